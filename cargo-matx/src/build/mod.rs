@@ -1,0 +1,29 @@
+//! Taking part in a Cargo build: as the wrapper around rustc, and as the linker of final artifacts.
+
+mod invocation;
+pub mod linker;
+mod litter;
+mod staticlib;
+pub mod wrapper;
+
+/// The wrapper that was configured before ours, such as sccache.
+pub const INNER_WRAPPER: &str = "MATX_RUSTC_WRAPPER";
+
+/// The linker that ours hands over to. Without it, that is `cc`.
+pub const INNER_LINKER: &str = "MATX_LINKER";
+
+/// The file in which the linker leaves warnings for the wrapper, since rustc hides its output.
+const REPORT: &str = "MATX_REPORT";
+
+/// The flag that tells every crate that the program will have device code.
+const DEVICE_CODE_CFG: [&str; 2] = ["--cfg=matx_device_code", "--check-cfg=cfg(matx_device_code)"];
+
+/// What makes rustc keep a final artifact's bitcode, with source lines, and hand it to `linker`.
+pub fn rustdoc_flags(linker: &str) -> Vec<String> {
+    vec!["-Csave-temps".into(), "-Cdebuginfo=line-tables-only".into(), format!("-Clinker={linker}")]
+}
+
+/// Where compiled kernels are kept: beside `deps`, for a file in there or in `examples`.
+fn cache_beside(artifact: &std::path::Path) -> std::path::PathBuf {
+    artifact.ancestors().nth(2).unwrap_or(artifact).join("matx")
+}

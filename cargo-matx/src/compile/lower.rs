@@ -1,0 +1,73 @@
+//! Giving the remaining markers their meaning on a GPU, and wrapping the body in a PTX kernel.
+
+use anyhow::{Context, Result};
+
+use super::identify::Identity;
+use super::names;
+use crate::llvm::{Attribute, Builder, Linkage, Module, Opcode, Type, Value};
+
+// NVPTX's address spaces, and its calling convention for kernels.
+const GLOBAL_SPACE: u32 = 1;
+const SHARED_SPACE: u32 = 3;
+const PTX_KERNEL: u32 = 71;
+
+pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
+    let body = module.function(names::BODY).context("the kernel has no body")?;
+    for call in module.calls_of(names::HERE) {
+        call.replace(body.parameter(1));
+    }
+    for call in module.calls_of(names::GLOBAL) {
+        let pointer = Builder::before(call).cast(Opcode::INT_TO_PTR, call.operand(0), Type::pointer_in(GLOBAL_SPACE));
+        replace_address(call, pointer);
+    }
+    shared_memory(module)?;
+    wrap(module, body, identity)
+}
+
+/// Replaces a marker that gives an address, so that accesses through it know their address space.
+fn replace_address(call: Value, pointer: Value) {
+    let builder = Builder::before(call);
+    let generic = builder.cast(Opcode::SPACE_CAST, pointer, Type::pointer());
+    for user in call.users().into_iter().filter(|user| user.opcode() == Opcode::INT_TO_PTR) {
+        user.replace(generic);
+    }
+    call.replace(builder.cast(Opcode::PTR_TO_INT, generic, call.ty()));
+}
+
+/// One block of shared memory, as large and as aligned as the greatest request.
+fn shared_memory(module: &Module) -> Result<()> {
+    let calls = module.calls_of(names::SHARED);
+    let greatest = |k| calls.iter().try_fold(1, |most, call| Some(call.operand(k).as_int()?.max(most)));
+    let (size, align) = greatest(0).zip(greatest(1)).context("the size of shared memory did not fold")?;
+    let ty = Type::int(8).array(size as u64);
+    let memory = module.add_variable("shared", ty, SHARED_SPACE);
+    memory.set_initializer(ty.undef());
+    memory.set_linkage(Linkage::INTERNAL);
+    memory.set_alignment(align as u32);
+    calls.into_iter().for_each(|call| replace_address(call, memory));
+    Ok(())
+}
+
+fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
+    let by_address = matx_abi::passed_by_address(identity.size as usize, identity.align as usize);
+    let parameters = [Type::pointer_in(if by_address { GLOBAL_SPACE } else { 0 }), Type::int(64)];
+    let kernel = module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
+    kernel.set_calling_convention(PTX_KERNEL);
+    kernel.add_flags(&["convergent", "nounwind"]);
+    kernel.add_attribute(Attribute::string("nvvm.maxntid", &matx_abi::BLOCK_THREADS.to_string()));
+    let describe = |attribute| kernel.add_parameter_attribute(0, attribute);
+    describe(Attribute::number("align", identity.align));
+    describe(Attribute::flag("noalias"));
+    describe(Attribute::flag("readonly"));
+    if !by_address {
+        describe(Attribute::typed("byval", Type::int(8).array(identity.size)));
+        // Without this, taking the parameter's address copies it to each thread's local memory.
+        describe(Attribute::string("nvvm.grid_constant", ""));
+    }
+    let builder = Builder::at_end(kernel.append_block());
+    let parameter = builder.cast(Opcode::SPACE_CAST, kernel.parameter(0), Type::pointer());
+    builder.call(body, &[parameter, kernel.parameter(1)]);
+    builder.return_void();
+    body.set_linkage(Linkage::INTERNAL);
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! The names by which the stages know things: the library's functions, and our own in a kernel.
+
+/// The generic function of which each instance is a kernel.
+pub const ENTRY_PATH: &str = "matx_gpu_kernels::entry::kernel_entry";
+/// The module of stand-ins for the C library.
+pub const RUNTIME_PATH: &str = "matx_gpu_kernels::runtime::";
+
+/// `void (ptr parameter, i64 home)`: the kernel's code, into which everything is inlined.
+pub const BODY: &str = "matx.body";
+/// The library's `record_panic`.
+pub const RECORD_PANIC: &str = "matx.record_panic";
+/// `void (ptr message, ptr default_message, i64, i64, ptr location)`
+pub const PANIC: &str = "matx.panic";
+/// `i64 (i64 key, i64 size, i64 align, i64 name)`
+pub const ENTRY: &str = "matx.entry";
+/// `i64 (i64)`
+pub const HERE: &str = "matx.here";
+/// `i64 (i64 address)`
+pub const GLOBAL: &str = "matx.global";
+/// `i64 (i64 size, i64 align)`
+pub const SHARED: &str = "matx.shared";
+/// `i64 (i64 value, i64 mask, i64 bits)`
+pub const SPECULATE: &str = "matx.speculate";
+/// Goes before the path of a thread-local, which is left undefined.
+pub const THREAD_LOCAL: &str = "thread_local ";
+
+/// A symbol as a Rust path, without hashes. Other symbols stay as they are.
+pub fn path(symbol: &str) -> String {
+    format!("{:#}", rustc_demangle::demangle(symbol))
+}
+
+/// Whether a path lies in one of these crates or modules, which end in `::`.
+pub fn is_in(path: &str, modules: &[&str]) -> bool {
+    modules.iter().any(|module| path.trim_start_matches('<').starts_with(module))
+}
+
+/// The crates of the standard library.
+pub const STANDARD: &[&str] = &["core::", "alloc::", "std::", "__rustc::"];
+
+/// The part of std that only the host can run. Outlining stops there.
+pub const HOST_ONLY: &[&str] = &[
+    "std::env::", "std::fs::", "std::io::", "std::net::", "std::panicking::", "std::process::", "std::sync::",
+    "std::sys::", "std::time::",
+];
+
+/// Where allocation starts. Outlining stops there.
+pub const ALLOCATOR: &[&str] = &["__rustc::", "alloc::fmt::"];
+
+/// Whether a function formats text, which drags in much of `core`. Outlining stops there.
+pub fn formats(path: &str) -> bool {
+    path == "core::fmt::write" || (path.contains("core::fmt::") && path.ends_with("::fmt"))
+}
+
+/// Whether a function may stay a call. `libm` takes no views and is large.
+pub fn may_stay_a_call(path: &str) -> bool {
+    is_in(path, &["libm::"])
+}

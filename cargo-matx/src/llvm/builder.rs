@@ -1,0 +1,68 @@
+//! Making instructions. On constant operands, most of these give a constant instead.
+
+use super::{Block, Opcode, Raw, Type, UNNAMED, Value, calls, context, ffi};
+
+pub struct Builder(Raw);
+
+/// `LLVMIntEQ`.
+const EQUAL: u32 = 32;
+
+impl Builder {
+    calls! {
+        fn create() -> Raw = LLVMCreateBuilderInContext(context());
+        pub fn move_to_end(&self, block: Block) = LLVMPositionBuilderAtEnd(self.0, block);
+        pub fn move_before(&self, instruction: Value) = LLVMPositionBuilderBefore(self.0, instruction);
+        /// Sets the source location of what is made from now on.
+        pub fn set_location(&self, location: Option<Raw>) = LLVMSetCurrentDebugLocation2(self.0, location);
+        pub fn insert(&self, instruction: Value) = LLVMInsertIntoBuilder(self.0, instruction);
+
+        pub fn call_as(&self, ty: Type, callee: Value, arguments: &[Value]) -> Value =
+            LLVMBuildCall2(self.0, ty, callee, arguments.as_ptr(), arguments.len() as u32, UNNAMED);
+        pub fn branch(&self, to: Block) -> Value = LLVMBuildBr(self.0, to);
+        pub fn unreachable(&self) -> Value = LLVMBuildUnreachable(self.0);
+        pub fn return_void(&self) -> Value = LLVMBuildRetVoid(self.0);
+        pub fn return_value(&self, value: Value) -> Value = LLVMBuildRet(self.0, value);
+        pub fn phi(&self, ty: Type) -> Value = LLVMBuildPhi(self.0, ty, UNNAMED);
+        pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value = LLVMBuildBinOp(self.0, opcode, a, b, UNNAMED);
+        pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value = LLVMBuildCast(self.0, opcode, value, to, UNNAMED);
+        /// Truncates or zero-extends an integer.
+        pub fn resize(&self, value: Value, to: Type) -> Value = LLVMBuildIntCast2(self.0, value, to, 0, UNNAMED);
+        pub fn equal(&self, a: Value, b: Value) -> Value = LLVMBuildICmp(self.0, EQUAL, a, b, UNNAMED);
+        pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value =
+            LLVMBuildSelect(self.0, condition, then, otherwise, UNNAMED);
+        pub fn element_pointer(&self, ty: Type, base: Value, indices: &[Value]) -> Value =
+            LLVMBuildGEP2(self.0, ty, base, indices.as_ptr(), indices.len() as u32, UNNAMED);
+        pub fn field(&self, of: Value, k: usize) -> Value = LLVMBuildExtractValue(self.0, of, k as u32, UNNAMED);
+        pub fn lane(&self, of: Value, k: usize) -> Value =
+            LLVMBuildExtractElement(self.0, of, Type::int(32).constant(k as u64), UNNAMED);
+        pub fn with_lane(&self, vector: Value, k: usize, value: Value) -> Value =
+            LLVMBuildInsertElement(self.0, vector, value, Type::int(32).constant(k as u64), UNNAMED);
+    }
+
+    pub fn new() -> Builder {
+        Builder(Self::create())
+    }
+
+    pub fn before(instruction: Value) -> Builder {
+        let builder = Builder::new();
+        builder.move_before(instruction);
+        builder
+    }
+
+    pub fn at_end(block: Block) -> Builder {
+        let builder = Builder::new();
+        builder.move_to_end(block);
+        builder
+    }
+
+    pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
+        self.call_as(function.value_type(), function, arguments)
+    }
+}
+
+impl Drop for Builder {
+    fn drop(&mut self) {
+        // SAFETY: the builder is ours.
+        unsafe { ffi!(LLVMDisposeBuilder(self.0) -> ()) }
+    }
+}

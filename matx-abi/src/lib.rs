@@ -1,0 +1,101 @@
+//! What `cargo-matx` and the matx library agree on: the table of kernels that one writes into a
+//! program and the other reads, and the record that a kernel leaves when it panics.
+//!
+//! The table lives only inside a built program, so its format may change in any release.
+
+#![no_std]
+
+extern crate alloc;
+
+mod codec;
+
+use alloc::vec::Vec;
+
+pub use codec::{decode, encode};
+
+/// The linker section that holds the table. Tables from several objects simply follow each other.
+pub const SECTION: &str = "matx_kernels";
+
+/// The threads in a block, for every kernel.
+pub const BLOCK_THREADS: usize = 256;
+
+/// The driver that the PTX needs, as `cuDriverGetVersion` counts: CUDA 12.1.
+pub const OLDEST_DRIVER: i32 = 12_010;
+
+/// The compute capability that the PTX needs.
+pub const OLDEST_GPU: (usize, usize) = (7, 5);
+
+/// The name of the entry point in each PTX module.
+pub const KERNEL_NAME: &core::ffi::CStr = c"matx_kernel";
+
+/// Whether a parameter is too large or too strictly aligned for the launch to carry, so that the
+/// kernel takes its address in device memory instead.
+pub const fn passed_by_address(size: usize, align: usize) -> bool {
+    size > 32_000 || align > 64
+}
+
+/// What the device compiler made of one kernel type.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Kernel<'a> {
+    /// The hash of the type's id.
+    pub key: u64,
+    /// The type's name.
+    pub name: &'a str,
+    /// Why it cannot run on a GPU. Empty if it can.
+    pub refusal: &'a str,
+    /// Its compiled forms. A launch takes the first whose guards hold; the last has none.
+    pub variants: Vec<Variant<'a>>,
+    /// The places where it can panic.
+    pub sites: Vec<Site<'a>>,
+}
+
+/// One compiled form of a kernel.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variant<'a> {
+    /// What it assumes of the parameter.
+    pub guards: Vec<Guard>,
+    /// Its PTX module.
+    pub ptx: &'a str,
+}
+
+/// The assumption that the 64-bit word at `offset` in the parameter has `word & mask == bits`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Guard {
+    /// Where the word is, in bytes.
+    pub offset: u64,
+    /// The bits that matter.
+    pub mask: u64,
+    /// Their values.
+    pub bits: u64,
+}
+
+/// A place where a kernel can panic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Site<'a> {
+    /// The message, in which `{0}` and `{1}` stand for the [`Fault::values`].
+    pub message: &'a str,
+    /// `file:line:column`, or empty if unknown.
+    pub location: &'a str,
+}
+
+/// The first panic since the host last looked. It lies in host memory that the GPU can write.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Fault {
+    /// The kernel's [`key`](Kernel::key).
+    pub key: u64,
+    /// Numbers for the message.
+    pub values: [u64; 2],
+    /// One more than the position in [`Kernel::sites`], or 0 if nothing has panicked.
+    pub site: u64,
+}
+
+/// What panicking threads race for, in device memory. Its address is the home of a GPU handle.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct FaultClaim {
+    /// Nonzero once a thread has taken the right to write the fault.
+    pub taken: u64,
+    /// The device address of the [`Fault`].
+    pub fault: u64,
+}

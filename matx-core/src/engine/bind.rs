@@ -1,0 +1,165 @@
+//! Checking an expression against the shape to compute, once per run.
+
+use crate::error::{Result, ShapeError};
+use crate::op::{Op, Visitor};
+use crate::rank::Rank;
+use crate::shape;
+
+/// Which memory a view's address refers to: the host's, or that of one GPU handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Home(pub usize);
+
+impl Home {
+    /// Ordinary memory, read by the CPU.
+    pub const HOST: Home = Home(0);
+}
+
+/// Where the views of an expression live.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Homes {
+    /// It has no views, except any that closures capture.
+    #[default]
+    Anywhere,
+    /// All are in one place.
+    One(Home),
+    /// Two of them are apart, so it cannot run.
+    Apart(Home, Home),
+}
+
+impl Homes {
+    /// Adds the homes of another expression.
+    #[must_use]
+    pub fn and(self, other: Homes) -> Homes {
+        match (self, other) {
+            (Homes::One(a), Homes::One(b)) if a != b => Homes::Apart(a, b),
+            (Homes::Anywhere, homes) | (Homes::One(_), homes @ Homes::Apart(..)) => homes,
+            (homes, _) => homes,
+        }
+    }
+}
+
+/// What binding learned about how an expression reads memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reads {
+    /// Where its views live.
+    pub homes: Homes,
+    /// Whether some view steps further along the rows being computed than across them.
+    pub transposed: bool,
+    /// Whether some node needs the true index, so that axes cannot be merged.
+    pub indexed: bool,
+}
+
+/// Seals the fast paths of [`Op`], and carries the verb for a broadcast error.
+#[derive(Clone, Copy)]
+pub struct Check {
+    pub(crate) verb: &'static str,
+}
+
+impl Check {
+    pub(crate) const NEW: Check = Check { verb: "broadcast" };
+
+    /// Checks each operand of `op` on its own.
+    pub(crate) fn operands_of(self, op: &impl Op) -> Result<()> {
+        OwnShapes::of(op).map(drop)
+    }
+}
+
+/// Binds each operand to its own shape, since the node above decides where it is read.
+struct OwnShapes(Result<Homes>);
+
+impl OwnShapes {
+    fn of(op: &impl Op) -> Result<Homes> {
+        let mut visitor = OwnShapes(Ok(Homes::Anywhere));
+        op.operands(&mut visitor);
+        visitor.0
+    }
+}
+
+impl Visitor for OwnShapes {
+    fn visit<O: Op>(&mut self, operand: &O) {
+        let Ok(homes) = self.0 else { return };
+        let bind = || {
+            let shape = operand.size();
+            let mut binder = Binder::new(shape);
+            if let Err(error) = { *operand }.bind(&mut binder) {
+                // The operands' own disagreement is the clearer message.
+                return Err(operand.checked_size(Check::NEW).err().unwrap_or(error));
+            }
+            shape::count(shape)?;
+            Ok::<_, ShapeError>(homes.and(binder.reads.homes))
+        };
+        self.0 = bind();
+    }
+}
+
+/// The shape being computed, and what its nodes have said so far.
+pub struct Binder<R> {
+    pub(crate) shape: R,
+    pub(crate) reads: Reads,
+    /// Every view so far is evenly spaced over the axes from this one on.
+    flat_from: usize,
+}
+
+impl<R: Rank> Binder<R> {
+    pub(crate) fn new(shape: R) -> Self {
+        Binder { shape, reads: Reads::default(), flat_from: 0 }
+    }
+
+    pub(crate) fn check(&self, size: &[usize]) -> Result<()> {
+        shape::check_broadcasts_to(size, self.shape.as_ref())
+    }
+
+    /// Binds a node that computes its value from the index.
+    pub(crate) fn computed(&mut self, op: &impl Op) -> Result<()> {
+        self.reads.homes = self.reads.homes.and(OwnShapes::of(op)?);
+        self.reads.indexed = true;
+        self.check(op.size().as_ref())
+    }
+
+    /// Binds a view, and rewrites its byte strides for the shape that [`Self::merged`] returns.
+    pub(crate) fn view(&mut self, home: Home, size: &[usize], strides: &mut [usize]) -> Result<()> {
+        self.check(size)?;
+        self.reads.homes = self.reads.homes.and(Homes::One(home));
+        let skipped = R::N - size.len();
+        let all = R::from_fn(|k| match k.checked_sub(skipped) {
+            Some(own) if size[own] != 1 => strides[own],
+            _ => 0,
+        });
+        strides.copy_from_slice(&all.as_ref()[skipped..]);
+
+        let mut long_axes = (0..R::N).rev().filter(|&k| self.shape[k] != 1);
+        let Some(inner) = long_axes.next() else { return Ok(()) };
+        if let Some(last) = strides.last_mut() {
+            // Merging moves the innermost long axis to the end, where the index was always 0.
+            *last = all[inner];
+        }
+        let mut span = all[inner].wrapping_mul(self.shape[inner]);
+        for k in long_axes {
+            if all[k] != span {
+                self.flat_from = self.flat_from.max(k + 1);
+            }
+            span = span.wrapping_mul(self.shape[k]);
+            let distance = |axis: usize| (all[axis] as isize).unsigned_abs();
+            self.reads.transposed |= all[k] != 0 && distance(k) < distance(inner);
+        }
+        Ok(())
+    }
+
+    /// The shape with as many trailing axes as possible merged into the last, but none before
+    /// `first`. The others become 1.
+    pub(crate) fn merged(&self, first: usize) -> R {
+        let mut shape = self.shape;
+        if self.reads.indexed || R::N == 0 {
+            return shape;
+        }
+        let last = R::N - 1;
+        for k in (self.flat_from.max(first)..last).rev() {
+            // Longer rows would need 64-bit indices on a GPU.
+            if shape[last] > 1 && shape[last] * shape[k] > super::NARROW {
+                break;
+            }
+            shape[last] *= core::mem::replace(&mut shape[k], 1);
+        }
+        shape
+    }
+}

@@ -1,0 +1,19 @@
+//! The panics of checked access.
+//!
+//! The device compiler knows these functions by name, and reports the same words from a GPU.
+
+/// Panics because an index is too large.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn out_of_bounds(index: usize, len: usize) -> ! {
+    panic!("index {index} is out of bounds for an axis of length {len}")
+}
+
+/// Panics because a view was read away from its device.
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub fn wrong_side() -> ! {
+    panic!("a view was read on another device than the one that holds its tensor")
+}

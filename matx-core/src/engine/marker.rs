@@ -1,0 +1,63 @@
+//! Markers: points in the code that mean nothing on the CPU, and that the device compiler rewrites.
+//!
+//! A marker is inline assembly that holds only a comment. It costs no instruction, yet the host
+//! optimiser can neither see through it nor merge two with different names.
+
+use super::Home;
+
+/// Marker `name` on `usize` operands. On the CPU its value is the first operand.
+///
+/// A `pure` marker depends only on its operands, so it can be moved, merged or dropped.
+/// An `ordered` one keeps its place among memory accesses.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! marker {
+    (pure $name:literal, $($operands:tt)*) => {
+        $crate::marker!(@(pure, nomem,) $name, $($operands)*)
+    };
+    (ordered $name:literal, $($operands:tt)*) => {
+        $crate::marker!(@() $name, $($operands)*)
+    };
+    (@($($option:ident,)*) $name:literal, $first:expr $(, $slot:ident = $operand:expr)*) => {{
+        #[allow(unused_mut)]
+        let mut value: usize = $first;
+        $(let $slot: usize = $operand;)*
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        // SAFETY: the template is a comment, so no instruction runs.
+        unsafe {
+            ::core::arch::asm!(
+                concat!("/* matx.", $name, " {0}", $(" {", stringify!($slot), "}",)* " */"),
+                inlateout(reg) value,
+                $($slot = in(reg) $slot,)*
+                options($($option,)* nostack, preserves_flags),
+            );
+        }
+        $(let _ = $slot;)*
+        value
+    }};
+}
+
+/// The bits that a length or an offset may use for a GPU to handle it in one register.
+pub const NARROW: usize = 0x7fff_ffff;
+
+/// Where this code is running.
+#[inline(always)]
+pub fn here() -> Home {
+    Home(marker!(pure "here", Home::HOST.0))
+}
+
+/// A pointer to tensor memory. The device compiler refuses pointers that come from anywhere else
+/// outside the kernel, which is how it catches captured references.
+#[inline(always)]
+pub fn global(address: usize) -> *mut u8 {
+    core::ptr::with_exposed_provenance_mut(marker!(pure "global", address))
+}
+
+/// Returns `value`, a field of the kernel's parameter, of which `value & mask == bits` is likely.
+///
+/// The device compiler builds one variant of the kernel that knows all such guesses to hold, and a
+/// launch takes it if they do. `mask` and `bits` must fold to constants.
+#[inline(always)]
+pub fn speculate(value: usize, mask: usize, bits: usize) -> usize {
+    marker!(pure "speculate", value, m = mask, b = bits)
+}

@@ -1,0 +1,25 @@
+//! What executors build on: binding an expression to a shape, and evaluating it a packet at a time.
+//!
+//! These items serve the other matx crates, and may change in any release.
+
+mod bind;
+mod cursor;
+mod describe;
+mod divisor;
+pub mod fault;
+mod marker;
+mod packet;
+mod sink;
+mod source;
+mod strided;
+
+pub use bind::{Home, Homes, Reads};
+pub(crate) use bind::{Binder, Check};
+pub use cursor::{Access, Cursor, Mode, Single};
+pub use describe::describe;
+pub use divisor::Divisor;
+pub use marker::{NARROW, global, here, speculate};
+pub use packet::{Lanes, packet_len};
+pub use sink::{Assignment, Sink};
+pub use source::Source;
+pub use strided::Strided;

@@ -1,0 +1,107 @@
+//! Moving packets in the widest words that their size allows.
+
+use core::mem::MaybeUninit;
+
+use super::Mode;
+
+/// The bytes in the widest load or store.
+const WIDEST: usize = 16;
+
+/// The largest word that divides `bytes`.
+pub(crate) const fn word_bytes(bytes: usize) -> usize {
+    1 << (bytes | WIDEST).trailing_zeros()
+}
+
+/// The fewest elements of this size that fill a whole number of the widest words.
+pub const fn packet_len(element_bytes: usize) -> usize {
+    WIDEST / word_bytes(element_bytes)
+}
+
+/// One value for each lane of mode `M`.
+pub struct Lanes<T: Copy, M: Mode>(MaybeUninit<M::Array<T>>);
+
+impl<T: Copy, M: Mode> Lanes<T, M> {
+    #[inline(always)]
+    pub(crate) fn uninit() -> Self {
+        Lanes(MaybeUninit::uninit())
+    }
+
+    /// Fills every lane.
+    #[inline(always)]
+    pub fn from_fn(mut f: impl FnMut(usize) -> T) -> Self {
+        let mut lanes = Self::uninit();
+        M::each(
+            #[inline(always)]
+            // SAFETY: `Mode` promises room for each lane that it visits.
+            |lane| unsafe { lanes.slot(lane).write(f(lane)) },
+        );
+        lanes
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(&mut self, lane: usize) -> *mut T {
+        self.0.as_mut_ptr().cast::<T>().wrapping_add(lane)
+    }
+
+    #[inline(always)]
+    pub(crate) fn at(&self, lane: usize) -> *const T {
+        self.0.as_ptr().cast::<T>().wrapping_add(lane)
+    }
+
+    /// The value of a lane.
+    ///
+    /// # Safety
+    /// `lane` is below `M::LANES`.
+    #[inline(always)]
+    pub unsafe fn get(&self, lane: usize) -> T {
+        // SAFETY: whatever hands out `Lanes` has filled them all.
+        unsafe { self.at(lane).read() }
+    }
+}
+
+// Words are moved as 32-bit parts of an aligned struct. The GPU's code generator joins those into
+// one instruction, whereas it would move an array of bytes one byte at a time. The parts may be
+// uninitialised, since an element may have padding.
+type Part = MaybeUninit<u32>;
+
+#[repr(C, align(16))]
+struct Quad(Part, Part, Part, Part);
+
+#[repr(C, align(8))]
+struct Pair(Part, Part);
+
+#[repr(C)]
+struct One<T>(MaybeUninit<T>);
+
+/// Copies a packet of `M::PACKET` elements between aligned memory and lanes.
+///
+/// # Safety
+/// Both pointers are valid for the packet, and `memory` is aligned to its [`word_bytes`].
+#[inline(always)]
+pub(crate) unsafe fn copy_words<T, M: Mode, const STORE: bool>(memory: *mut u8, lanes: *mut T) {
+    macro_rules! copy {
+        ($word:ty: $($part:tt)*) => {{
+            let mut k = 0;
+            while k < const { M::PACKET * size_of::<T>() / size_of::<$word>() } {
+                let word = memory.cast::<$word>().wrapping_add(k);
+                let lane = lanes.cast::<$word>().wrapping_add(k);
+                // SAFETY: both lie within the packet, and `word` is aligned, as the caller promises.
+                unsafe {$(
+                    if STORE {
+                        (*word).$part = (&raw const (*lane).$part).read_unaligned();
+                    } else {
+                        (&raw mut (*lane).$part).write_unaligned((*word).$part);
+                    }
+                )*}
+                k = k.wrapping_add(1);
+            }
+        }};
+    }
+    match const { word_bytes(M::PACKET * size_of::<T>()) } {
+        16 => copy!(Quad: 0 1 2 3),
+        8 => copy!(Pair: 0 1),
+        4 => copy!(One<u32>: 0),
+        2 => copy!(One<u16>: 0),
+        _ => copy!(One<u8>: 0),
+    }
+}

@@ -1,0 +1,114 @@
+//! Destinations, and an expression bound to one.
+
+use super::{Binder, Check, Cursor, Lanes, Mode, Reads, Source};
+use crate::error::Result;
+use crate::op::Op;
+use crate::rank::Rank;
+use crate::{ensure, shape};
+
+/// Where an assignment writes: strided memory, or a tuple of such.
+///
+/// # Safety
+/// `store` writes only the elements of its lanes.
+pub unsafe trait Sink: Copy + Send + Sync {
+    /// The values that it takes.
+    type Item: Copy;
+    /// Its rank.
+    type Rank: Rank;
+    /// The fewest elements that fill whole 16-byte words.
+    const PACKET: usize;
+
+    /// Its shape.
+    fn shape(&self) -> Self::Rank;
+
+    /// Checks that it has the binder's shape, and prepares for `store`.
+    fn bind(&mut self, binder: &mut Binder<Self::Rank>) -> Result<()>;
+
+    /// Whether, walked as `shape`, its packets of this length are contiguous and aligned.
+    fn takes_words(&self, shape: Self::Rank, packet: usize) -> bool;
+
+    /// Writes a cursor's lanes.
+    ///
+    /// # Safety
+    /// It is bound, the lanes lie within it, no other thread uses their elements, and this runs
+    /// at its home. For `Access::Words`, `takes_words` holds.
+    unsafe fn store<M: Mode>(&self, cursor: Cursor<Self::Rank, M>, values: &Lanes<Self::Item, M>);
+}
+
+macro_rules! tuples {
+    ($(($($sink:ident $k:tt)*))*) => {$(
+        // SAFETY: each member keeps the promise.
+        unsafe impl<R: Rank, $($sink: Sink<Rank = R>),*> Sink for ($($sink,)*) {
+            type Item = ($($sink::Item,)*);
+            type Rank = R;
+            const PACKET: usize = 1 << (0 $(| $sink::PACKET)*).ilog2();
+
+            fn shape(&self) -> R {
+                self.0.shape()
+            }
+
+            fn bind(&mut self, binder: &mut Binder<R>) -> Result<()> {
+                $(self.$k.bind(binder)?;)*
+                Ok(())
+            }
+
+            fn takes_words(&self, shape: R, packet: usize) -> bool {
+                $(self.$k.takes_words(shape, packet))&&*
+            }
+
+            #[inline(always)]
+            unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, values: &Lanes<Self::Item, M>) {
+                // SAFETY: the caller's promise covers each member.
+                unsafe { $(self.$k.store(cursor, &Lanes::from_fn(|lane| values.get(lane).$k));)* }
+            }
+        }
+    )*};
+}
+tuples!((A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3));
+
+/// An expression bound to a destination.
+#[derive(Clone, Copy)]
+pub struct Assignment<D: Sink, O> {
+    sink: D,
+    source: Source<O, D::Rank>,
+}
+
+impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
+    /// Binds `op` to the shape of `sink`. The homes returned include the sink's.
+    ///
+    /// # Errors
+    /// If the shapes do not fit.
+    pub fn bind(mut sink: D, op: O) -> Result<(Self, Reads)> {
+        let (from, to) = (op.checked_size(Check::NEW)?, sink.shape());
+        ensure!(
+            shape::broadcasts_to(from, to),
+            "cannot assign shape {} to a destination of shape {to:?}",
+            shape::Show(from.as_ref())
+        );
+        let mut binder = Binder::new(to);
+        sink.bind(&mut binder)?;
+        let (source, reads) = Source::bind(op, binder, 0)?;
+        Ok((Assignment { sink, source }, reads))
+    }
+
+    /// The shape to walk.
+    #[inline(always)]
+    pub fn shape(&self) -> D::Rank {
+        self.source.shape
+    }
+
+    /// Whether the destination can be written in aligned words, in packets of this length.
+    pub fn takes_words(&self, packet: usize) -> bool {
+        self.sink.takes_words(self.shape(), packet)
+    }
+
+    /// Computes a cursor's lanes, then writes them.
+    ///
+    /// # Safety
+    /// As for [`Sink::store`], at the home of the views too.
+    #[inline(always)]
+    pub unsafe fn compute<M: Mode>(&self, cursor: Cursor<D::Rank, M>) {
+        // SAFETY: both are bound to the same shape, and the caller promises the rest.
+        unsafe { self.sink.store(cursor, &Lanes::from_fn(self.source.lanes(cursor))) }
+    }
+}

@@ -1,0 +1,46 @@
+//! An expression that is ready to be evaluated without checks.
+
+use super::{Binder, Check, Cursor, Mode, Reads};
+use crate::error::Result;
+use crate::op::Op;
+use crate::rank::Rank;
+use crate::shape;
+
+/// An expression bound to a shape.
+#[derive(Clone, Copy)]
+pub struct Source<O, R> {
+    op: O,
+    /// The shape to walk. It has the bound shape's elements in the same row-major order, with
+    /// axes merged where no node can tell.
+    pub shape: R,
+}
+
+impl<O: Op> Source<O, O::Rank> {
+    /// Binds `op` to its own shape, merging no axis before `first_merged`.
+    ///
+    /// # Errors
+    /// If its operands do not broadcast, or it has no shape of its own.
+    pub fn own(op: O, first_merged: usize) -> Result<(Self, Reads)> {
+        let shape = op.checked_size(Check::NEW)?;
+        shape::count(shape)?;
+        Self::bind(op, Binder::new(shape), first_merged)
+    }
+}
+
+impl<O: Op, R: Rank> Source<O, R> {
+    pub(crate) fn bind(mut op: O, mut binder: Binder<R>, first_merged: usize) -> Result<(Self, Reads)> {
+        op.bind(&mut binder)?;
+        Ok((Source { op, shape: binder.merged(first_merged) }, binder.reads))
+    }
+
+    /// Loads what a cursor's lanes need, and returns the function from a lane to its value.
+    ///
+    /// # Safety
+    /// Every lane lies within `shape`, this runs at the home of the views, and the function is
+    /// called only with lanes below `M::LANES`.
+    #[inline(always)]
+    pub unsafe fn lanes<M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
+        // SAFETY: `op` is bound, and the caller promises the rest.
+        unsafe { self.op.lanes(cursor) }
+    }
+}

@@ -1,0 +1,184 @@
+//! Strided memory, with no lifetime: what views and destinations are made of.
+
+use core::marker::PhantomData;
+
+use super::packet::{copy_words, word_bytes};
+use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
+use super::{global, here, speculate};
+use crate::element::Element;
+use crate::error::Result;
+use crate::rank::Rank;
+use crate::views::Layout;
+
+/// Elements of type `T`, at the byte addresses that a layout gives.
+///
+/// It is only a description. Whoever reads or writes through it vouches for the memory.
+#[derive(Clone, Copy)]
+pub struct Strided<T, R: Rank> {
+    /// From an index to an address.
+    pub layout: Layout<[usize; 1], R>,
+    /// Whose memory that is.
+    pub home: Home,
+    element: PhantomData<T>,
+}
+
+impl<T: Element, R: Rank> Strided<T, R> {
+    /// Describes memory.
+    pub fn new(layout: Layout<[usize; 1], R>, home: Home) -> Self {
+        Strided { layout, home, element: PhantomData }
+    }
+
+    /// Whether the elements follow each other in row-major order, with no gaps.
+    pub fn is_contiguous(&self) -> bool {
+        let Layout { shape, strides, .. } = self.layout;
+        let mut span = size_of::<T>();
+        shape.as_ref().contains(&0)
+            || (0..R::N).rev().all(|k| {
+                let follows = shape[k] == 1 || strides[k] == [span];
+                span = span.wrapping_mul(shape[k]);
+                follows
+            })
+    }
+
+    /// The shape, guessed to be small. Panics if this code runs away from the memory.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn shape_here(&self) -> R {
+        let shape = R::from_fn(|k| speculate(self.layout.shape[k], !NARROW, 0));
+        if self.home != here() {
+            fault::wrong_side();
+        }
+        shape
+    }
+
+    /// The function from an index to its element, guessing that rows are packed and aligned.
+    #[inline(always)]
+    pub(crate) fn locator(&self) -> impl Fn(R) -> *const T + use<T, R> {
+        let low_bits = const { word_bytes(size_of::<T>()) - 1 };
+        let origin = global(speculate(self.layout.origin[0], low_bits, 0));
+        let strides = R::from_fn(|k| match self.layout.strides[k] {
+            [stride] if k + 1 == R::N => speculate(stride, !0, size_of::<T>()),
+            [stride] => speculate(stride, !NARROW | low_bits, 0),
+        });
+        #[inline(always)]
+        move |index| {
+            let mut element = origin;
+            for k in 0..R::N {
+                element = element.wrapping_add(index[k].wrapping_mul(strides[k]));
+            }
+            element.cast_const().cast()
+        }
+    }
+
+    /// The bytes from the origin to an index of a shape that this is bound to.
+    #[inline(always)]
+    fn offset<Q: Rank>(&self, index: Q) -> usize {
+        let mut offset = 0usize;
+        for k in 0..R::N {
+            let position = index[Q::N.wrapping_sub(R::N).wrapping_add(k)];
+            offset = offset.wrapping_add(position.wrapping_mul(self.layout.strides[k][0]));
+        }
+        offset
+    }
+
+    #[inline(always)]
+    fn last_stride(&self) -> usize {
+        if R::N == 0 { 0 } else { self.layout.strides[R::N.wrapping_sub(1)][0] }
+    }
+
+    /// The function from a lane and a stride along the last axis to the lane's address.
+    #[inline(always)]
+    fn lane_addresses<Q: Rank, M: Mode>(
+        &self,
+        cursor: Cursor<Q, M>,
+    ) -> impl Fn(usize, usize) -> *mut u8 + use<T, R, Q, M> {
+        let first = global(self.layout.origin[0]).wrapping_add(self.offset(cursor.start));
+        let step = self.offset(cursor.step);
+        #[inline(always)]
+        move |lane, stride| {
+            let packet = first.wrapping_add(cursor.steps(lane).wrapping_mul(step));
+            packet.wrapping_add((lane % M::PACKET).wrapping_mul(stride))
+        }
+    }
+
+    pub(crate) fn bind_to<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
+        let mut strides = R::from_fn(|k| self.layout.strides[k][0]);
+        binder.view(self.home, self.layout.shape.as_ref(), strides.as_mut())?;
+        self.layout.strides = R::each(|k| [strides[k]]);
+        Ok(())
+    }
+
+    /// Reads a cursor's lanes.
+    ///
+    /// # Safety
+    /// As for `Op::lanes`, and the memory is readable.
+    #[inline(always)]
+    pub(crate) unsafe fn load<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> Lanes<T, M> {
+        let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
+        // SAFETY: every lane lies within the view, whose elements are aligned for `T`.
+        let read = |lane, stride| unsafe { address(lane, stride).cast::<T>().read() };
+        if const { matches!(M::ACCESS, Access::Words) } {
+            let low_bits = const { word_bytes(M::PACKET * size_of::<T>()) - 1 };
+            let starts = address(0, 0).addr() | address(M::PACKET % M::LANES, 0).addr();
+            if (M::PACKET == 1 || stride == size_of::<T>()) && starts & low_bits == 0 {
+                let mut lanes = Lanes::<T, M>::uninit();
+                for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
+                    // SAFETY: the packet is contiguous. It is aligned because the first two are,
+                    // and packets are evenly spaced.
+                    unsafe { copy_words::<T, M, false>(address(first, 0), lanes.slot(first)) };
+                }
+                return lanes;
+            }
+        } else if const { matches!(M::ACCESS, Access::Host) } {
+            // A constant stride lets the loop become vector loads or a splat.
+            if stride == size_of::<T>() {
+                return Lanes::from_fn(|lane| read(lane, size_of::<T>()));
+            } else if stride == 0 {
+                return Lanes::from_fn(|lane| read(lane, 0));
+            }
+        }
+        Lanes::from_fn(|lane| read(lane, stride))
+    }
+}
+
+// SAFETY: `store` writes the lanes' own elements and nothing else.
+unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
+    type Item = T;
+    type Rank = R;
+    const PACKET: usize = super::packet_len(size_of::<T>());
+
+    fn bind(&mut self, binder: &mut Binder<R>) -> Result<()> {
+        let (own, shape) = (self.layout.shape, binder.shape);
+        crate::ensure!(own == shape, "destinations of shapes {shape:?} and {own:?} differ");
+        self.bind_to(binder)
+    }
+
+    fn shape(&self) -> R {
+        self.layout.shape
+    }
+
+    fn takes_words(&self, shape: R, packet: usize) -> bool {
+        let row_starts = (0..R::N.saturating_sub(1))
+            .filter(|&k| shape[k] > 1)
+            .fold(self.layout.origin[0], |bits, k| bits | self.layout.strides[k][0]);
+        self.last_stride() == size_of::<T>()
+            && row_starts.is_multiple_of(word_bytes(packet * size_of::<T>()))
+    }
+
+    #[inline(always)]
+    unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, values: &Lanes<T, M>) {
+        let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
+        // SAFETY: the caller owns every lane's element.
+        let write = |lane, stride| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
+        if const { matches!(M::ACCESS, Access::Words) } {
+            for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
+                // SAFETY: the caller has checked `takes_words`. `values` is only read.
+                unsafe { copy_words::<T, M, true>(address(first, 0), values.at(first).cast_mut()) };
+            }
+        } else if const { matches!(M::ACCESS, Access::Host) } && stride == size_of::<T>() {
+            M::each(|lane| write(lane, size_of::<T>()));
+        } else {
+            M::each(|lane| write(lane, stride));
+        }
+    }
+}

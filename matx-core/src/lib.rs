@@ -1,0 +1,30 @@
+//! What a matx expression means: shapes, the [`Op`] trait, views, nodes and scalar maths.
+//!
+//! Programs use these through the `matx` crate, which adds tensors and devices.
+
+#![no_std]
+
+extern crate alloc;
+
+mod element;
+#[doc(hidden)]
+pub mod engine;
+mod error;
+mod expr;
+pub mod math;
+pub mod nodes;
+mod op;
+pub mod operators;
+pub mod rank;
+pub mod shape;
+pub mod views;
+
+pub use element::Element;
+pub use error::ShapeError;
+pub use expr::Expr;
+pub use half::{bf16, f16};
+pub use nodes::{apply, apply_idx, index, index_of};
+pub use num_complex::Complex;
+pub use op::{IntoOp, Op, OpOf, Operand, RankOf, Visitor};
+pub use rank::Rank;
+pub use views::{SharedViews, View, ViewOf, Views};

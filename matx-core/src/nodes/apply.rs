@@ -1,0 +1,167 @@
+//! A function of the items at each index. All arithmetic is this node.
+
+use crate::engine::{Binder, Check, Cursor, Mode};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::op::{IntoOp, Op, Visitor};
+use crate::rank::Rank;
+
+/// A function that [`Apply`] can hold: a closure, or one of the library's named functions.
+pub trait Function<T>: Copy + Send + Sync {
+    /// What it returns.
+    type Output: Copy;
+    /// Its name in a description.
+    const NAME: &'static str = "apply";
+    /// What it does to its operands, as in "cannot add shapes".
+    const VERB: &'static str = "broadcast";
+
+    /// Calls it.
+    fn call(&self, item: T) -> Self::Output;
+}
+
+impl<T, U: Copy, F: Fn(T) -> U + Copy + Send + Sync> Function<T> for F {
+    type Output = U;
+
+    #[inline(always)]
+    fn call(&self, item: T) -> U {
+        self(item)
+    }
+}
+
+/// Function `F` of the items of `O`. Several operands are a tuple.
+#[derive(Clone, Copy)]
+pub struct Apply<F, O>(pub F, pub O);
+
+impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
+    type Item = F::Output;
+    type Rank = O::Rank;
+    const LOADED_BYTES: usize = O::LOADED_BYTES;
+    const HAS_INDEX: bool = O::HAS_INDEX;
+    const COMPUTED: bool = O::COMPUTED;
+
+    #[inline(always)]
+    fn size(&self) -> O::Rank {
+        self.1.size()
+    }
+
+    #[inline(always)]
+    fn eval(&self, index: O::Rank) -> F::Output {
+        self.0.call(self.1.eval(index))
+    }
+
+    fn operands(&self, visitor: &mut impl Visitor) {
+        visitor.visit(&self.1);
+    }
+
+    fn checked_size(&self, _: Check) -> Result<O::Rank> {
+        self.1.checked_size(Check { verb: F::VERB })
+    }
+
+    fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
+        self.1.bind(binder)
+    }
+
+    #[inline(always)]
+    fn broadcast_eval<R: Rank>(&self, index: R, check: Check) -> F::Output {
+        self.0.call(self.1.broadcast_eval(index, check))
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> F::Output {
+        // SAFETY: `bind` bound the operand, and the caller promises the rest.
+        let items = unsafe { self.1.lanes(cursor) };
+        #[inline(always)]
+        move |lane| self.0.call(items(lane))
+    }
+
+    fn label(&self, _: Check) -> Option<&'static str> {
+        Some(F::NAME)
+    }
+}
+
+/// Applies a closure to the items of one operand, or of a tuple of operands that broadcast together.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let b = Tensor::from_vec([3], vec![10, 20, 30])?;
+/// assert_eq!(apply(|x| x + 1, &b).to_vec()?, [11, 21, 31]);
+/// assert_eq!(apply(|(x, i)| x + i as i32, (&b, index(0))).to_vec()?, [10, 21, 32]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// To run on a GPU, the closure captures values and views (write `move`), not references. It may
+/// be called more than once for an index, and in any order.
+pub fn apply<T, U, F, X>(f: F, operands: X) -> Expr<Apply<F, X::Op>>
+where
+    X: IntoOp<T>,
+    F: Fn(T) -> U + Copy + Send + Sync,
+    U: Copy,
+{
+    Expr(Apply(f, operands.into_op()))
+}
+
+/// Applies a closure with one argument for each of 1 to 8 operands. See [`apply()`].
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let b = Tensor::from_vec([2, 2], vec![1.0f32, 2., 3., 4.])?;
+/// let mut a = Tensor::zeros([2, 2])?;
+/// a.assign(apply!(|x, i, j| x + (i + j) as f32, &b, index(0), index(1))).run()?;
+/// assert_eq!(a.to_vec()?, [1., 3., 4., 6.]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+#[macro_export]
+macro_rules! apply {
+    (@[$($inline:tt)*] $f:expr, $($operand:expr),+ $(,)?) => {
+        $crate::nodes::Operands(($($operand,)+)).apply($($inline)* $f)
+    };
+    // On the CPU, a closure gets vector instructions only once it is inlined into the loop.
+    (| $($rest:tt)*) => { $crate::apply!(@[#[inline(always)]] | $($rest)*) };
+    (move $($rest:tt)*) => { $crate::apply!(@[#[inline(always)]] move $($rest)*) };
+    ($f:expr, $($operand:expr),+ $(,)?) => { $crate::apply!(@[] $f, $($operand),+) };
+}
+
+/// A closure that takes the members of a tuple as separate arguments.
+#[derive(Clone, Copy)]
+pub struct Spread<F>(pub F);
+
+/// The operands of [`apply!`]. A method for each count lets the closure's argument types be inferred.
+#[doc(hidden)]
+pub struct Operands<X>(pub X);
+
+macro_rules! arity {
+    ($($operand:ident $item:ident $k:tt),*) => {
+        impl<$($item,)* U: Copy, Func> Function<($($item,)*)> for Spread<Func>
+        where
+            Func: Fn($($item),*) -> U + Copy + Send + Sync,
+        {
+            type Output = U;
+
+            #[inline(always)]
+            fn call(&self, items: ($($item,)*)) -> U {
+                self.0($(items.$k),*)
+            }
+        }
+
+        impl<$($operand),*> Operands<($($operand,)*)> {
+            pub fn apply<$($item,)* U: Copy, Func>(self, f: Func) -> Expr<Apply<Spread<Func>, ($($operand::Op,)*)>>
+            where
+                $($operand: IntoOp<$item>,)*
+                Func: Fn($($item),*) -> U + Copy + Send + Sync,
+            {
+                Expr(Apply(Spread(f), self.0.into_op()))
+            }
+        }
+    };
+}
+
+arity!(A TA 0);
+arity!(A TA 0, B TB 1);
+arity!(A TA 0, B TB 1, C TC 2);
+arity!(A TA 0, B TB 1, C TC 2, D TD 3);
+arity!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4);
+arity!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5);
+arity!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6);
+arity!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6, H TH 7);

@@ -1,0 +1,18 @@
+//! The nodes that expressions are made of. Their names matter only in type signatures.
+
+mod apply;
+mod apply_idx;
+mod broadcast;
+mod index;
+mod remap;
+mod reshape;
+mod scalar;
+mod zip;
+
+pub use apply::{Apply, Function, Operands, Spread, apply};
+pub use apply_idx::{ApplyIdx, apply_idx};
+pub use broadcast::Broadcast;
+pub use index::{Index, IndexOf, index, index_of};
+pub use remap::Remap;
+pub use reshape::{Reshape, ReshapedView};
+pub use scalar::Scalar;

@@ -1,0 +1,157 @@
+//! The trait that every node of an expression implements.
+
+use crate::element::Element;
+use crate::engine::{Binder, Check, Cursor, Mode};
+use crate::error::Result;
+use crate::expr::Expr;
+use crate::nodes::Scalar;
+use crate::rank::Rank;
+
+/// A lazy array: a rank, a size, and a value at each index.
+///
+/// The same `eval` runs on the CPU and on the GPU.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// #[derive(Clone, Copy)]
+/// struct Checkers(usize);
+///
+/// impl Op for Checkers {
+///     type Item = f32;
+///     type Rank = [usize; 2];
+///
+///     fn size(&self) -> [usize; 2] {
+///         [self.0, self.0]
+///     }
+///
+///     fn eval(&self, [i, j]: [usize; 2]) -> f32 {
+///         ((i + j) % 2) as f32
+///     }
+/// }
+///
+/// assert_eq!((Checkers(2).expr() * 3.0).to_vec()?, [0.0, 3.0, 3.0, 0.0]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+pub trait Op: Copy + Send + Sync {
+    /// The type of the values.
+    type Item: Copy;
+    /// The rank, as the type of shapes and indices: `[usize; N]`.
+    type Rank: Rank;
+
+    /// The length of each axis.
+    fn size(&self) -> Self::Rank;
+
+    /// The value at an index within [`size`](Op::size).
+    fn eval(&self, index: Self::Rank) -> Self::Item;
+
+    /// Shows `visitor` each operator that this one reads.
+    ///
+    /// It is optional. With it, their shapes and devices are checked before a run, `to_tensor`
+    /// finds their device, and `describe` lists them.
+    fn operands(&self, visitor: &mut impl Visitor) {
+        let _ = visitor;
+    }
+
+    /// Wraps the operator so that it has arithmetic and views, and can be assigned.
+    fn expr(self) -> Expr<Self> {
+        Expr(self)
+    }
+
+    // The rest are fast paths. Their defaults are right for any operator, and their argument
+    // types cannot be named outside this crate.
+
+    /// The bytes that `lanes` loads ahead for one value. It only steers tuning.
+    #[doc(hidden)]
+    const LOADED_BYTES: usize = 0;
+
+    /// Whether an `index` operand is among the leaves. It only steers tuning.
+    #[doc(hidden)]
+    const HAS_INDEX: bool = false;
+
+    /// Whether some leaf computes its value from the whole index. It only steers tuning.
+    #[doc(hidden)]
+    const COMPUTED: bool = true;
+
+    /// The size, or why the operands have none in common.
+    #[doc(hidden)]
+    fn checked_size(&self, check: Check) -> Result<Self::Rank> {
+        check.operands_of(self).map(|()| self.size())
+    }
+
+    /// Checks that this broadcasts to the shape being computed, and prepares for `lanes`.
+    #[doc(hidden)]
+    fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
+        binder.computed(self)
+    }
+
+    /// The value at an index of a shape that this broadcasts to.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn broadcast_eval<R: Rank>(&self, index: R, _: Check) -> Self::Item {
+        let (size, skipped) = (self.size(), R::N.wrapping_sub(Self::Rank::N));
+        self.eval(Rank::from_fn(|k| if size[k] == 1 { 0 } else { index[skipped.wrapping_add(k)] }))
+    }
+
+    /// Loads what the cursor's lanes need, and returns the function from a lane to its value.
+    ///
+    /// # Safety
+    /// `bind` has succeeded, every lane lies within the bound shape, and this runs where the
+    /// bound views live.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
+        #[inline(always)]
+        move |lane| self.broadcast_eval(cursor.index(lane), Check::NEW)
+    }
+
+    /// What `describe` calls this node, if not by the name of its type.
+    #[doc(hidden)]
+    fn label(&self, _: Check) -> Option<&'static str> {
+        None
+    }
+}
+
+/// Is shown the operands of an operator. See [`Op::operands`].
+pub trait Visitor {
+    /// Takes note of one operand.
+    fn visit<O: Op>(&mut self, operand: &O);
+}
+
+/// Anything that stands for an array of `T` in an expression: `&Tensor`, a view, an [`Expr`], a
+/// scalar, or a tuple of these, whose items are tuples.
+///
+/// The item is a parameter so that the `2.0` in `x * 2.0` takes the type of `x`'s items.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand with items of type `{T}`",
+    note = "operands are `&tensor`, views, expressions, scalars and tuples of these",
+    note = "wrap your own `Op` with `.expr()`, and convert items with `.cast()`"
+)]
+pub trait IntoOp<T> {
+    /// The node that this becomes.
+    type Op: Op<Item = T>;
+
+    /// Makes the node.
+    fn into_op(self) -> Self::Op;
+}
+
+impl<T: Element> IntoOp<T> for T {
+    type Op = Scalar<T>;
+
+    fn into_op(self) -> Scalar<T> {
+        Scalar(self)
+    }
+}
+
+/// An array that has the library's methods: `&Tensor`, a view or an [`Expr`].
+///
+/// Scalars are left out, so that these methods never clash with those of numbers.
+pub trait Operand: IntoOp<Self::Item> + Sized {
+    /// The type of the values.
+    type Item: Copy;
+}
+
+/// The node that operand `X` becomes.
+pub type OpOf<X> = <X as IntoOp<<X as Operand>::Item>>::Op;
+/// The rank of operand `X`.
+pub type RankOf<X> = <OpOf<X> as Op>::Rank;

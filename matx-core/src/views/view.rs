@@ -1,0 +1,204 @@
+//! A borrowed, strided view of memory.
+
+use core::marker::PhantomData;
+use core::ops::Index;
+
+use super::{Layout, SharedViews, Views};
+use crate::element::Element;
+use crate::engine::{Binder, Check, Cursor, Home, Mode, Strided, fault};
+use crate::error::Result;
+use crate::op::{IntoOp, Op, Operand};
+use crate::rank::Rank;
+
+/// A read-only view with `N` axes. See [`ViewOf`] for its methods.
+pub type View<'a, T, const N: usize> = ViewOf<'a, T, [usize; N]>;
+
+/// A read-only strided view. It is `Copy`, so a `move` closure can capture and index it.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let b = Tensor::from_vec([3], vec![1, 2, 3])?;
+/// let mut a = Tensor::zeros([3])?;
+/// let src = b.view();
+/// a.assign(apply_idx(move |[i]| src[[2 - i]])).run()?;
+/// assert_eq!(a.to_vec()?, [3, 2, 1]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// Indexing checks the bounds, and that the code runs on the device that holds the memory.
+#[derive(Clone, Copy)]
+#[must_use]
+pub struct ViewOf<'a, T, R: Rank> {
+    raw: Strided<T, R>,
+    borrow: PhantomData<&'a T>,
+}
+
+impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
+    /// # Safety
+    /// For `'a`, `raw` describes aligned, initialised elements that nothing changes.
+    #[doc(hidden)]
+    pub unsafe fn from_strided(raw: Strided<T, R>) -> Self {
+        ViewOf { raw, borrow: PhantomData }
+    }
+
+    #[doc(hidden)]
+    pub fn strided(&self) -> Strided<T, R> {
+        self.raw
+    }
+
+    /// Views a host slice as a packed row-major array, for use on the CPU.
+    ///
+    /// # Errors
+    /// If `shape` has another number of elements than `data`.
+    pub fn from_slice(shape: R, data: &'a [T]) -> Result<Self> {
+        let elements = crate::shape::count(shape)?;
+        crate::ensure!(elements == data.len(), "shape {shape:?} needs {elements} elements, but there are {}", data.len());
+        let layout = Layout::packed(data.as_ptr().expose_provenance(), shape, size_of::<T>());
+        // SAFETY: the layout covers exactly `data`, which is borrowed for `'a`.
+        Ok(unsafe { Self::from_strided(Strided::new(layout, Home::HOST)) })
+    }
+
+    /// The length of each axis.
+    #[inline(always)]
+    pub fn shape(&self) -> R {
+        self.raw.layout.shape
+    }
+
+    /// The distance in bytes between neighbours along each axis.
+    pub fn byte_strides(&self) -> R::Of<isize> {
+        self.raw.layout.byte_strides()
+    }
+
+    /// The address of the first element, in the memory of the view's device.
+    pub fn address(&self) -> usize {
+        self.raw.layout.origin[0]
+    }
+
+    /// The element at `index`, or `None` if that is out of bounds.
+    ///
+    /// # Panics
+    /// If this runs on another device than the one that holds the memory.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(&self, index: R) -> Option<T> {
+        let (locate, shape) = (self.raw.locator(), self.raw.shape_here());
+        let mut inside = true;
+        for k in 0..R::N {
+            inside &= index[k] < shape[k];
+        }
+        // SAFETY: the index is within the view, and the memory is on this side.
+        if inside { Some(unsafe { locate(index).read() }) } else { None }
+    }
+
+    /// Stretches axes of length 1, and adds leading axes, to make `shape`.
+    ///
+    /// # Errors
+    /// If the view does not broadcast to `shape`.
+    pub fn broadcast_to<Q: Rank>(self, shape: Q) -> Result<ViewOf<'a, T, Q>> {
+        // SAFETY: a broadcast only repeats elements.
+        self.raw.layout.broadcast_to(shape).map(|layout| unsafe { self.with_layout(layout) })
+    }
+
+    /// Reads the same bytes as another type, such as bytes as pixels. The last axis is scaled.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let bytes = Tensor::from_vec([1, 6], vec![1u8, 2, 3, 4, 5, 6])?;
+    /// let pixels = bytes.view().reinterpret::<[u8; 3]>()?;
+    /// assert_eq!(pixels.to_vec()?, [[1, 2, 3], [4, 5, 6]]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// Both types must be [`PLAIN`](Element::PLAIN), or the call does not compile.
+    ///
+    /// # Errors
+    /// If rows are not contiguous, do not hold a whole number of `U`, or are not aligned for it.
+    pub fn reinterpret<U: Element>(self) -> Result<ViewOf<'a, U, R>> {
+        // SAFETY: these are the same bytes, aligned for `U`, and any bytes are a `U`.
+        self.raw.reinterpret().map(|raw| unsafe { ViewOf::from_strided(raw) })
+    }
+}
+
+impl<T: Element, R: Rank> Index<R> for ViewOf<'_, T, R> {
+    type Output = T;
+
+    #[inline(always)]
+    #[track_caller]
+    fn index(&self, index: R) -> &T {
+        let (locate, shape) = (self.raw.locator(), self.raw.shape_here());
+        for k in 0..R::N {
+            if index[k] >= shape[k] {
+                fault::out_of_bounds(index[k], shape[k]);
+            }
+        }
+        // SAFETY: the index is within the view, and the memory is on this side.
+        unsafe { &*locate(index) }
+    }
+}
+
+impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
+    type Item = T;
+    type Rank = R;
+    const LOADED_BYTES: usize = size_of::<T>();
+    const COMPUTED: bool = false;
+
+    #[inline(always)]
+    fn size(&self) -> R {
+        self.shape()
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn eval(&self, index: R) -> T {
+        self[index]
+    }
+
+    fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
+        self.raw.bind_to(binder)
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> impl Fn(usize) -> T {
+        // SAFETY: the view is readable, and the caller promises the rest.
+        let lanes = unsafe { self.raw.load(cursor) };
+        #[inline(always)]
+        // SAFETY: the caller asks only for lanes of `M`.
+        move |lane| unsafe { lanes.get(lane) }
+    }
+
+    fn label(&self, _: Check) -> Option<&'static str> {
+        Some("view")
+    }
+}
+
+impl<T: Element, R: Rank> IntoOp<T> for ViewOf<'_, T, R> {
+    type Op = Self;
+
+    fn into_op(self) -> Self {
+        self
+    }
+}
+
+impl<T: Element, R: Rank> Operand for ViewOf<'_, T, R> {
+    type Item = T;
+}
+
+// SAFETY: a part of readable memory is readable.
+unsafe impl<'a, T: Element, R: Rank> Views for ViewOf<'a, T, R> {
+    type Rank = R;
+    type View<Q: Rank> = ViewOf<'a, T, Q>;
+    type Space = [usize; 1];
+
+    fn layout(&self) -> Layout<[usize; 1], R> {
+        self.raw.layout
+    }
+
+    unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewOf<'a, T, Q> {
+        ViewOf { raw: Strided::new(layout, self.raw.home), borrow: PhantomData }
+    }
+}
+
+// SAFETY: a view cannot be written.
+unsafe impl<T: Element, R: Rank> SharedViews for ViewOf<'_, T, R> {}

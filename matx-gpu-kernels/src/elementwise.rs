@@ -1,0 +1,134 @@
+//! The kernel of an assignment.
+//!
+//! Each row is cut into cells: as many whole packets as fit, then single elements. The longest axis
+//! of this grid of cells is cut into slabs, and a thread takes the same cell of every slab, so that
+//! it has several loads in flight while its warp still touches neighbouring addresses.
+
+use core::fmt;
+use core::marker::PhantomData;
+
+use matx_core::engine::{Access, Assignment, Cursor, Mode, NARROW, Reads, Single, Sink, speculate};
+use matx_core::{Op, Rank};
+
+use crate::intrinsics::Thread;
+use crate::tiling::Tiling;
+use crate::tuning::{self, Work};
+use crate::{BLOCK_THREADS, Kernel};
+
+/// Assigns `O` to `D`. With `WORDS`, it stores aligned words of up to 16 bytes and uses 32-bit
+/// indices. Without, it stores single elements, and takes any layout and size.
+pub struct Elementwise<D: Sink, O, const WORDS: bool> {
+    assignment: Assignment<D, O>,
+    tiling: Tiling<D::Rank>,
+    /// The whole packets in a row.
+    packets: usize,
+    slab_axis: usize,
+    /// The cells along `slab_axis` in one slab, and in all.
+    slab_len: usize,
+    cells: usize,
+    /// [`NARROW`] if every index and thread number fits it, and otherwise all bits.
+    index_bits: usize,
+}
+
+struct Lanes<D, O, const WORDS: bool>(PhantomData<(D, O)>);
+
+const fn work<D: Sink, O: Op>() -> Work {
+    Work {
+        full_packet: D::PACKET,
+        loaded_bytes: O::LOADED_BYTES,
+        stored_bytes: size_of::<D::Item>(),
+        computed: O::COMPUTED,
+    }
+}
+
+// SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
+unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for Lanes<D, O, WORDS> {
+    const PACKET: usize = if WORDS { work::<D, O>().packet() } else { 1 };
+    const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
+    const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
+    type Array<T: Copy> = [T; 16];
+}
+
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS> {
+    /// The neighbours that a thread moves at once.
+    const PACKET: usize = Lanes::<D, O, WORDS>::PACKET;
+    /// The packets that a thread computes.
+    const GROUPS: usize = Lanes::<D, O, WORDS>::GROUPS;
+
+    /// The kernel for an assignment, or `None` if it needs `WORDS` to be false.
+    pub fn new(assignment: &Assignment<D, O>, reads: Reads) -> Option<Self> {
+        let (shape, last) = (assignment.shape(), D::Rank::N.saturating_sub(1));
+        let width = shape.as_ref().last().map_or(1, |&width| width);
+        let packets = width / Self::PACKET;
+        if WORDS && (packets == 0 || !assignment.takes_words(Self::PACKET)) {
+            return None;
+        }
+        let grid = shape.with(last, packets + width % Self::PACKET);
+        let slab_axis = (0..D::Rank::N).max_by_key(|&k| grid[k]).unwrap_or(0);
+        let cells = grid.on(slab_axis);
+        let slab_len = cells.div_ceil(Self::GROUPS).max(1);
+        let choose = |rows, columns| tuning::tile(work::<D, O>(), reads, rows, columns);
+        let tiling = Tiling::new(grid.with(slab_axis, slab_len), choose);
+        let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS && width.max(cells) <= NARROW;
+        let index_bits = if narrow { NARROW } else { usize::MAX };
+        let kernel = Elementwise { assignment: *assignment, tiling, packets, slab_axis, slab_len, cells, index_bits };
+        (narrow || !WORDS).then_some(kernel)
+    }
+
+    /// The blocks to launch.
+    pub fn blocks(&self) -> usize {
+        self.tiling.blocks()
+    }
+}
+
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for Elementwise<D, O, WORDS> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = if WORDS { "wide" } else { "strided" };
+        let tiles = if self.tiling.tile().is_some() { ", in tiles" } else { "" };
+        write!(f, "{path} kernel, {} x {} elements a thread{tiles}", Self::GROUPS, Self::PACKET)
+    }
+}
+
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D, O, WORDS> {
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        let index_bits = match const { (WORDS, O::COMPUTED || O::HAS_INDEX) } {
+            (true, _) => NARROW,
+            (false, true) => speculate(self.index_bits, !0, NARROW),
+            (false, false) => self.index_bits,
+        };
+        let Some(cell) = self.tiling.locate(thread, index_bits == NARROW) else { return };
+        let last = D::Rank::N.wrapping_sub(1);
+        let step = D::Rank::ZERO.with(self.slab_axis, self.slab_len);
+        let mut last_group = 0;
+        for group in 1..Self::GROUPS {
+            let at = cell.on(self.slab_axis).wrapping_add(group.wrapping_mul(self.slab_len));
+            last_group = if at < self.cells { group } else { last_group };
+        }
+        let cell_of = |group: usize| {
+            D::Rank::from_fn(|k| cell[k].wrapping_add(group.wrapping_mul(step[k])))
+        };
+
+        if Self::PACKET == 1 || cell_of(last_group).on(last) < self.packets {
+            let scaled = |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET));
+            let cursor = Cursor::grouped(scaled(cell), scaled(step), last_group, index_bits);
+            // SAFETY: each cell lies within the shape and belongs to one thread, and `new` has
+            // checked that the destination takes words if they are used.
+            return unsafe { self.assignment.compute::<Lanes<D, O, WORDS>>(cursor) };
+        }
+        // A thread with a cell in the row's tail goes one element at a time.
+        let (mut group, mut within) = (0, 0);
+        while group <= last_group {
+            let (at, column) = (cell_of(group), cell_of(group).on(last));
+            let packets_before = column.min(self.packets);
+            let first = packets_before.wrapping_mul(Self::PACKET - 1).wrapping_add(column);
+            let start = at.with(last, first.wrapping_add(within));
+            // SAFETY: the element lies in one of this thread's cells.
+            unsafe { self.assignment.compute::<Single>(Cursor::grouped(start, step, 0, index_bits)) };
+            within = within.wrapping_add(1);
+            if within == Self::PACKET || column >= self.packets {
+                (group, within) = (group.wrapping_add(1), 0);
+            }
+        }
+    }
+}

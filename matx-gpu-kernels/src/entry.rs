@@ -1,0 +1,65 @@
+//! How a kernel type becomes known to the device compiler.
+
+use core::hash::{Hash, Hasher};
+
+use matx_core::marker;
+
+use crate::intrinsics::{Hardware, Thread};
+
+/// A kernel: its one parameter, and what each thread does with it.
+pub trait Kernel: Sync {
+    /// Does one thread's work.
+    ///
+    /// # Safety
+    /// Every thread of the grid that the kernel was made for calls this once, at the home of the
+    /// memory that it names.
+    unsafe fn run(&self, thread: impl Thread);
+}
+
+/// The function that the device compiler looks for, by this name, and retargets.
+///
+/// It takes a pointer because the host's calling convention would reshape a small struct.
+///
+/// # Safety
+/// It must never be called on the host. Taking its address is what keeps it in the program.
+#[inline(never)]
+pub unsafe fn kernel_entry<K: Kernel>(kernel: *const K) {
+    let name = core::any::type_name::<K>();
+    marker!(
+        ordered "entry",
+        key::<K>() as usize,
+        size = size_of::<K>(),
+        align = align_of::<K>(),
+        name = name.as_ptr().expose_provenance()
+    );
+    // SAFETY: the launch passes a `K`, and starts the grid that it was made for.
+    unsafe { (*kernel).run(Hardware(())) }
+}
+
+/// The number under which the table lists kernel `K`. It folds to a constant.
+#[inline(always)]
+pub fn key<K>() -> u64 {
+    /// A type id is a hash already, so this only folds its bytes together.
+    struct Fold(u64);
+
+    impl Hasher for Fold {
+        #[inline(always)]
+        fn write(&mut self, bytes: &[u8]) {
+            bytes.iter().for_each(|&byte| self.0 = self.0.rotate_left(8) ^ u64::from(byte));
+        }
+
+        #[inline(always)]
+        fn write_u64(&mut self, word: u64) {
+            self.0 = self.0.rotate_left(1) ^ word;
+        }
+
+        #[inline(always)]
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+
+    let mut fold = Fold(0);
+    typeid::of::<K>().hash(&mut fold);
+    fold.finish()
+}

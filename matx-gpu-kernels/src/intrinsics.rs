@@ -1,0 +1,80 @@
+//! The few things that only a GPU can do. Names follow Rust-CUDA's `cuda_std` where it has one.
+
+use matx_core::marker;
+
+/// The threads in a warp.
+pub const WARP_THREADS: usize = 32;
+
+/// One thread's view of the machine. Kernels are generic over it, so tests can run them on a CPU.
+pub trait Thread: Copy {
+    /// This thread's number within its block.
+    fn thread_idx_x(self) -> usize;
+
+    /// This block's number within the grid.
+    fn block_idx_x(self) -> usize;
+
+    /// Waits for every thread of the block that has not exited, and orders shared memory.
+    fn sync_threads(self);
+
+    /// `value` as held by lane `source` of this warp. Every thread of the warp calls it.
+    fn warp_shuffle_idx(self, value: u32, source: usize) -> u32;
+
+    /// A bit for each lane of this warp whose `predicate` holds. Every thread of the warp calls it.
+    fn warp_vote_ballot(self, predicate: bool) -> u32;
+
+    /// The block's shared memory, uninitialised, with room for a `T`. Every call gives the same start.
+    fn shared<T>(self) -> *mut T;
+
+    /// This thread's number within its warp.
+    #[inline(always)]
+    fn lane_id(self) -> usize {
+        self.thread_idx_x() % WARP_THREADS
+    }
+
+    /// This warp's number within its block.
+    #[inline(always)]
+    fn warp_id(self) -> usize {
+        self.thread_idx_x() / WARP_THREADS
+    }
+}
+
+/// A thread of a real GPU. The device compiler turns a marker named `nvvm.*` into LLVM's intrinsic
+/// of that name.
+#[derive(Clone, Copy)]
+pub struct Hardware(pub(crate) ());
+
+const ALL_LANES: usize = 0xffff_ffff;
+
+impl Thread for Hardware {
+    #[inline(always)]
+    fn thread_idx_x(self) -> usize {
+        marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % crate::BLOCK_THREADS
+    }
+
+    #[inline(always)]
+    fn block_idx_x(self) -> usize {
+        marker!(pure "nvvm.read.ptx.sreg.ctaid.x", 0)
+    }
+
+    // The host optimiser may copy a barrier or a shuffle into both arms of a branch. These forms,
+    // unlike the aligned ones, let the threads of a warp arrive at different copies.
+    #[inline(always)]
+    fn sync_threads(self) {
+        marker!(ordered "nvvm.barrier.cta.sync.all", 0);
+    }
+
+    #[inline(always)]
+    fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
+        marker!(ordered "nvvm.shfl.sync.idx.i32", ALL_LANES, v = value as usize, s = source, c = 31) as u32
+    }
+
+    #[inline(always)]
+    fn warp_vote_ballot(self, predicate: bool) -> u32 {
+        marker!(ordered "nvvm.vote.ballot.sync", ALL_LANES, p = usize::from(predicate)) as u32
+    }
+
+    #[inline(always)]
+    fn shared<T>(self) -> *mut T {
+        core::ptr::with_exposed_provenance_mut(marker!(pure "shared", size_of::<T>(), a = align_of::<T>()))
+    }
+}

@@ -1,0 +1,83 @@
+//! Which place in a shape each thread of a grid takes.
+
+use matx_core::Rank;
+use matx_core::engine::Divisor;
+
+use crate::BLOCK_THREADS;
+use crate::intrinsics::{Thread, WARP_THREADS};
+use crate::tuning::Tile;
+
+/// A grid with a thread for each index of a shape. The last axis gives the columns, and all others
+/// together the rows.
+#[derive(Clone, Copy)]
+pub struct Tiling<R: Rank> {
+    axes: R::Of<Divisor>,
+    rows: usize,
+    columns: usize,
+    /// The threads in a row, or with a tile, the blocks.
+    across: Divisor,
+    tile: Option<Tile>,
+}
+
+impl<R: Rank> Tiling<R> {
+    /// Covers `shape`, with the tile that `choose` picks for its rows and columns.
+    pub fn new(shape: R, choose: impl FnOnce(usize, usize) -> Option<Tile>) -> Self {
+        let (&columns, outer) = shape.as_ref().split_last().unwrap_or((&1, &[]));
+        let rows = outer.iter().product();
+        let tile = choose(rows, columns);
+        let across = Divisor::new(columns.div_ceil(tile.map_or(1, |tile| 1 << tile.width_log2)));
+        let axes = R::each(|k| Divisor::new(if k == 0 || k + 1 == R::N { 1 } else { shape[k] }));
+        Tiling { axes, rows, columns, across, tile }
+    }
+
+    /// The blocks in the grid.
+    pub fn blocks(&self) -> usize {
+        match self.tile {
+            Some(tile) => self.rows.div_ceil(BLOCK_THREADS >> tile.width_log2) * self.across.get(),
+            None => (self.rows * self.columns).div_ceil(BLOCK_THREADS),
+        }
+    }
+
+    /// The tile in use.
+    pub fn tile(&self) -> Option<Tile> {
+        self.tile
+    }
+
+    /// The index of a thread, or `None` if it lies past the edge. `narrow` says that the grid has
+    /// fewer than 2^31 threads.
+    #[inline(always)]
+    pub fn locate(&self, thread: impl Thread, narrow: bool) -> Option<R> {
+        let div_rem = |by: &Divisor, n| if narrow { by.div_rem_narrow(n) } else { by.div_rem(n) };
+        let (block, id) = (thread.block_idx_x(), thread.thread_idx_x());
+        let (mut row, column) = match self.tile {
+            _ if R::N < 2 => (0, block.wrapping_mul(BLOCK_THREADS) | id),
+            None => div_rem(&self.across, block.wrapping_mul(BLOCK_THREADS) | id),
+            Some(tile) => {
+                let (tile_row, tile_column) = div_rem(&self.across, block);
+                let (y, x) = place_in(tile, id as u32);
+                let height_log2 = BLOCK_THREADS.ilog2().wrapping_sub(tile.width_log2);
+                let row = (tile_row as u32).wrapping_shl(height_log2) | y;
+                (row as usize, ((tile_column as u32).wrapping_shl(tile.width_log2) | x) as usize)
+            }
+        };
+        if row >= self.rows || column >= self.columns {
+            return None;
+        }
+        let mut index = R::ZERO;
+        for k in (1..R::N.saturating_sub(1)).rev() {
+            (row, index[k]) = div_rem(&self.axes[k], row);
+        }
+        Some(index.with(0, row).with(R::N.wrapping_sub(1), column))
+    }
+}
+
+/// The row and column of thread `id` within a tile.
+#[inline(always)]
+fn place_in(tile: Tile, id: u32) -> (u32, u32) {
+    let split = |n: u32, log2: u32| (n.wrapping_shr(log2), n & !u32::MAX.wrapping_shl(log2));
+    let warp = WARP_THREADS.ilog2();
+    let (lane_y, lane_x) = split(id % WARP_THREADS as u32, tile.warp_width_log2);
+    let (warp_y, warp_x) = split(id >> warp, tile.width_log2.wrapping_sub(tile.warp_width_log2));
+    let y = warp_y.wrapping_shl(warp.wrapping_sub(tile.warp_width_log2)) | lane_y;
+    (y, warp_x.wrapping_shl(tile.warp_width_log2) | lane_x)
+}

@@ -1,0 +1,81 @@
+//! The choices that affect only speed, as pure functions of sizes.
+
+use matx_core::engine::{NARROW, Reads};
+
+/// What is known of an expression at compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    /// The fewest elements with which the destination fills 16-byte words.
+    pub full_packet: usize,
+    /// The bytes loaded ahead for an element.
+    pub loaded_bytes: usize,
+    /// The bytes stored for an element.
+    pub stored_bytes: usize,
+    /// Whether some leaf computes its value from the index, and so may gather.
+    pub computed: bool,
+}
+
+/// The most bytes of one packet that a thread holds, beyond which registers limit occupancy.
+const MAX_PACKET_BYTES: usize = 128;
+
+/// The bytes that each thread must have in flight to keep memory busy.
+const BYTES_IN_FLIGHT: usize = 32;
+
+const fn max(a: usize, b: usize) -> usize {
+    if a > b { a } else { b }
+}
+
+impl Work {
+    const fn held_bytes(self) -> usize {
+        max(1, max(self.loaded_bytes, self.stored_bytes))
+    }
+
+    /// The neighbours in a packet, where the destination takes whole words.
+    pub const fn packet(self) -> usize {
+        let mut packet = self.full_packet;
+        while packet > 1 && packet * self.held_bytes() > MAX_PACKET_BYTES {
+            packet /= 2;
+        }
+        packet
+    }
+
+    /// The packets of this length that one thread computes.
+    pub const fn groups(self, packet: usize) -> usize {
+        // Whatever a closure gathers is taken to be as large as what it stores.
+        let bytes = if self.computed || self.loaded_bytes == 0 { self.held_bytes() } else { self.loaded_bytes };
+        let most = if self.computed || self.loaded_bytes == 0 { 4 } else if packet == 1 { 8 } else { 16 };
+        let mut groups = 1;
+        while groups * packet * bytes < BYTES_IN_FLIGHT
+            && groups * packet < most
+            && 2 * groups * packet * self.held_bytes() <= MAX_PACKET_BYTES
+        {
+            groups *= 2;
+        }
+        groups
+    }
+}
+
+/// A block's threads as a rectangle, made of warps that are rectangles too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile {
+    /// A warp is `2^warp_width_log2` threads wide.
+    pub warp_width_log2: u32,
+    /// A block is `2^width_log2` threads wide.
+    pub width_log2: u32,
+}
+
+/// The tile for a grid of threads, or `None` if they should follow each other along rows.
+///
+/// A tile lets threads in neighbouring rows share the cache lines of a transposed or gathered read.
+pub fn tile(work: Work, reads: Reads, rows: usize, columns: usize) -> Option<Tile> {
+    let tile = match (reads.transposed, work.computed) {
+        (true, _) => Tile { warp_width_log2: 2, width_log2: 4 },
+        (false, true) => Tile { warp_width_log2: 3, width_log2: 4 },
+        (false, false) => return None,
+    };
+    // Where tiles hang far over the edges, too many threads would idle.
+    let width = 1 << tile.width_log2;
+    let large = columns >= 4 * width && rows >= 4 * (crate::BLOCK_THREADS / width);
+    // Places in tiles are worked out in 32 bits.
+    (large && rows.max(columns) <= NARROW).then_some(tile)
+}

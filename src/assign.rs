@@ -1,0 +1,95 @@
+//! An assignment that is ready to run.
+
+use matx_core::Op;
+use matx_core::engine::{Assignment, Reads, Sink, describe};
+use matx_gpu_kernels::elementwise::Elementwise;
+
+use crate::cuda::Launch;
+use crate::{Device, Result, cpu};
+
+/// An expression and its destination. Nothing happens until [`run`](Assign::run).
+#[must_use = "an assignment does nothing until `.run()`"]
+pub struct Assign<'a, D, O> {
+    device: &'a Device,
+    sink: D,
+    op: O,
+}
+
+impl<'a, D: Sink, O: Op<Item = D::Item>> Assign<'a, D, O> {
+    /// `sink` is exclusively borrowed for `'a`.
+    pub(crate) fn new(device: &'a Device, sink: D, op: O) -> Self {
+        Assign { device, sink, op }
+    }
+
+    /// Computes the expression into the destination, in one pass with no temporaries.
+    ///
+    /// On a GPU this queues one kernel and returns. If that kernel panics, the error comes from
+    /// the next call that waits for the device, such as `to_vec` or `synchronize`.
+    ///
+    /// # Errors
+    /// If the shapes or devices do not fit, the expression has no GPU kernel, or it panics on the CPU.
+    pub fn run(self) -> Result<()> {
+        let (assignment, reads) = self.bind()?;
+        if assignment.shape().as_ref().contains(&0) {
+            return Ok(());
+        }
+        match self.device.gpu() {
+            // SAFETY: the destination is ours alone, and every view is on the host.
+            None => unsafe { cpu::assign(&assignment) },
+            // SAFETY: the same on this GPU, whose stream orders the kernel with all other uses.
+            Some(gpu) => with_kernel(&assignment, reads, |launch, _| unsafe { gpu.launch(launch) }),
+        }
+    }
+
+    /// The tree of the expression, with item types and shapes, and the path that would run it.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let mut a = Tensor::<f32, 2>::zeros_on(&Device::cpu(), [4, 64])?;
+    /// let text = a.assign(index(1).cast::<f32>() * 0.5).describe()?;
+    /// assert!(text.starts_with("mul: f32 []\n  cast: f32 []\n    index: usize []"));
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the shapes or devices do not fit, or the expression has no GPU kernel.
+    pub fn describe(&self) -> Result<String> {
+        let (assignment, reads) = self.bind()?;
+        let path = match self.device.gpu() {
+            None => cpu::describe(&assignment),
+            Some(_) => with_kernel(&assignment, reads, |launch, path| launch.ptx().map(|_| path.to_string()))?,
+        };
+        let (tree, shape, walked) = (describe(&self.op), self.sink.shape(), assignment.shape());
+        Ok(format!("{tree}\ninto {shape:?} on {}, walked as {walked:?}: {path}", self.device))
+    }
+
+    /// The PTX that a GPU would run for these layouts. It needs no GPU, so a test on any machine
+    /// can check that an expression has a kernel.
+    ///
+    /// # Errors
+    /// If the shapes or devices do not fit, or the expression has no GPU kernel.
+    pub fn ptx(&self) -> Result<&'static str> {
+        let (assignment, reads) = self.bind()?;
+        with_kernel(&assignment, reads, |launch, _| launch.ptx())
+    }
+
+    fn bind(&self) -> Result<(Assignment<D, O>, Reads)> {
+        let (assignment, reads) = Assignment::bind(self.sink, self.op)?;
+        self.device.check_holds(reads.homes)?;
+        Ok((assignment, reads))
+    }
+}
+
+/// Picks the kernel that suits the layouts, and hands it to `then` with words for it.
+fn with_kernel<D: Sink, O: Op<Item = D::Item>, T>(
+    assignment: &Assignment<D, O>,
+    reads: Reads,
+    then: impl FnOnce(Launch<'_>, &dyn std::fmt::Display) -> T,
+) -> T {
+    if let Some(wide) = Elementwise::<D, O, true>::new(assignment, reads) {
+        return then(Launch::new(&wide, wide.blocks()), &wide);
+    }
+    let strided = Elementwise::<D, O, false>::new(assignment, reads).expect("it takes any layout");
+    then(Launch::new(&strided, strided.blocks()), &strided)
+}

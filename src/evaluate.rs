@@ -1,0 +1,55 @@
+//! Computing an expression into new memory.
+
+use matx_core::engine::Source;
+use matx_core::{Element, Expr, Op, Operand, RankOf};
+
+use crate::{Destination, Device, Result, TensorOf};
+
+/// Turns `&Tensor`, views and expressions into tensors and vectors.
+pub trait Evaluate: Operand<Item: Element> {
+    /// Computes a new tensor, on the device of the operands, or if there are none, the default one.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let b = Tensor::from_vec([1, 2], vec![1, 2])?;
+    /// assert_eq!(b.t().to_tensor()?.shape(), [2, 1]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// Views captured by a closure are not operands. If those are on another device than the
+    /// default, use [`to_tensor_on`](Evaluate::to_tensor_on).
+    ///
+    /// # Errors
+    /// As for [`Assign::run`](crate::Assign::run), or if the expression has no shape of its own, or
+    /// memory runs out.
+    fn to_tensor(self) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
+        let op = self.into_op();
+        let (_, reads) = Source::own(op, 0)?;
+        compute(&Device::of(reads.homes)?, op)
+    }
+
+    /// Computes a new tensor on `device`, which must hold the operands.
+    ///
+    /// # Errors
+    /// As for [`to_tensor`](Evaluate::to_tensor).
+    fn to_tensor_on(self, device: &Device) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
+        compute(device, self.into_op())
+    }
+
+    /// Computes the elements and brings them to the host, in row-major order.
+    ///
+    /// # Errors
+    /// As for [`to_tensor`](Evaluate::to_tensor) and [`TensorOf::to_vec`].
+    fn to_vec(self) -> Result<Vec<Self::Item>> {
+        self.to_tensor()?.to_vec()
+    }
+}
+
+impl<X: Operand<Item: Element>> Evaluate for X {}
+
+fn compute<O: Op<Item: Element>>(device: &Device, op: O) -> Result<TensorOf<O::Item, O::Rank>> {
+    let mut tensor = TensorOf::unfilled(device, Expr(op).shape()?)?;
+    tensor.assign(Expr(op)).run()?;
+    Ok(tensor)
+}

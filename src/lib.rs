@@ -1,0 +1,43 @@
+//! Lazy tensor expressions. An expression, with any ordinary closures in it, runs as one fused GPU
+//! kernel, or gives the same answer on the CPU where there is no GPU.
+//!
+//! ```
+//! use matx::prelude::*;
+//!
+//! let b = Tensor::from_vec([2, 3], vec![1.0f32, 2., 3., 4., 5., 6.])?; // on the default device
+//! let mut a = Tensor::<f32, 2>::zeros([2, 3])?;
+//!
+//! a.assign(apply!(|x, i, j| x + (i + j) as f32, &b, index(0), index(1))).run()?;
+//! assert_eq!(a.to_vec()?, [1., 3., 5., 5., 7., 9.]);
+//! # Ok::<(), matx::Error>(())
+//! ```
+//!
+//! Build with `cargo matx` to include GPU code. A plain `cargo build` gives a CPU program.
+
+mod assign;
+mod buffer;
+mod cpu;
+mod cuda;
+mod destination;
+mod device;
+mod error;
+mod evaluate;
+mod tensor;
+mod view_mut;
+
+pub use assign::Assign;
+pub use destination::{Destination, ItemOf};
+pub use device::Device;
+pub use error::{Error, Result};
+pub use evaluate::Evaluate;
+pub use matx_core::*;
+pub use matx_macros::Element;
+pub use tensor::{Tensor, TensorOf};
+pub use view_mut::{ViewMut, ViewMutOf};
+
+/// Everything that writing and running an expression needs.
+pub mod prelude {
+    pub use crate::{Destination, Evaluate, Op, SharedViews, Views};
+    pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
+    pub use crate::{apply, apply_idx, index, index_of, s};
+}
