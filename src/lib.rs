@@ -26,6 +26,7 @@ mod tensor;
 mod view_mut;
 
 pub use assign::Assign;
+pub use cuda::Event;
 pub use destination::{Destination, ItemOf};
 pub use device::Device;
 pub use error::{Error, Result};

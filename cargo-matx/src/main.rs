@@ -3,7 +3,6 @@
 //! One executable plays four parts, told apart by its arguments: the Cargo subcommand, the wrapper
 //! around rustc, the linker, and the worker that compiles kernels.
 
-#![allow(dead_code)]
 mod build;
 mod commands;
 mod compile;

@@ -11,7 +11,7 @@ use matx_core::engine::{Access, Assignment, Cursor, Mode, NARROW, Reads, Single,
 use matx_core::{Op, Rank};
 
 use crate::intrinsics::Thread;
-use crate::tiling::Tiling;
+use crate::tiling::{Tiling, below};
 use crate::tuning::{self, Work};
 use crate::{BLOCK_THREADS, Kernel};
 
@@ -22,10 +22,10 @@ pub struct Elementwise<D: Sink, O, const WORDS: bool> {
     tiling: Tiling<D::Rank>,
     /// The whole packets in a row.
     packets: usize,
-    slab_axis: usize,
-    /// The cells along `slab_axis` in one slab, and in all.
-    slab_len: usize,
-    cells: usize,
+    /// The cells along each axis.
+    cells: D::Rank,
+    /// From a cell to the same one in the next slab.
+    step: D::Rank,
     /// [`NARROW`] if every index and thread number fits it, and otherwise all bits.
     index_bits: usize,
 }
@@ -63,15 +63,15 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
         if WORDS && (packets == 0 || !assignment.takes_words(Self::PACKET)) {
             return None;
         }
-        let grid = shape.with(last, packets + width % Self::PACKET);
-        let slab_axis = (0..D::Rank::N).max_by_key(|&k| grid[k]).unwrap_or(0);
-        let cells = grid.on(slab_axis);
-        let slab_len = cells.div_ceil(Self::GROUPS).max(1);
+        let cells = shape.with(last, packets + width % Self::PACKET);
+        let longest = (0..D::Rank::N).max_by_key(|&k| cells[k]).unwrap_or(0);
+        let slab_len = cells.on(longest).div_ceil(Self::GROUPS);
         let choose = |rows, columns| tuning::tile(work::<D, O>(), reads, rows, columns);
-        let tiling = Tiling::new(grid.with(slab_axis, slab_len), choose);
-        let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS && width.max(cells) <= NARROW;
+        let tiling = Tiling::new(cells.with(longest, slab_len), choose);
+        let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS && shape.as_ref().iter().all(|&len| len <= NARROW);
+        let step = D::Rank::ZERO.with(longest, slab_len);
         let index_bits = if narrow { NARROW } else { usize::MAX };
-        let kernel = Elementwise { assignment: *assignment, tiling, packets, slab_axis, slab_len, cells, index_bits };
+        let kernel = Elementwise { assignment: *assignment, tiling, packets, cells, step, index_bits };
         (narrow || !WORDS).then_some(kernel)
     }
 
@@ -97,20 +97,20 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             (false, true) => speculate(self.index_bits, !0, NARROW),
             (false, false) => self.index_bits,
         };
-        let Some(cell) = self.tiling.locate(thread, index_bits == NARROW) else { return };
-        let last = D::Rank::N.wrapping_sub(1);
-        let step = D::Rank::ZERO.with(self.slab_axis, self.slab_len);
-        let mut last_group = 0;
-        for group in 1..Self::GROUPS {
-            let at = cell.on(self.slab_axis).wrapping_add(group.wrapping_mul(self.slab_len));
-            last_group = if at < self.cells { group } else { last_group };
-        }
+        let Some(cell) = self.tiling.locate(thread, index_bits) else { return };
+        // Masking changes nothing, but lets a GPU work in 32 bits.
+        let (last, step) = (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));
         let cell_of = |group: usize| {
             D::Rank::from_fn(|k| cell[k].wrapping_add(group.wrapping_mul(step[k])))
         };
+        let mut last_group = 0;
+        for group in 1..Self::GROUPS {
+            let inside = (0..D::Rank::N).fold(true, |inside, k| inside & below(cell_of(group)[k], self.cells[k], index_bits));
+            last_group = if inside { group } else { last_group };
+        }
 
-        if Self::PACKET == 1 || cell_of(last_group).on(last) < self.packets {
-            let scaled = |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET));
+        if Self::PACKET == 1 || below(cell_of(last_group).on(last), self.packets, index_bits) {
+            let scaled = |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET) & index_bits);
             let cursor = Cursor::grouped(scaled(cell), scaled(step), last_group, index_bits);
             // SAFETY: each cell lies within the shape and belongs to one thread, and `new` has
             // checked that the destination takes words if they are used.

@@ -1,7 +1,7 @@
 //! Which place in a shape each thread of a grid takes.
 
 use matx_core::Rank;
-use matx_core::engine::Divisor;
+use matx_core::engine::{Divisor, NARROW};
 
 use crate::BLOCK_THREADS;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -43,10 +43,11 @@ impl<R: Rank> Tiling<R> {
         self.tile
     }
 
-    /// The index of a thread, or `None` if it lies past the edge. `narrow` says that the grid has
-    /// fewer than 2^31 threads.
+    /// The index of a thread, or `None` if it lies past the edge. `index_bits` is [`NARROW`] if the
+    /// grid has fewer than 2^31 threads, and otherwise all bits.
     #[inline(always)]
-    pub fn locate(&self, thread: impl Thread, narrow: bool) -> Option<R> {
+    pub fn locate(&self, thread: impl Thread, index_bits: usize) -> Option<R> {
+        let narrow = index_bits == NARROW;
         let div_rem = |by: &Divisor, n| if narrow { by.div_rem_narrow(n) } else { by.div_rem(n) };
         let (block, id) = (thread.block_idx_x(), thread.thread_idx_x());
         let (mut row, column) = match self.tile {
@@ -60,7 +61,7 @@ impl<R: Rank> Tiling<R> {
                 (row as usize, ((tile_column as u32).wrapping_shl(tile.width_log2) | x) as usize)
             }
         };
-        if row >= self.rows || column >= self.columns {
+        if !below(row, self.rows, index_bits) || !below(column, self.columns, index_bits) {
             return None;
         }
         let mut index = R::ZERO;
@@ -69,6 +70,12 @@ impl<R: Rank> Tiling<R> {
         }
         Some(index.with(0, row).with(R::N.wrapping_sub(1), column))
     }
+}
+
+/// `a < b`, in 32 bits where `index_bits` allows.
+#[inline(always)]
+pub(crate) fn below(a: usize, b: usize, index_bits: usize) -> bool {
+    if index_bits == NARROW { (a as u32) < b as u32 } else { a < b }
 }
 
 /// The row and column of thread `id` within a tile.

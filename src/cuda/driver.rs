@@ -34,7 +34,8 @@ functions!($
     cuMemPoolCreate cuMemPoolDestroy cuMemPoolSetAttribute cuMemPoolTrimTo
     cuMemAllocFromPoolAsync cuMemFreeAsync cuMemAlloc_v2 cuMemFree_v2
     cuMemHostAlloc cuMemHostGetDevicePointer_v2 cuMemFreeHost
-    cuMemcpyAsync cuMemsetD8Async
+    cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime
+    cuStreamWaitEvent cuMemcpyAsync cuMemsetD8Async
     cuModuleLoadDataEx cuModuleGetFunction cuModuleUnload cuLaunchKernel
 );
 

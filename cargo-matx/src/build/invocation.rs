@@ -64,7 +64,8 @@ impl Invocation {
 
     /// Whether it runs the linker.
     pub fn links(&self) -> bool {
-        self.has("--test") || ["bin", "cdylib", "dylib"].iter().any(|kind| self.makes(kind))
+        // Tests and benchmarks, with or without a harness, have no crate type.
+        self.value("--crate-type").is_none() || ["bin", "cdylib", "dylib"].iter().any(|kind| self.makes(kind))
     }
 
     pub fn out_dir(&self) -> PathBuf {

@@ -2,18 +2,21 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::validate;
+use super::names;
+use super::validate::{self, Cause};
 use crate::llvm::{Module, Target, Value};
 
 pub fn emit(module: Module, target: &Target) -> Result<String> {
+    module.calls_of(names::FENCE).into_iter().for_each(|call| call.replace(call.ty().zero()));
     // Optimising can bring in intrinsics of its own, and nothing may be left for a linker to find.
     let code = module.functions().into_iter().flat_map(Value::instructions);
-    if let Some(cause) = code.into_iter().find_map(validate::forbidden) {
+    // The only assembly left is what `cheapen` wrote.
+    if let Some(cause) = code.filter_map(validate::forbidden).find(|cause| !matches!(cause, Cause::Assembly(_))) {
         bail!("optimising added code that a GPU cannot run: {cause:?}");
     }
     for global in module.functions().into_iter().chain(module.variables()) {
         let name = global.name();
-        ensure!(!global.is_declaration() || name.starts_with("llvm."), "`{name}` is left undefined");
+        ensure!(!global.is_declaration() || name.starts_with("llvm.") || name == names::FENCE, "`{name}` is left undefined");
     }
     module.verify()?;
     target.emit(module)

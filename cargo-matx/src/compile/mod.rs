@@ -2,6 +2,7 @@
 //!
 //! [`compile_program`] and [`compile_kernel`] name the stages in order. Each has a file.
 
+mod cheapen;
 mod collect;
 mod constants;
 mod embed;
@@ -98,6 +99,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
         return Ok(encoded(&Kernel { refusal: UNEXPLAINED, ..kernel }));
     }
     let sites = panics::lower(&module, target, identity.key)?;
+    cheapen::cheapen(&module);
     let mut variants = Vec::new();
     for (guards, variant) in specialise::variants(module, target) {
         lower::lower(&variant, &identity)?;

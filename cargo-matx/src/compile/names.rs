@@ -21,6 +21,8 @@ pub const GLOBAL: &str = "matx.global";
 pub const SHARED: &str = "matx.shared";
 /// `i64 (i64 value, i64 mask, i64 bits)`
 pub const SPECULATE: &str = "matx.speculate";
+/// `i64 (i64)`
+pub const FENCE: &str = "matx.fence";
 /// Goes before the path of a thread-local, which is left undefined.
 pub const THREAD_LOCAL: &str = "thread_local ";
 

@@ -32,7 +32,10 @@ impl Outliner<'_, '_> {
                     if self.panic(callee, &path, &arguments) {
                         return Ok(Call::Panics);
                     }
-                    self.half_conversion(&path, &arguments)
+                    // In a dev build, these compare the addresses of locals, which would keep those
+                    // in memory. They check only the standard library's `unsafe` contracts.
+                    let checks_contract = path.ends_with("::precondition_check") && names::is_in(&path, names::STANDARD);
+                    if checks_contract { Some(nothing()) } else { self.half_conversion(&path, &arguments) }
                 }
             },
         };
@@ -57,7 +60,7 @@ impl Outliner<'_, '_> {
     fn marker(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
         let word = Type::int(64);
         let flags: &[&str] = match name {
-            names::ENTRY => &["nounwind", "willreturn"],
+            names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
             names::HERE | names::GLOBAL | names::SHARED | names::SPECULATE => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]
             }

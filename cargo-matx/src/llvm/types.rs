@@ -15,10 +15,8 @@ impl Type {
         pub fn double() -> Type = LLVMDoubleTypeInContext(context());
         pub fn pointer_in(address_space: u32) -> Type = LLVMPointerTypeInContext(context(), address_space);
         pub fn array(self, len: u64) -> Type = LLVMArrayType2(self, len);
-        pub fn vector(self, len: usize) -> Type = LLVMVectorType(self, len as u32);
         /// A function that returns this type.
         pub fn function(self, parameters: &[Type]) -> Type = LLVMFunctionType(self, parameters.as_ptr(), parameters.len() as u32, 0);
-        pub fn returned(self) -> Type = LLVMGetReturnType(self);
         pub fn element(self) -> Type = LLVMGetElementType(self);
         fn kind(self) -> u32 = LLVMGetTypeKind(self);
         fn width(self) -> u32 = LLVMGetIntTypeWidth(self);
@@ -26,7 +24,6 @@ impl Type {
         fn parameter_count(self) -> usize = LLVMCountParamTypes(self);
 
         pub fn constant(self, value: u64) -> Value = LLVMConstInt(self, value, 0);
-        pub fn real(self, value: f64) -> Value = LLVMConstReal(self, value);
         pub fn zero(self) -> Value = LLVMConstNull(self);
         pub fn poison(self) -> Value = LLVMGetPoison(self);
         pub fn undef(self) -> Value = LLVMGetUndef(self);

@@ -22,8 +22,8 @@ numbered! {
         VECTOR = 13, DATA_ARRAY = 16, INT = 18, ASSEMBLY = 23, INSTRUCTION = 24,
     }
     Opcode {
-        NONE = 0, INVOKE = 5, ADD = 8, SUB = 10, FSUB = 11, FREM = 19, SHL = 20, AND = 23, OR = 24, ALLOCA = 26,
-        LOAD = 27, STORE = 28, GEP = 29, TRUNC = 30, ZEXT = 31, SEXT = 32, UI_TO_FP = 35, SI_TO_FP = 36,
+        NONE = 0, INVOKE = 5, ADD = 8, SUB = 10, FREM = 19, AND = 23, OR = 24, ALLOCA = 26,
+        LOAD = 27, STORE = 28, GEP = 29, ZEXT = 31, SEXT = 32, UI_TO_FP = 35, SI_TO_FP = 36,
         FP_TRUNC = 37, FP_EXT = 38, PTR_TO_INT = 39, INT_TO_PTR = 40, BIT_CAST = 41, PHI = 44, CALL = 45,
         SELECT = 46, EXTRACT_ELEMENT = 50, INSERT_ELEMENT = 51, SHUFFLE = 52, EXTRACT_VALUE = 53,
         INSERT_VALUE = 54, CMPXCHG = 56, ATOMIC_RMW = 57, SPACE_CAST = 60, CALL_BR = 67, FREEZE = 68,
@@ -201,6 +201,16 @@ impl Value {
     /// The name of the function called, if this is a direct call.
     pub fn called_name(self) -> Option<String> {
         (self.opcode() == Opcode::CALL && self.callee().kind() == Kind::FUNCTION).then(|| self.callee().name())
+    }
+
+    /// Promises that this call's integer result is below `end`.
+    pub fn set_range(self, end: u64) {
+        let (bits, start) = (self.ty().bits().unwrap_or(0), 0u64);
+        // SAFETY: each bound is one word, which is enough for the widths that fit `end`.
+        unsafe {
+            let range = ffi!(LLVMCreateConstantRangeAttribute(context(), Attribute::kind("range"), bits, &raw const start, &raw const end) -> Attribute);
+            ffi!(LLVMAddCallSiteAttribute(self, 0u32, range) -> ());
+        }
     }
 
     /// Puts `with` in the place of this instruction.

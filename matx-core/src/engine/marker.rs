@@ -53,6 +53,12 @@ pub fn global(address: usize) -> *mut u8 {
     core::ptr::with_exposed_provenance_mut(marker!(pure "global", address))
 }
 
+/// Keeps the optimiser from moving loads across this point. It leaves nothing in the kernel.
+#[inline(always)]
+pub(crate) fn fence() {
+    marker!(ordered "fence", 0);
+}
+
 /// Returns `value`, a field of the kernel's parameter, of which `value & mask == bits` is likely.
 ///
 /// The device compiler builds one variant of the kernel that knows all such guesses to hold, and a

@@ -73,6 +73,45 @@ struct Pair(Part, Part);
 #[repr(C)]
 struct One<T>(MaybeUninit<T>);
 
+/// Whether parts can straddle elements of type `T`. The optimiser keeps lanes in registers only if
+/// no two accesses partly overlap, so such parts go through single bytes.
+const fn straddles<T>() -> bool {
+    size_of::<T>() > 2 && !size_of::<T>().is_multiple_of(4)
+}
+
+/// # Safety
+/// Both are valid for a `P`, which has at most 4 bytes.
+#[inline(always)]
+unsafe fn copy_bytes<P>(from: *const P, to: *mut P) {
+    let (from, to) = (from.cast::<MaybeUninit<u8>>(), to.cast::<MaybeUninit<u8>>());
+    for k in 0..size_of::<P>() {
+        // SAFETY: `k` is within a `P`.
+        unsafe { *to.wrapping_add(k) = *from.wrapping_add(k) };
+    }
+}
+
+/// # Safety
+/// `from` is readable.
+#[inline(always)]
+unsafe fn read_part<T, P>(from: *const MaybeUninit<P>) -> MaybeUninit<P> {
+    let mut part = MaybeUninit::uninit();
+    // SAFETY: promised by the caller.
+    unsafe {
+        if const { straddles::<T>() } { copy_bytes(from, &raw mut part) } else { part = from.read_unaligned() }
+    }
+    part
+}
+
+/// # Safety
+/// `to` is writable.
+#[inline(always)]
+unsafe fn write_part<T, P>(to: *mut MaybeUninit<P>, part: MaybeUninit<P>) {
+    // SAFETY: promised by the caller.
+    unsafe {
+        if const { straddles::<T>() } { copy_bytes(&raw const part, to) } else { to.write_unaligned(part) }
+    }
+}
+
 /// Copies a packet of `M::PACKET` elements between aligned memory and lanes.
 ///
 /// # Safety
@@ -88,9 +127,9 @@ pub(crate) unsafe fn copy_words<T, M: Mode, const STORE: bool>(memory: *mut u8, 
                 // SAFETY: both lie within the packet, and `word` is aligned, as the caller promises.
                 unsafe {$(
                     if STORE {
-                        (*word).$part = (&raw const (*lane).$part).read_unaligned();
+                        (*word).$part = read_part::<T, _>(&raw const (*lane).$part);
                     } else {
-                        (&raw mut (*lane).$part).write_unaligned((*word).$part);
+                        write_part::<T, _>(&raw mut (*lane).$part, (*word).$part);
                     }
                 )*}
                 k = k.wrapping_add(1);

@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use super::marker::fence;
 use super::packet::{copy_words, word_bytes};
 use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
 use super::{global, here, speculate};
@@ -122,11 +123,14 @@ impl<T: Element, R: Rank> Strided<T, R> {
             let starts = address(0, 0).addr() | address(M::PACKET % M::LANES, 0).addr();
             if (M::PACKET == 1 || stride == size_of::<T>()) && starts & low_bits == 0 {
                 let mut lanes = Lanes::<T, M>::uninit();
+                // Without the fences, these loads are merged with the narrow ones below.
+                fence();
                 for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
                     // SAFETY: the packet is contiguous. It is aligned because the first two are,
                     // and packets are evenly spaced.
                     unsafe { copy_words::<T, M, false>(address(first, 0), lanes.slot(first)) };
                 }
+                fence();
                 return lanes;
             }
         } else if const { matches!(M::ACCESS, Access::Host) } {

@@ -1,0 +1,12 @@
+use matx::prelude::*;
+
+fn count_calls(mut x: Tensor<u32, 1>) -> matx::Result<()> {
+    let mut calls = 0;
+    x.map_inplace(|old| {
+        calls += 1;
+        old
+    })
+    .run()
+}
+
+fn main() {}

@@ -1,0 +1,25 @@
+//! Sizes past 32 bits. It is one test, so that only one such tensor exists at a time.
+
+use matx::prelude::*;
+
+use crate::support::Result;
+
+#[test]
+fn indices_past_32_bits_reach_their_elements() -> Result {
+    for len in [(1usize << 31) + 5, (1 << 32) + 5] {
+        let mut a = Tensor::<u8, 1>::zeros([len])?;
+        a.assign(7).run()?;
+        assert_eq!(a.slice(s![-6..])?.to_vec()?, [7; 6]);
+        assert!(a.slice(s![..;65_537])?.to_vec()?.iter().all(|&x| x == 7));
+    }
+
+    // The output is tiny, and only the source needs wide offsets.
+    let mut source = Tensor::<u8, 2>::zeros([32769, 65536])?;
+    let marks = Tensor::from_vec([2, 2], vec![1, 2, 3, 4])?;
+    source.view_mut().slice(s![..;32768, ..;65535])?.assign(&marks).run()?;
+    assert_eq!(source.slice(s![..;32768, ..;65535])?.to_vec()?, [1, 2, 3, 4]);
+    let (view, mut corners) = (source.view(), Tensor::zeros([2, 2])?);
+    corners.assign(apply_idx(move |[i, j]| view[[i * 32768, j * 65535]])).run()?;
+    assert_eq!(corners.to_vec()?, [1, 2, 3, 4]);
+    Ok(())
+}
