@@ -13,7 +13,9 @@ fn main() {
     for (name, setup) in [("copy", workloads::copy as Setup)].iter().chain(STANDARD) {
         let mut workload = setup(SIDE).expect("the workload gives the right result");
         group.throughput(Throughput::BytesDecimal(workload.bytes as u64));
-        group.bench_function(*name, |bencher| bencher.iter_custom(|count| workload.time(count).expect("it runs")));
+        group.bench_function(*name, |bencher| {
+            bencher.iter_custom(|count| workload.time(count).expect("it runs"))
+        });
     }
     group.finish();
     criterion.final_summary();

@@ -58,7 +58,9 @@ impl<'a, D: Sink, O: Op<Item = D::Item>> Assign<'a, D, O> {
         let (assignment, reads) = self.bind()?;
         let path = match self.device.gpu() {
             None => cpu::describe(&assignment),
-            Some(_) => with_kernel(&assignment, reads, |launch, path| launch.ptx().map(|_| path.to_string()))?,
+            Some(_) => with_kernel(&assignment, reads, |launch, path| {
+                launch.ptx().map(|_| path.to_string())
+            })?,
         };
         let (tree, shape, walked) = (describe(&self.op), self.sink.shape(), assignment.shape());
         Ok(format!("{tree}\ninto {shape:?} on {}, walked as {walked:?}: {path}", self.device))

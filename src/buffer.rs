@@ -88,7 +88,11 @@ impl Drop for Buffer {
 ///
 /// # Safety
 /// Both ranges are valid on their devices, and nothing else uses the target.
-pub(crate) unsafe fn copy(to: (&Device, usize), from: (&Device, usize), bytes: usize) -> Result<()> {
+pub(crate) unsafe fn copy(
+    to: (&Device, usize),
+    from: (&Device, usize),
+    bytes: usize,
+) -> Result<()> {
     // SAFETY: the caller vouches for both ranges.
     unsafe {
         match (to.0.gpu(), from.0.gpu()) {

@@ -48,7 +48,11 @@ pub unsafe trait Destination {
     }
 
     /// Sets each element to `f(old, x)`, where `x` comes from `operand`, which may be a tuple.
-    fn update<T, X, F>(&mut self, f: F, operand: X) -> Assign<'_, Self::Sink, Update<F, Self, X::Op>>
+    fn update<T, X, F>(
+        &mut self,
+        f: F,
+        operand: X,
+    ) -> Assign<'_, Self::Sink, Update<F, Self, X::Op>>
     where
         X: IntoOp<T>,
         F: Fn(ItemOf<Self>, T) -> ItemOf<Self> + Copy + Send + Sync,

@@ -102,7 +102,10 @@ impl Device {
         match Homes::One(self.home()).and(homes) {
             Homes::Apart(a, b) => {
                 let other = Device::at(if a == self.home() { b } else { a });
-                Err(Error::WrongDevice { expected: format!("{self:?}"), found: format!("{other:?}") })
+                Err(Error::WrongDevice {
+                    expected: format!("{self:?}"),
+                    found: format!("{other:?}"),
+                })
             }
             _ => Ok(()),
         }
@@ -119,7 +122,9 @@ impl FromStr for Device {
             "cuda" => Device::cuda(0),
             other => match other.strip_prefix("cuda:").map(str::parse) {
                 Some(Ok(ordinal)) => Device::cuda(ordinal),
-                _ => Err(Error::Unavailable(format!("`{name}` is not a device: write cpu, cuda or cuda:N"))),
+                _ => Err(Error::Unavailable(format!(
+                    "`{name}` is not a device: write cpu, cuda or cuda:N"
+                ))),
             },
         }
     }

@@ -53,15 +53,23 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Shape(error) => error.fmt(f),
-            Error::Panic { message, location: Some(at) } => write!(f, "an expression panicked at {at}: {message}"),
-            Error::Panic { message, location: None } => write!(f, "an expression panicked: {message}"),
-            Error::OutOfMemory { bytes, device } => write!(f, "out of memory: cannot allocate {bytes} bytes on {device}"),
+            Error::Panic { message, location: Some(at) } => {
+                write!(f, "an expression panicked at {at}: {message}")
+            }
+            Error::Panic { message, location: None } => {
+                write!(f, "an expression panicked: {message}")
+            }
+            Error::OutOfMemory { bytes, device } => {
+                write!(f, "out of memory: cannot allocate {bytes} bytes on {device}")
+            }
             Error::WrongDevice { expected, found } => write!(
                 f,
                 "an operation on {expected} uses a tensor on {found}: move it with `to_device` first"
             ),
             Error::Unavailable(why) | Error::NoKernel(why) => f.write_str(why),
-            Error::Driver { call, code, name } => write!(f, "the CUDA driver's {call} failed with {name} ({code})"),
+            Error::Driver { call, code, name } => {
+                write!(f, "the CUDA driver's {call} failed with {name} ({code})")
+            }
         }
     }
 }

@@ -5,7 +5,9 @@ use std::marker::PhantomData;
 use matx_core::engine::Strided;
 use matx_core::shape::{self, Int};
 use matx_core::views::Layout;
-use matx_core::{Element, IntoOp, Operand, Rank, SharedViews, ViewOf, Views, ensure, impl_operators};
+use matx_core::{
+    Element, IntoOp, Operand, Rank, SharedViews, ViewOf, Views, ensure, impl_operators,
+};
 
 use crate::buffer::{self, Buffer};
 use crate::device::CPU;
@@ -155,7 +157,8 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let (len, bytes) = (self.len(), self.len() * size_of::<T>());
         let mut host = Vec::<T>::new();
-        host.try_reserve_exact(len).map_err(|_| crate::Error::OutOfMemory { bytes, device: CPU.to_string() })?;
+        host.try_reserve_exact(len)
+            .map_err(|_| crate::Error::OutOfMemory { bytes, device: CPU.to_string() })?;
         // SAFETY: the vector has room for the tensor's elements, and then holds them.
         unsafe {
             buffer::copy((&CPU, host.as_mut_ptr().expose_provenance()), self.place(), bytes)?;
@@ -182,7 +185,9 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     pub fn copy_from_slice(&mut self, host: &[T]) -> Result<()> {
         check_len(self.shape, host.len())?;
         // SAFETY: both hold the same number of elements.
-        unsafe { buffer::copy(self.place(), (&CPU, host.as_ptr().expose_provenance()), size_of_val(host)) }
+        unsafe {
+            buffer::copy(self.place(), (&CPU, host.as_ptr().expose_provenance()), size_of_val(host))
+        }
     }
 
     /// Overwrites the elements with those of a tensor on any device, after the work queued on both.
@@ -191,7 +196,12 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     /// # Errors
     /// If the shapes differ, or it waits for the source's device and finds that an expression panicked.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
-        ensure!(self.shape == source.shape, "cannot copy shape {:?} to shape {:?}", source.shape, self.shape);
+        ensure!(
+            self.shape == source.shape,
+            "cannot copy shape {:?} to shape {:?}",
+            source.shape,
+            self.shape
+        );
         // SAFETY: the tensors are distinct and have the same size.
         unsafe { buffer::copy(self.place(), source.place(), self.len() * size_of::<T>()) }
     }

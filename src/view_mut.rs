@@ -113,6 +113,10 @@ unsafe impl<'a, T: Element, R: Rank> Views for ViewMutOf<'a, T, R> {
     }
 
     unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewMutOf<'a, T, Q> {
-        ViewMutOf { raw: Strided::new(layout, self.raw.home), device: self.device, borrow: PhantomData }
+        ViewMutOf {
+            raw: Strided::new(layout, self.raw.home),
+            device: self.device,
+            borrow: PhantomData,
+        }
     }
 }

@@ -48,7 +48,12 @@ impl Workload {
         let found = output.to_vec()?;
         // A prime step visits every column and lane.
         for k in (0..found.len()).step_by(97).chain([found.len() - 1]) {
-            ensure!(found[k].is_close(expected(k)), "element {k} is {:?}, not {:?}", found[k], expected(k));
+            ensure!(
+                found[k].is_close(expected(k)),
+                "element {k} is {:?}, not {:?}",
+                found[k],
+                expected(k)
+            );
         }
         Ok(Workload { bytes, run: Box::new(move || job(&mut output)) })
     }

@@ -21,18 +21,24 @@ fn reference(pairs: &[[u8; 4]], k: usize) -> [u8; 3] {
 pub fn yuyv_closure(side: usize) -> Result<Workload> {
     let [height, width] = frames(side);
     let (host, frame) = filled([height, width / 2], 1, |rng| rng.u32(..).to_le_bytes())?;
-    Workload::checked(5 * height * width, Tensor::zeros([height, width])?, |k| reference(&host, k), move |out| {
-        let pairs = frame.view();
-        out.assign(apply!(
-            move |i, j| {
-                let [y0, u, y1, v] = pairs[[i, j / 2]];
-                let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
-                let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
-                [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u].map(|level| level as u8)
-            },
-            index(0),
-            index(1),
-        ))
-        .run()
-    })
+    Workload::checked(
+        5 * height * width,
+        Tensor::zeros([height, width])?,
+        |k| reference(&host, k),
+        move |out| {
+            let pairs = frame.view();
+            out.assign(apply!(
+                move |i, j| {
+                    let [y0, u, y1, v] = pairs[[i, j / 2]];
+                    let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
+                    let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
+                    [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u]
+                        .map(|level| level as u8)
+                },
+                index(0),
+                index(1),
+            ))
+            .run()
+        },
+    )
 }

@@ -23,7 +23,9 @@ fn main() -> ExitCode {
             compile::workers::serve(Path::new(llvm)).map(|()| ExitCode::SUCCESS)
         }
         _ if build::linker::is_link(&arguments) => passed_on(build::linker::run(&arguments)),
-        [first, rest @ ..] if !commands::is_command(first) => passed_on(build::wrapper::run(first, rest)),
+        [first, rest @ ..] if !commands::is_command(first) => {
+            passed_on(build::wrapper::run(first, rest))
+        }
         _ => commands::run(&arguments),
     };
     result.unwrap_or_else(|error| {
@@ -35,6 +37,7 @@ fn main() -> ExitCode {
 /// A child's exit status as ours.
 fn passed_on(status: Result<ExitStatus>) -> Result<ExitCode> {
     let status = status?;
-    let code = status.code().ok_or_else(|| anyhow::anyhow!("a child process was ended by {status}"))?;
+    let code =
+        status.code().ok_or_else(|| anyhow::anyhow!("a child process was ended by {status}"))?;
     Ok(ExitCode::from(code as u8))
 }

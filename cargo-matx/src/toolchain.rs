@@ -23,7 +23,8 @@ impl Toolchain {
         let output = Command::new(rustc).args(["--print=sysroot", "--print=host-tuple"]).output();
         let output = output.with_context(|| format!("cannot run {}", rustc.display()))?;
         let text = String::from_utf8(output.stdout)?;
-        let (sysroot, host) = text.trim_end().split_once('\n').context("rustc did not print its sysroot")?;
+        let (sysroot, host) =
+            text.trim_end().split_once('\n').context("rustc did not print its sysroot")?;
         Ok(Toolchain { sysroot: sysroot.into(), host: host.into() })
     }
 
@@ -45,12 +46,25 @@ impl Toolchain {
 pub fn llvm_in(sysroot: &Path) -> Result<PathBuf> {
     let files = sysroot.join("lib").read_dir().into_iter().flatten().flatten();
     let mut libraries = files.filter_map(|file| {
-        let major = file.file_name().to_str()?.strip_prefix("libLLVM.so.")?.split('.').next()?.parse::<u32>().ok()?;
+        let major = file
+            .file_name()
+            .to_str()?
+            .strip_prefix("libLLVM.so.")?
+            .split('.')
+            .next()?
+            .parse::<u32>()
+            .ok()?;
         Some((major, file.path()))
     });
     let (major, path) = libraries.next().with_context(|| {
-        format!("the toolchain in {} has no libLLVM of its own: use one from rustup", sysroot.display())
+        format!(
+            "the toolchain in {} has no libLLVM of its own: use one from rustup",
+            sysroot.display()
+        )
     })?;
-    ensure!(major >= OLDEST_LLVM, "the toolchain has LLVM {major}, and device code needs {OLDEST_LLVM}: use Rust 1.95 or later");
+    ensure!(
+        major >= OLDEST_LLVM,
+        "the toolchain has LLVM {major}, and device code needs {OLDEST_LLVM}: use Rust 1.95 or later"
+    );
     Ok(path)
 }

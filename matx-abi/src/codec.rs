@@ -98,7 +98,10 @@ mod tests {
             key: 7,
             name: "k",
             refusal: "",
-            variants: vec![Variant { guards: vec![Guard { offset: 8, mask: 3, bits: 0 }], ptx: "ret;" }],
+            variants: vec![Variant {
+                guards: vec![Guard { offset: 8, mask: 3, bits: 0 }],
+                ptx: "ret;",
+            }],
             sites: vec![Site { message: "oh", location: "a.rs:1:2" }],
         };
         let mut table = vec![0];

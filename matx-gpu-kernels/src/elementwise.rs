@@ -68,10 +68,12 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
         let slab_len = cells.on(longest).div_ceil(Self::GROUPS);
         let choose = |rows, columns| tuning::tile(work::<D, O>(), reads, rows, columns);
         let tiling = Tiling::new(cells.with(longest, slab_len), choose);
-        let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS && shape.as_ref().iter().all(|&len| len <= NARROW);
+        let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS
+            && shape.as_ref().iter().all(|&len| len <= NARROW);
         let step = D::Rank::ZERO.with(longest, slab_len);
         let index_bits = if narrow { NARROW } else { usize::MAX };
-        let kernel = Elementwise { assignment: *assignment, tiling, packets, cells, step, index_bits };
+        let kernel =
+            Elementwise { assignment: *assignment, tiling, packets, cells, step, index_bits };
         (narrow || !WORDS).then_some(kernel)
     }
 
@@ -99,18 +101,21 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
         };
         let Some(cell) = self.tiling.locate(thread, index_bits) else { return };
         // Masking changes nothing, but lets a GPU work in 32 bits.
-        let (last, step) = (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));
-        let cell_of = |group: usize| {
-            D::Rank::from_fn(|k| cell[k].wrapping_add(group.wrapping_mul(step[k])))
-        };
+        let (last, step) =
+            (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));
+        let cell_of =
+            |group: usize| D::Rank::from_fn(|k| cell[k].wrapping_add(group.wrapping_mul(step[k])));
         let mut last_group = 0;
         for group in 1..Self::GROUPS {
-            let inside = (0..D::Rank::N).fold(true, |inside, k| inside & below(cell_of(group)[k], self.cells[k], index_bits));
+            let inside = (0..D::Rank::N).fold(true, |inside, k| {
+                inside & below(cell_of(group)[k], self.cells[k], index_bits)
+            });
             last_group = if inside { group } else { last_group };
         }
 
         if Self::PACKET == 1 || below(cell_of(last_group).on(last), self.packets, index_bits) {
-            let scaled = |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET) & index_bits);
+            let scaled =
+                |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET) & index_bits);
             let cursor = Cursor::grouped(scaled(cell), scaled(step), last_group, index_bits);
             // SAFETY: each cell lies within the shape and belongs to one thread, and `new` has
             // checked that the destination takes words if they are used.
@@ -124,7 +129,9 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             let first = packets_before.wrapping_mul(Self::PACKET - 1).wrapping_add(column);
             let start = at.with(last, first.wrapping_add(within));
             // SAFETY: the element lies in one of this thread's cells.
-            unsafe { self.assignment.compute::<Single>(Cursor::grouped(start, step, 0, index_bits)) };
+            unsafe {
+                self.assignment.compute::<Single>(Cursor::grouped(start, step, 0, index_bits))
+            };
             within = within.wrapping_add(1);
             if within == Self::PACKET || column >= self.packets {
                 (group, within) = (group.wrapping_add(1), 0);

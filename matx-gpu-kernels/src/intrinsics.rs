@@ -65,7 +65,8 @@ impl Thread for Hardware {
 
     #[inline(always)]
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
-        marker!(ordered "nvvm.shfl.sync.idx.i32", ALL_LANES, v = value as usize, s = source, c = 31) as u32
+        marker!(ordered "nvvm.shfl.sync.idx.i32", ALL_LANES, v = value as usize, s = source, c = 31)
+            as u32
     }
 
     #[inline(always)]
@@ -75,6 +76,8 @@ impl Thread for Hardware {
 
     #[inline(always)]
     fn shared<T>(self) -> *mut T {
-        core::ptr::with_exposed_provenance_mut(marker!(pure "shared", size_of::<T>(), a = align_of::<T>()))
+        core::ptr::with_exposed_provenance_mut(
+            marker!(pure "shared", size_of::<T>(), a = align_of::<T>()),
+        )
     }
 }

@@ -42,8 +42,18 @@ impl Work {
     /// The packets of this length that one thread computes.
     pub const fn groups(self, packet: usize) -> usize {
         // Whatever a closure gathers is taken to be as large as what it stores.
-        let bytes = if self.computed || self.loaded_bytes == 0 { self.held_bytes() } else { self.loaded_bytes };
-        let most = if self.computed || self.loaded_bytes == 0 { 4 } else if packet == 1 { 8 } else { 16 };
+        let bytes = if self.computed || self.loaded_bytes == 0 {
+            self.held_bytes()
+        } else {
+            self.loaded_bytes
+        };
+        let most = if self.computed || self.loaded_bytes == 0 {
+            4
+        } else if packet == 1 {
+            8
+        } else {
+            16
+        };
         let mut groups = 1;
         while groups * packet * bytes < BYTES_IN_FLIGHT
             && groups * packet < most

@@ -5,8 +5,8 @@ use std::ops::Range;
 use matx_core::engine::{Assignment, Cursor, Mode, Single, Sink};
 use matx_core::{Op, Rank, shape};
 
-use super::vectors::{self, Run};
 use super::threads;
+use super::vectors::{self, Run};
 use crate::Result;
 
 fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> bool {
@@ -25,7 +25,9 @@ pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D
 ///
 /// # Safety
 /// Its views are on the host, and nothing else uses its destination.
-pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> Result<()> {
+pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
+    assignment: &Assignment<D, O>,
+) -> Result<()> {
     let shape = assignment.shape();
     let singles = |start: D::Rank, len: usize| {
         vectors::fused(
@@ -55,9 +57,11 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignm
         );
     };
     let by_runs = uses_runs(assignment);
-    threads::split(shape.as_ref().iter().product(), threads::grain(O::COMPUTED), &|part| match by_runs {
-        true => rows(shape, part, &singles, &runs),
-        false => singles(shape::unravel(part.start, shape), part.len()),
+    threads::split(shape.as_ref().iter().product(), threads::grain(O::COMPUTED), &|part| {
+        match by_runs {
+            true => rows(shape, part, &singles, &runs),
+            false => singles(shape::unravel(part.start, shape), part.len()),
+        }
     })
 }
 
@@ -74,7 +78,12 @@ pub(super) fn advance<R: Rank>(index: &mut R, shape: R) {
 }
 
 /// Covers the positions in `part` with whole runs, and with single elements at the ends of rows.
-fn rows<R: Rank>(shape: R, part: Range<usize>, singles: &dyn Fn(R, usize), runs: &dyn Fn(R, usize)) {
+fn rows<R: Rank>(
+    shape: R,
+    part: Range<usize>,
+    singles: &dyn Fn(R, usize),
+    runs: &dyn Fn(R, usize),
+) {
     let last = R::N - 1;
     let (mut index, mut left) = (shape::unravel(part.start, shape), part.len());
     while left > 0 {
@@ -82,7 +91,11 @@ fn rows<R: Rank>(shape: R, part: Range<usize>, singles: &dyn Fn(R, usize), runs:
         let first_run = start.next_multiple_of(Run::PACKET).min(end);
         let count = (end - first_run) / Run::PACKET;
         let tail = first_run + count * Run::PACKET;
-        for (from, len, step) in [(start, first_run - start, singles), (first_run, count, runs), (tail, end - tail, singles)] {
+        for (from, len, step) in [
+            (start, first_run - start, singles),
+            (first_run, count, runs),
+            (tail, end - tail, singles),
+        ] {
             if len > 0 {
                 step(index.with(last, from), len);
             }

@@ -46,7 +46,11 @@ pub(crate) fn check(call: &'static str, result: CUresult) -> Result<()> {
         // SAFETY: the driver leaves `name` null or points it at a static string.
         let name = unsafe {
             sys::cuGetErrorName(result, &mut name);
-            if name.is_null() { format!("{result:?}") } else { CStr::from_ptr(name).to_string_lossy().into() }
+            if name.is_null() {
+                format!("{result:?}")
+            } else {
+                CStr::from_ptr(name).to_string_lossy().into()
+            }
         };
         Error::Driver { call, code: result as u32, name }
     }
@@ -75,7 +79,9 @@ fn load() -> Result<usize, String> {
         return Err("no NVIDIA driver is installed: libcuda was not found".into());
     }
     // SAFETY: the library is there, and the symbols are only looked up.
-    let missing = FUNCTIONS.iter().find(|name| unsafe { sys::culib().get::<*const ()>(name.as_bytes()).is_err() });
+    let missing = FUNCTIONS
+        .iter()
+        .find(|name| unsafe { sys::culib().get::<*const ()>(name.as_bytes()).is_err() });
     if let Some(name) = missing {
         return Err(format!("libcuda has no {name}: it is a stub, or older than CUDA 12.1"));
     }
@@ -156,6 +162,8 @@ impl<H: Copy> Owned<H> {
 impl<H: Copy> Drop for Owned<H> {
     fn drop(&mut self) {
         // SAFETY: promised to `new`.
-        log_failure(unsafe { Current::enter(self.context).and_then(|_current| (self.release)(self.handle)) });
+        log_failure(unsafe {
+            Current::enter(self.context).and_then(|_current| (self.release)(self.handle))
+        });
     }
 }

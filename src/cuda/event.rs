@@ -34,7 +34,9 @@ impl Device {
     /// # Errors
     /// If the driver fails.
     pub fn event(&self) -> Result<Event> {
-        let Some(gpu) = self.gpu() else { return Ok(Event { point: Point::Host(Instant::now()), device: self.clone() }) };
+        let Some(gpu) = self.gpu() else {
+            return Ok(Event { point: Point::Host(Instant::now()), device: self.clone() });
+        };
         let (_current, mut handle) = (gpu.enter()?, ptr::null_mut());
         // SAFETY: the pointer is to a local, and the `Event` keeps the context.
         let event = unsafe {
@@ -50,7 +52,9 @@ impl Device {
     /// # Errors
     /// If the driver fails.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let (Some(gpu), Point::Gpu(point)) = (self.gpu(), &event.point) else { return event.synchronize() };
+        let (Some(gpu), Point::Gpu(point)) = (self.gpu(), &event.point) else {
+            return event.synchronize();
+        };
         let _current = gpu.enter()?;
         // SAFETY: the stream and the event are live.
         unsafe { call!(cuStreamWaitEvent(gpu.stream(), point.handle, 0)) }
@@ -63,11 +67,17 @@ impl Event {
     /// # Errors
     /// If the driver fails.
     pub fn is_reached(&self) -> Result<bool> {
-        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else { return Ok(true) };
+        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else {
+            return Ok(true);
+        };
         let _current = gpu.enter()?;
         // SAFETY: the event is live.
         match unsafe { call!(cuEventQuery(point.handle)) } {
-            Err(Error::Driver { code, .. }) if code == sys::CUresult::CUDA_ERROR_NOT_READY as u32 => Ok(false),
+            Err(Error::Driver { code, .. })
+                if code == sys::CUresult::CUDA_ERROR_NOT_READY as u32 =>
+            {
+                Ok(false)
+            }
             result => result.map(|()| true),
         }
     }
@@ -77,7 +87,9 @@ impl Event {
     /// # Errors
     /// If an expression has panicked on the device since it last waited.
     pub fn synchronize(&self) -> Result<()> {
-        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else { return Ok(()) };
+        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else {
+            return Ok(());
+        };
         let _current = gpu.enter()?;
         // SAFETY: the event is live.
         unsafe { call!(cuEventSynchronize(point.handle))? };

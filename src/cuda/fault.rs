@@ -29,11 +29,17 @@ impl Faults {
             call!(cuMemAlloc_v2(&mut claim, size_of::<FaultClaim>()))?;
             let claim = Owned::new(context, claim, |claim| call!(cuMemFree_v2(claim)));
             call!(cuMemHostAlloc(&mut host, size_of::<Fault>(), sys::CU_MEMHOSTALLOC_DEVICEMAP))?;
-            let fault = Owned::new(context, host.cast::<Fault>(), |host| call!(cuMemFreeHost(host.cast())));
+            let fault =
+                Owned::new(context, host.cast::<Fault>(), |host| call!(cuMemFreeHost(host.cast())));
             fault.handle.write(Fault::default());
             call!(cuMemHostGetDevicePointer_v2(&mut mapped, host, 0))?;
             let open = FaultClaim { taken: 0, fault: mapped };
-            call!(cuMemcpyAsync(claim.handle, (&raw const open).expose_provenance() as u64, size_of_val(&open), stream))?;
+            call!(cuMemcpyAsync(
+                claim.handle,
+                (&raw const open).expose_provenance() as u64,
+                size_of_val(&open),
+                stream
+            ))?;
             call!(cuStreamSynchronize(stream))?;
             Ok(Faults { claim, fault, reading: Mutex::new(()) })
         }
@@ -60,7 +66,12 @@ impl Faults {
             gpu.zero(self.claim.handle as usize, size_of::<u64>())?;
             fault
         };
-        let site = table::find(fault.key)?.kernel.sites.get(fault.site as usize - 1).copied().unwrap_or_default();
+        let site = table::find(fault.key)?
+            .kernel
+            .sites
+            .get(fault.site as usize - 1)
+            .copied()
+            .unwrap_or_default();
         let [first, second] = fault.values.map(|value| value.to_string());
         Err(Error::Panic {
             message: site.message.replace("{0}", &first).replace("{1}", &second),

@@ -50,7 +50,9 @@ pub(crate) fn first_usable() -> Option<Arc<Gpu>> {
     let count = driver::gpu_count().inspect_err(|why| log::info!("using the CPU: {why}")).ok()?;
     if count > 0 && !table::HAS_DEVICE_CODE {
         match log::max_level() {
-            log::LevelFilter::Off => eprintln!("matx: using the CPU although there is a GPU: {}", table::HOW_TO_BUILD),
+            log::LevelFilter::Off => {
+                eprintln!("matx: using the CPU although there is a GPU: {}", table::HOW_TO_BUILD)
+            }
             _ => log::warn!("using the CPU although there is a GPU: {}", table::HOW_TO_BUILD),
         }
         return None;
@@ -91,7 +93,9 @@ impl Gpu {
     pub fn open(ordinal: usize) -> Result<Arc<Gpu>> {
         let count = driver::gpu_count()?;
         if ordinal >= count {
-            return Err(Error::Unavailable(format!("there is no cuda:{ordinal}: the driver sees {count} GPUs")));
+            return Err(Error::Unavailable(format!(
+                "there is no cuda:{ordinal}: the driver sees {count} GPUs"
+            )));
         }
         let (mut device, mut context, mut stream) = (0, ptr::null_mut(), ptr::null_mut());
         // SAFETY: the pointers are to locals, and the `Gpu` keeps the context for all that it owns.
@@ -102,10 +106,14 @@ impl Gpu {
             let context = Context { handle: context, retained: device };
             let _current = Current::enter(context.handle)?;
             call!(cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            let stream = Owned::new(context.handle, stream, |stream| call!(cuStreamDestroy_v2(stream)));
+            let stream =
+                Owned::new(context.handle, stream, |stream| call!(cuStreamDestroy_v2(stream)));
             Gpu {
                 name,
-                multiprocessors: attribute(device, sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+                multiprocessors: attribute(
+                    device,
+                    sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                )?,
                 modules: Modules::new()?,
                 faults: Faults::new(context.handle, stream.handle)?,
                 pool: memory::create_pool(context.handle, device)?,
@@ -114,7 +122,10 @@ impl Gpu {
             }
         };
         let gpu = Arc::new(gpu);
-        HANDLES.write().unwrap_or_else(PoisonError::into_inner).insert(gpu.home().0, Arc::downgrade(&gpu));
+        HANDLES
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(gpu.home().0, Arc::downgrade(&gpu));
         Ok(gpu)
     }
 

@@ -18,7 +18,10 @@ const DRIVER_ALIGN: usize = 256;
 ///
 /// # Safety
 /// `context` is current, and outlives the pool.
-pub(super) unsafe fn create_pool(context: sys::CUcontext, device: sys::CUdevice) -> Result<Owned<sys::CUmemoryPool>> {
+pub(super) unsafe fn create_pool(
+    context: sys::CUcontext,
+    device: sys::CUdevice,
+) -> Result<Owned<sys::CUmemoryPool>> {
     use sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
     // The fields of `CUmemPoolProps` vary with cudarc's features, but its bytes do not.
     let mut properties = [0u64; size_of::<sys::CUmemPoolProps>() / 8];
@@ -34,7 +37,11 @@ pub(super) unsafe fn create_pool(context: sys::CUcontext, device: sys::CUdevice)
         properties.as_mut_ptr().cast::<[i32; 4]>().write(fields);
         call!(cuMemPoolCreate(&mut pool, properties.as_ptr().cast()))?;
         let pool = Owned::new(context, pool, |pool| call!(cuMemPoolDestroy(pool)));
-        call!(cuMemPoolSetAttribute(pool.handle, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut kept).cast()))?;
+        call!(cuMemPoolSetAttribute(
+            pool.handle,
+            CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
+            (&raw mut kept).cast()
+        ))?;
         Ok(pool)
     }
 }
@@ -45,14 +52,20 @@ impl Gpu {
         let _current = self.enter()?;
         let (mut start, bytes) = (0, layout.size() + layout.align().saturating_sub(DRIVER_ALIGN));
         // SAFETY: the pool and the stream are live.
-        match unsafe { call!(cuMemAllocFromPoolAsync(&mut start, bytes, self.pool.handle, self.stream())) } {
-            Err(Error::Driver { code, .. }) if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 => {
+        match unsafe {
+            call!(cuMemAllocFromPoolAsync(&mut start, bytes, self.pool.handle, self.stream()))
+        } {
+            Err(Error::Driver { code, .. })
+                if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 =>
+            {
                 // A failed attempt can leave the pool holding all the memory that it did get.
                 // SAFETY: the pool is live.
                 driver::log_failure(unsafe { call!(cuMemPoolTrimTo(self.pool.handle, 0)) });
                 Err(Error::OutOfMemory { bytes: layout.size(), device: self.name().into() })
             }
-            result => result.map(|()| (start as usize, (start as usize).next_multiple_of(layout.align()))),
+            result => {
+                result.map(|()| (start as usize, (start as usize).next_multiple_of(layout.align())))
+            }
         }
     }
 
@@ -60,7 +73,10 @@ impl Gpu {
     /// `allocate` returned `start`, and nothing will be queued that uses it.
     pub unsafe fn free(&self, start: usize) {
         // SAFETY: promised by the caller.
-        driver::log_failure(self.enter().and_then(|_current| unsafe { call!(cuMemFreeAsync(start as u64, self.stream())) }));
+        driver::log_failure(
+            self.enter()
+                .and_then(|_current| unsafe { call!(cuMemFreeAsync(start as u64, self.stream())) }),
+        );
     }
 
     /// # Safety

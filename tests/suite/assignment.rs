@@ -40,7 +40,14 @@ fn apply_takes_one_operand_or_eight_or_only_indices() -> Result {
     assert_eq!(apply!(|x| x * x, &b).to_vec()?, [1, 4, 9]);
     let eight = apply!(
         |a, b, c, d, e, f, g, h| a + b * c + i32::from(d) + e as i32 + f + g as i32 + i32::from(h),
-        &b, &b, 10, 3u8, 0.5f64, &b * 100, index(-1), true
+        &b,
+        &b,
+        10,
+        3u8,
+        0.5f64,
+        &b * 100,
+        index(-1),
+        true
     );
     assert_eq!(eight.to_vec()?, [115, 227, 339]);
     let mut a = Tensor::zeros([2, 2])?;
@@ -109,10 +116,17 @@ fn operands_broadcast_along_any_axes() -> Result {
     let shape = [5, 3, 68];
     let mut a = Tensor::zeros(shape)?;
     for ones in 0..64 {
-        let [first, second] = [0, 3].map(|bit| <[usize; 3]>::from_fn(|k| if ones >> (bit + k) & 1 == 1 { 1 } else { shape[k] }));
+        let [first, second] = [0, 3].map(|bit| {
+            <[usize; 3]>::from_fn(|k| if ones >> (bit + k) & 1 == 1 { 1 } else { shape[k] })
+        });
         a.assign(&tensor(first, mix) ^ (&tensor(second, mix) >> 3)).run()?;
-        let at = |index: [usize; 3], own: [usize; 3]| mix(<[usize; 3]>::from_fn(|k| index[k] % own[k]));
-        assert_same(&a.to_vec()?, &table(shape, |index| at(index, first) ^ (at(index, second) >> 3)), (first, second));
+        let at =
+            |index: [usize; 3], own: [usize; 3]| mix(<[usize; 3]>::from_fn(|k| index[k] % own[k]));
+        assert_same(
+            &a.to_vec()?,
+            &table(shape, |index| at(index, first) ^ (at(index, second) >> 3)),
+            (first, second),
+        );
     }
     Ok(())
 }
@@ -122,12 +136,20 @@ fn slices_at_any_offset_and_pitch_are_copied_exactly() -> Result {
     fn check<T: Element + PartialEq + std::fmt::Debug>(value: fn(u32) -> T) -> Result {
         for (pitch, width) in [(96, 80), (96, 71), (101, 64)] {
             let source = tensor([5, pitch], |at| value(mix(at)));
-            for (from, to) in (0..=16).flat_map(|offset| [(offset, 0), (0, offset), (offset, offset)]) {
+            for (from, to) in
+                (0..=16).flat_map(|offset| [(offset, 0), (0, offset), (offset, offset)])
+            {
                 let mut target = tensor([5, pitch], |_| value(0));
                 let part = source.slice(s![.., from..from + width])?;
                 target.view_mut().slice(s![.., to..to + width])?.assign(part).run()?;
-                let expected = |[i, j]: [usize; 2]| value(if (to..to + width).contains(&j) { mix([i, j - to + from]) } else { 0 });
-                assert_same(&target.to_vec()?, &table([5, pitch], expected), (size_of::<T>(), pitch, width, from, to));
+                let expected = |[i, j]: [usize; 2]| {
+                    value(if (to..to + width).contains(&j) { mix([i, j - to + from]) } else { 0 })
+                };
+                assert_same(
+                    &target.to_vec()?,
+                    &table([5, pitch], expected),
+                    (size_of::<T>(), pitch, width, from, to),
+                );
             }
         }
         Ok(())
@@ -158,7 +180,11 @@ fn structs_and_arrays_are_elements() -> Result {
     let b = tensor([1001], mix);
     let mut a = apply(make, &b).to_tensor()?;
     a.map_inplace(|p| Padded { seen: !p.seen, ..p }).run()?;
-    assert_same(&a.to_vec()?, &table([1001], |at| Padded { seen: !make(mix(at)).seen, ..make(mix(at)) }), "padded");
+    assert_same(
+        &a.to_vec()?,
+        &table([1001], |at| Padded { seen: !make(mix(at)).seen, ..make(mix(at)) }),
+        "padded",
+    );
 
     let wide = apply(Aligned, &b).to_tensor()?;
     assert!(wide.view().address().is_multiple_of(512));
@@ -182,7 +208,14 @@ fn float_arithmetic_matches_the_host_bit_for_bit() -> Result {
     let [a, b, c] = [0, 1, 2].map(|salt| tensor([100_000], |[k]| value(k, salt)));
     let f = |a: f32, b: f32, c: f32| {
         let near = a / (a.abs() + f32::MIN_POSITIVE) + b % 1.0;
-        let results = [a * b + c, near * near - 1.0, a / b, a.abs().sqrt(), a.mul_add(b, c), (f64::from(a) * f64::from(b)) as f32];
+        let results = [
+            a * b + c,
+            near * near - 1.0,
+            a / b,
+            a.abs().sqrt(),
+            a.mul_add(b, c),
+            (f64::from(a) * f64::from(b)) as f32,
+        ];
         results.map(|x| if x.is_nan() { 0 } else { x.to_bits() })
     };
     let expected = table([100_000], |[k]| f(value(k, 0), value(k, 1), value(k, 2)));
@@ -199,7 +232,10 @@ fn several_destinations_are_written_by_one_kernel() -> Result {
     assert_same(&low.to_vec()?, &table([9, 64], |at| !(mix(at) as u8)), "low");
     assert_same(&all.to_vec()?, &table([9, 64], |at| f64::from(mix(at)) + 0.5), "all");
     let mut other = Tensor::zeros([9, 63])?;
-    assert_error((&mut low, &mut other.view_mut()).assign(apply(|x| (x as u8, f64::from(x)), &b)).run(), &["[9, 64]", "[9, 63]"]);
+    assert_error(
+        (&mut low, &mut other.view_mut()).assign(apply(|x| (x as u8, f64::from(x)), &b)).run(),
+        &["[9, 64]", "[9, 63]"],
+    );
     Ok(())
 }
 
@@ -219,7 +255,9 @@ fn shape_errors_show_both_shapes() -> Result {
 #[test]
 fn host_slices_are_borrowed_in_place() -> Result {
     let (source, mut target) = ([1, 2, 3, 4, 5, 6], [0; 6]);
-    ViewMut::from_slice([3, 2], &mut target)?.assign(View::from_slice([2, 3], &source)?.t() * 2).run()?;
+    ViewMut::from_slice([3, 2], &mut target)?
+        .assign(View::from_slice([2, 3], &source)?.t() * 2)
+        .run()?;
     assert_eq!(target, [2, 8, 4, 10, 6, 12]);
     Ok(())
 }

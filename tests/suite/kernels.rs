@@ -31,7 +31,15 @@ fn contiguous_trees_have_wide_loads_no_calls_and_no_local_memory() -> Result {
     let pairs = Tensor::<[u8; 4], 2>::zeros([64, 32])?;
     let pairs = pairs.view();
     let pick = apply_idx(move |[i, j]| pairs[[i, j / 2]]);
-    assert_wide(rgb.assign(apply!(|[y0, u, y1, v], j| [if j % 2 == 0 { y0 } else { y1 }, u, v], pick, index(1))).ptx()?, 0);
+    assert_wide(
+        rgb.assign(apply!(
+            |[y0, u, y1, v], j| [if j % 2 == 0 { y0 } else { y1 }, u, v],
+            pick,
+            index(1)
+        ))
+        .ptx()?,
+        0,
+    );
     Ok(())
 }
 
@@ -51,7 +59,8 @@ fn ptxas_accepts_every_kernel_of_this_suite() -> Result {
     use rayon::prelude::*;
 
     let program = std::fs::read(std::env::current_exe()?)?;
-    let table = object::File::parse(&*program)?.section_by_name(matx_abi::SECTION).unwrap().data()?;
+    let table =
+        object::File::parse(&*program)?.section_by_name(matx_abi::SECTION).unwrap().data()?;
     let kernels = matx_abi::decode(table).unwrap();
     assert!(kernels.len() > 100);
     kernels.par_iter().try_for_each(|kernel| {
@@ -60,8 +69,16 @@ fn ptxas_accepts_every_kernel_of_this_suite() -> Result {
             let source = tempfile::NamedTempFile::new()?;
             std::fs::write(&source, variant.ptx)?;
             // Acceptance does not depend on optimising, which takes most of the time.
-            let ptxas = Command::new("ptxas").args(["-arch=sm_75", "-O0", "-o", "/dev/null"]).arg(source.path()).output()?;
-            assert!(ptxas.status.success(), "{}: {}", kernel.name, String::from_utf8_lossy(&ptxas.stderr));
+            let ptxas = Command::new("ptxas")
+                .args(["-arch=sm_75", "-O0", "-o", "/dev/null"])
+                .arg(source.path())
+                .output()?;
+            assert!(
+                ptxas.status.success(),
+                "{}: {}",
+                kernel.name,
+                String::from_utf8_lossy(&ptxas.stderr)
+            );
         }
         Ok(())
     })

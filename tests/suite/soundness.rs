@@ -16,7 +16,10 @@ fn a_bad_index_is_an_error_with_its_line_and_the_next_run_works() -> Result {
     for _ in 0..2 {
         let bad = Tensor::from_vec_on(&device, [3], vec![1, 20, 2])?;
         let place = format!("soundness.rs:{line}:");
-        assert_error(apply(gather, &bad).to_vec(), &["index 20 is out of bounds for an axis of length 10", &place]);
+        assert_error(
+            apply(gather, &bad).to_vec(),
+            &["index 20 is out of bounds for an axis of length 10", &place],
+        );
         let good = Tensor::from_vec_on(&device, [2], vec![9, 2])?;
         assert_eq!(apply(gather, &good).to_vec()?, [9, 2]);
     }
@@ -34,11 +37,20 @@ fn each_kind_of_panic_has_its_message_and_line() -> Result {
         4 => panic!("plain words"),
         _ => 0,
     };
-    let messages = ["the len is 3 but the index is 5", "divide by zero", "`None` value", "a remainder", "plain words"];
+    let messages = [
+        "the len is 3 but the index is 5",
+        "divide by zero",
+        "`None` value",
+        "a remainder",
+        "plain words",
+    ];
     for (kind, message) in (0..).zip(messages) {
         // Every element panics, in many blocks or on many threads at once.
         let zeros = Tensor::<i32, 1>::zeros_on(&device, [300_000])?;
-        assert_error(apply(f, (kind, &zeros)).to_vec(), &[message, &format!("soundness.rs:{}:", first_line + kind)]);
+        assert_error(
+            apply(f, (kind, &zeros)).to_vec(),
+            &[message, &format!("soundness.rs:{}:", first_line + kind)],
+        );
         device.synchronize()?;
     }
     Ok(())
@@ -101,7 +113,8 @@ fn a_view_is_never_read_from_the_other_side() -> Result {
         let source = Tensor::from_vec_on(there, [4], vec![1, 2, 3, 4])?;
         let (view, mut out) = (source.view(), Tensor::zeros_on(here, [4])?);
         assert!(matches!(out.assign(&source).run(), Err(Error::WrongDevice { .. })));
-        let captured = out.assign(apply_idx(move |at| view[at])).run().and_then(|()| here.synchronize());
+        let captured =
+            out.assign(apply_idx(move |at| view[at])).run().and_then(|()| here.synchronize());
         assert_error(captured, &["another device", "soundness.rs"]);
         out.assign(&source.to_device(here)?).run()?;
         assert_eq!(out.to_vec()?, [1, 2, 3, 4]);

@@ -29,7 +29,9 @@ pub fn row<T: Element>(values: impl AsRef<[T]>) -> Tensor<T, 1> {
 
 /// A number that differs from index to index, with no pattern that a wrong index could share.
 pub fn mix<R: Rank>(index: R) -> u32 {
-    let folded = index.as_ref().iter().fold(17u64, |hash, &k| (hash ^ k as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29));
+    let folded = index.as_ref().iter().fold(17u64, |hash, &k| {
+        (hash ^ k as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+    });
     (folded >> 20) as u32
 }
 

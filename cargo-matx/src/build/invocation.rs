@@ -43,7 +43,9 @@ impl Invocation {
     }
 
     fn lists(&self, option: &str, item: &str) -> bool {
-        self.values(option).flat_map(|list| list.split(',')).any(|listed| listed.split('=').next() == Some(item))
+        self.values(option)
+            .flat_map(|list| list.split(','))
+            .any(|listed| listed.split('=').next() == Some(item))
     }
 
     pub fn makes(&self, crate_type: &str) -> bool {
@@ -57,15 +59,16 @@ impl Invocation {
 
     /// Whether it generates code that may end up in the user's program.
     pub fn generates_program_code(&self) -> bool {
-        let runs_at_build_time =
-            self.makes("proc-macro") || self.value("--crate-name").is_some_and(|name| name.starts_with("build_script_"));
+        let runs_at_build_time = self.makes("proc-macro")
+            || self.value("--crate-name").is_some_and(|name| name.starts_with("build_script_"));
         self.lists("--emit", "link") && !runs_at_build_time
     }
 
     /// Whether it runs the linker.
     pub fn links(&self) -> bool {
         // Tests and benchmarks, with or without a harness, have no crate type.
-        self.value("--crate-type").is_none() || ["bin", "cdylib", "dylib"].iter().any(|kind| self.makes(kind))
+        self.value("--crate-type").is_none()
+            || ["bin", "cdylib", "dylib"].iter().any(|kind| self.makes(kind))
     }
 
     pub fn out_dir(&self) -> PathBuf {
@@ -74,6 +77,10 @@ impl Invocation {
 
     /// What the names of its outputs start with.
     pub fn stem(&self) -> String {
-        format!("{}{}", self.value("--crate-name").unwrap_or_default(), self.codegen("extra-filename").unwrap_or_default())
+        format!(
+            "{}{}",
+            self.value("--crate-name").unwrap_or_default(),
+            self.codegen("extra-filename").unwrap_or_default()
+        )
     }
 }

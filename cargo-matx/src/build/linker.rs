@@ -13,12 +13,15 @@ use crate::toolchain;
 
 /// Whether these are the arguments that rustc gives a linker.
 pub fn is_link(arguments: &[OsString]) -> bool {
-    let starts_with = |prefix| arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(prefix));
+    let starts_with = |prefix| {
+        arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(prefix))
+    };
     starts_with(b"@") || starts_with(b"-") && arguments.iter().any(|argument| argument == "-o")
 }
 
 pub fn run(arguments: &[OsString]) -> Result<ExitStatus> {
-    let Compiled { table, warnings } = compile(&expanded(arguments)?).context("cannot build the GPU kernels")?;
+    let Compiled { table, warnings } =
+        compile(&expanded(arguments)?).context("cannot build the GPU kernels")?;
     match env::var_os(REPORT) {
         Some(report) => fs::write(report, serde_json::to_vec(&warnings)?)?,
         None => warnings.iter().for_each(|warning| eprintln!("warning: {warning}")),
@@ -38,7 +41,9 @@ fn expanded(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
             all.push(argument.into());
             continue;
         };
-        let unescape = |line: &str| line.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\");
+        let unescape = |line: &str| {
+            line.split("\\\\").map(|part| part.replace('\\', "")).collect::<Vec<_>>().join("\\")
+        };
         all.extend(fs::read_to_string(file)?.lines().map(unescape).map(PathBuf::from));
     }
     Ok(all)
@@ -49,11 +54,20 @@ fn compile(arguments: &[PathBuf]) -> Result<Compiled> {
     arguments.iter().try_for_each(|argument| inputs.add(argument))?;
     // rustdoc starts us with no wrapper, so the toolchain is told from the libraries being linked.
     let libraries = || arguments.iter().filter(|path| path.extension() == Some("rlib".as_ref()));
-    let rustlib = |path: &Path| Some(path.ancestors().find(|folder| folder.ends_with("lib/rustlib"))?.to_owned());
-    let rustlib_folder = libraries().find_map(|path| rustlib(path)).context("no standard library is linked")?;
-    let llvm = toolchain::llvm_in(rustlib_folder.ancestors().nth(2).expect("it ends in two folders"))?;
+    let rustlib = |path: &Path| {
+        Some(path.ancestors().find(|folder| folder.ends_with("lib/rustlib"))?.to_owned())
+    };
+    let rustlib_folder =
+        libraries().find_map(|path| rustlib(path)).context("no standard library is linked")?;
+    let llvm =
+        toolchain::llvm_in(rustlib_folder.ancestors().nth(2).expect("it ends in two folders"))?;
     // A doctest's own output is temporary, but its libraries are in the build directory.
     let output = arguments.iter().skip_while(|argument| *argument != Path::new("-o")).nth(1);
-    let library = libraries().find(|path| rustlib(path).is_none()).filter(|_| env::var_os(REPORT).is_none());
-    compile::compile_program(&inputs, &llvm, &cache_beside(library.or(output).context("the link has no output")?))
+    let library =
+        libraries().find(|path| rustlib(path).is_none()).filter(|_| env::var_os(REPORT).is_none());
+    compile::compile_program(
+        &inputs,
+        &llvm,
+        &cache_beside(library.or(output).context("the link has no output")?),
+    )
 }

@@ -24,7 +24,8 @@ impl Litter {
     }
 
     fn is_ours(&self, name: &str) -> bool {
-        let is_temporary = name.contains(".rcgu.") && (name.ends_with(".bc") || name.ends_with(".o"));
+        let is_temporary =
+            name.contains(".rcgu.") && (name.ends_with(".bc") || name.ends_with(".o"));
         is_temporary && self.stem.as_ref().is_some_and(|stem| name.starts_with(stem))
     }
 }
@@ -39,7 +40,10 @@ impl Drop for Litter {
             // Whatever cannot be removed does no harm.
             if self.is_ours(&name) {
                 let _ = fs::remove_file(entry.path());
-            } else if is_last && random_part.is_some_and(|part| part.len() == 6) && entry.path().is_dir() {
+            } else if is_last
+                && random_part.is_some_and(|part| part.len() == 6)
+                && entry.path().is_dir()
+            {
                 let _ = fs::remove_dir_all(entry.path());
             }
         }

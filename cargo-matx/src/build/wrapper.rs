@@ -28,7 +28,8 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitStatus> {
     if !call.is_for_a_crate() {
         return status(&mut command);
     }
-    let rustc = arguments.first().filter(|first| Path::new(first).file_stem() == Some("rustc".as_ref()));
+    let rustc =
+        arguments.first().filter(|first| Path::new(first).file_stem() == Some("rustc".as_ref()));
     let toolchain = Toolchain::of(rustc.map_or(compiler, |rustc| rustc))?;
     let is_final = call.generates_program_code() && (call.links() || call.makes("staticlib"));
     if let Err(why) = toolchain.llvm_for(call.value("--target")) {
@@ -45,7 +46,10 @@ pub fn run(compiler: &OsStr, arguments: &[OsString]) -> Result<ExitStatus> {
             command.arg("-Cdebuginfo=line-tables-only");
         }
     }
-    let _litter = Litter::watch(call.out_dir(), (is_final && call.codegen("save-temps").is_none()).then(|| call.stem()))?;
+    let _litter = Litter::watch(
+        call.out_dir(),
+        (is_final && call.codegen("save-temps").is_none()).then(|| call.stem()),
+    )?;
     if is_final { build_final(command, &call, &toolchain) } else { status(&mut command) }
 }
 
@@ -54,7 +58,11 @@ fn status(command: &mut Command) -> Result<ExitStatus> {
 }
 
 /// Builds an executable, a shared library or a static library, with its kernels.
-fn build_final(mut command: Command, call: &Invocation, toolchain: &Toolchain) -> Result<ExitStatus> {
+fn build_final(
+    mut command: Command,
+    call: &Invocation,
+    toolchain: &Toolchain,
+) -> Result<ExitStatus> {
     let scratch = tempfile::tempdir()?;
     let report = scratch.path().join("report");
     // Only libraries embed bitcode, so this crate's must be saved beside its objects.
@@ -69,7 +77,8 @@ fn build_final(mut command: Command, call: &Invocation, toolchain: &Toolchain) -
     if !status.success() {
         return Ok(status);
     }
-    let mut warnings: Vec<String> = fs::read(&report).map_or(Ok(Vec::new()), |json| serde_json::from_slice(&json))?;
+    let mut warnings: Vec<String> =
+        fs::read(&report).map_or(Ok(Vec::new()), |json| serde_json::from_slice(&json))?;
     if call.makes("staticlib") {
         let library = call.out_dir().join(format!("lib{}.a", call.stem()));
         warnings = staticlib::add_kernels(&library, toolchain, scratch.path())?;
@@ -81,7 +90,9 @@ fn build_final(mut command: Command, call: &Invocation, toolchain: &Toolchain) -
 
 /// This program, under the file name of the user's linker, from which rustc infers its flavour.
 fn disguise(linker: Option<&str>, scratch: &Path) -> Result<PathBuf> {
-    let Some(name) = linker.and_then(|linker| Path::new(linker).file_name()) else { return Ok(env::current_exe()?) };
+    let Some(name) = linker.and_then(|linker| Path::new(linker).file_name()) else {
+        return Ok(env::current_exe()?);
+    };
     #[cfg(unix)]
     std::os::unix::fs::symlink(env::current_exe()?, scratch.join(name))?;
     Ok(scratch.join(name))

@@ -20,7 +20,10 @@ pub fn is_this_program(path: &Path) -> bool {
 
 /// What Cargo's configuration already asks for, and must still get: pairs of variable and program.
 pub fn inner_programs(config: &Config) -> Result<Vec<(&'static str, PathBuf)>> {
-    let programs = [(INNER_WRAPPER, config.build.rustc_wrapper.clone()), (INNER_LINKER, config.linker(TARGET)?)];
+    let programs = [
+        (INNER_WRAPPER, config.build.rustc_wrapper.clone()),
+        (INNER_LINKER, config.linker(TARGET)?),
+    ];
     let set = programs.into_iter().filter_map(|(variable, program)| Some((variable, program?)));
     Ok(set.filter(|(_, program)| !is_this_program(program)).collect())
 }

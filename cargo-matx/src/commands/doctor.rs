@@ -40,8 +40,12 @@ fn report(subject: &str, finding: Result<String>) -> bool {
 }
 
 fn rustc(config: &Config) -> Result<String> {
-    let output = Command::new(config.build.rustc.as_deref().unwrap_or("rustc".as_ref())).arg("--version").output();
-    Ok(String::from_utf8(output.context("rustc was not found: install Rust with rustup")?.stdout)?.trim().into())
+    let output = Command::new(config.build.rustc.as_deref().unwrap_or("rustc".as_ref()))
+        .arg("--version")
+        .output();
+    Ok(String::from_utf8(output.context("rustc was not found: install Rust with rustup")?.stdout)?
+        .trim()
+        .into())
 }
 
 fn check_llvm(config: &Config) -> Result<String> {
@@ -68,13 +72,17 @@ impl Driver {
     fn load() -> Result<Driver> {
         // SAFETY: loading NVIDIA's driver runs only its own initialisers.
         let Ok(library) = (unsafe { Library::new("libcuda.so.1") }) else {
-            bail!("libcuda was not found, so programs run on the CPU. To use a GPU, install NVIDIA's driver, 530 or later")
+            bail!(
+                "libcuda was not found, so programs run on the CPU. To use a GPU, install NVIDIA's driver, 530 or later"
+            )
         };
         let driver = Driver(library);
         match call!(driver, "cuInit", 0 => u32) {
             0 => Ok(driver),
             34 => bail!("libcuda is the toolkit's stub: take its folder out of LD_LIBRARY_PATH"),
-            100 => bail!("it sees no GPU: check CUDA_VISIBLE_DEVICES, and that a container was given the GPU"),
+            100 => bail!(
+                "it sees no GPU: check CUDA_VISIBLE_DEVICES, and that a container was given the GPU"
+            ),
             code => bail!("it failed to start, with error {code}: see what `nvidia-smi` says"),
         }
     }
@@ -83,7 +91,10 @@ impl Driver {
         let mut version = 0;
         call!(self, "cuDriverGetVersion", &mut version => *mut c_int);
         let text = format!("CUDA {}.{}", version / 1000, version % 1000 / 10);
-        ensure!(version >= matx_abi::OLDEST_DRIVER, "{text} is too old: install driver 530 or later");
+        ensure!(
+            version >= matx_abi::OLDEST_DRIVER,
+            "{text} is too old: install driver 530 or later"
+        );
         Ok(text)
     }
 
@@ -101,7 +112,10 @@ impl Driver {
         call!(self, "cuDeviceComputeCapability", &mut major => *mut c_int, &mut minor => *mut c_int, device => c_int);
         let name = CStr::from_bytes_until_nul(&name)?.to_string_lossy();
         let text = format!("cuda:{ordinal} is {name}, compute capability {major}.{minor}");
-        ensure!((major as usize, minor as usize) >= matx_abi::OLDEST_GPU, "{text}, and matx needs 7.5 (Turing) or later");
+        ensure!(
+            (major as usize, minor as usize) >= matx_abi::OLDEST_GPU,
+            "{text}, and matx needs 7.5 (Turing) or later"
+        );
         Ok(Some(text))
     }
 }

@@ -16,7 +16,9 @@ use crate::toolchain::TARGET;
 pub fn run() -> Result<ExitCode> {
     let folder = workspace_root()?.join(".cargo");
     // Cargo reads the old name if both exist.
-    let path = Some(folder.join("config")).filter(|old| old.is_file()).unwrap_or(folder.join("config.toml"));
+    let path = Some(folder.join("config"))
+        .filter(|old| old.is_file())
+        .unwrap_or(folder.join("config.toml"));
     let old = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
@@ -33,8 +35,14 @@ pub fn run() -> Result<ExitCode> {
 }
 
 fn workspace_root() -> Result<PathBuf> {
-    let output = cargo::plain().args(["locate-project", "--workspace", "--message-format=plain"]).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: "));
+    let output = cargo::plain()
+        .args(["locate-project", "--workspace", "--message-format=plain"])
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ")
+    );
     Ok(Path::new(String::from_utf8(output.stdout)?.trim_end()).with_file_name(""))
 }
 
@@ -52,8 +60,13 @@ fn replace(path: &Path, text: &str) -> Result<()> {
 fn own_name() -> Result<String> {
     let this = env::current_exe()?;
     let path = env::var_os("PATH").unwrap_or_default();
-    let on_path = env::split_paths(&path).any(|folder| folder.join("cargo-matx").canonicalize().is_ok_and(|found| found == this));
-    Ok(if on_path { "cargo-matx".into() } else { this.to_str().context("this program's path is not UTF-8")?.into() })
+    let on_path = env::split_paths(&path)
+        .any(|folder| folder.join("cargo-matx").canonicalize().is_ok_and(|found| found == this));
+    Ok(if on_path {
+        "cargo-matx".into()
+    } else {
+        this.to_str().context("this program's path is not UTF-8")?.into()
+    })
 }
 
 fn configured(text: &str) -> Result<String> {
@@ -62,13 +75,24 @@ fn configured(text: &str) -> Result<String> {
     let files_only = cargo_config2::ResolveOptions::default().env(Vec::<(String, String)>::new());
     let config = Config::load_with_options(env::current_dir()?, files_only)?;
     for (variable, program) in cargo::inner_programs(&config)? {
-        set(table(document.as_table_mut(), &["env"])?, variable, program.to_string_lossy().as_ref().into());
+        set(
+            table(document.as_table_mut(), &["env"])?,
+            variable,
+            program.to_string_lossy().as_ref().into(),
+        );
     }
     set(table(document.as_table_mut(), &["build"])?, "rustc-wrapper", name.as_str().into());
 
     // Flags for a target hide those under `build`, so ours join whichever are in force.
-    let for_target = document.get("target").and_then(|targets| targets.get(TARGET)?.get("rustdocflags")).is_some();
-    let place: &[&str] = if config.build.rustdocflags.is_some() && !for_target { &["build"] } else { &["target", TARGET] };
+    let for_target = document
+        .get("target")
+        .and_then(|targets| targets.get(TARGET)?.get("rustdocflags"))
+        .is_some();
+    let place: &[&str] = if config.build.rustdocflags.is_some() && !for_target {
+        &["build"]
+    } else {
+        &["target", TARGET]
+    };
     let section = table(document.as_table_mut(), place)?;
     let mut flags: Array = match section.get("rustdocflags") {
         None => Array::new(),
@@ -94,7 +118,10 @@ fn table<'a>(root: &'a mut dyn TableLike, path: &[&str]) -> Result<&'a mut dyn T
             new.set_implicit(true);
             parent.insert(name, Item::Table(new));
         }
-        parent.get_mut(name).and_then(Item::as_table_like_mut).with_context(|| format!("`{name}` is not a table"))
+        parent
+            .get_mut(name)
+            .and_then(Item::as_table_like_mut)
+            .with_context(|| format!("`{name}` is not a table"))
     })
 }
 

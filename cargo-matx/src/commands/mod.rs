@@ -53,7 +53,9 @@ struct Forwarded {
 
 /// Whether a first argument is meant for the command line, and is not a compiler to wrap.
 pub fn is_command(first: &OsStr) -> bool {
-    first.as_encoded_bytes().starts_with(b"-") || first == "help" || Command::command().find_subcommand(first).is_some()
+    first.as_encoded_bytes().starts_with(b"-")
+        || first == "help"
+        || Command::command().find_subcommand(first).is_some()
 }
 
 pub fn run(arguments: &[OsString]) -> Result<ExitCode> {

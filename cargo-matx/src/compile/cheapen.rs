@@ -26,7 +26,8 @@ fn to_integer(call: Value) -> Option<Value> {
         _ => return None,
     };
     let builder = Builder::before(call);
-    let wide = assembly(&builder, &format!("cvt.rzi.{sign}{bits}.f32"), call.operand(0), Type::int(32));
+    let wide =
+        assembly(&builder, &format!("cvt.rzi.{sign}{bits}.f32"), call.operand(0), Type::int(32));
     if sign == 'u' && bits < 32 {
         // Saves masking when the result is packed with others.
         wide.set_range(1 << bits);
@@ -47,7 +48,13 @@ fn to_float(cast: Value, extension: Opcode, sign: char) -> Option<Value> {
 fn assembly(builder: &Builder, instruction: &str, operand: Value, result: Type) -> Value {
     let ty = result.function(&[operand.ty()]);
     let constraints = if result == Type::float() { "=f,r" } else { "=r,f" };
-    let call = builder.call_as(ty, ty.assembly(&format!("{instruction} $0, $1;"), constraints), &[operand]);
-    ["memory", "nounwind", "willreturn"].iter().for_each(|flag| call.add_call_attribute(Attribute::flag(flag)));
+    let call = builder.call_as(
+        ty,
+        ty.assembly(&format!("{instruction} $0, $1;"), constraints),
+        &[operand],
+    );
+    ["memory", "nounwind", "willreturn"]
+        .iter()
+        .for_each(|flag| call.add_call_attribute(Attribute::flag(flag)));
     call
 }

@@ -22,7 +22,9 @@ impl Outliner<'_, '_> {
             Kind::VECTOR => Value::vector_of(&self.parts(value)?),
             // A builder folds constant operands into a constant.
             Kind::EXPRESSION => match (value.opcode(), &self.parts(value)?[..]) {
-                (Opcode::GEP, [base, indices @ ..]) => Builder::new().element_pointer(value.source_type(), *base, indices),
+                (Opcode::GEP, [base, indices @ ..]) => {
+                    Builder::new().element_pointer(value.source_type(), *base, indices)
+                }
                 (opcode, &[operand]) => Builder::new().cast(opcode, operand, value.ty()),
                 (opcode, &[a, b]) => Builder::new().binary(opcode, a, b),
                 (opcode, _) => bail!("cannot copy a constant expression with {opcode:?}"),
@@ -51,7 +53,9 @@ impl Outliner<'_, '_> {
                 copy.set_alignment(variable.alignment());
                 // Recorded first, because a static may point to itself.
                 self.copies.insert(variable, copy);
-                copy.set_initializer(self.constant(variable.initializer().context("a definition has a value")?)?);
+                copy.set_initializer(
+                    self.constant(variable.initializer().context("a definition has a value")?)?,
+                );
                 Ok(copy)
             }
             // A copy of writable state would silently go its own way. Any use of this is refused.

@@ -11,12 +11,17 @@ pub fn emit(module: Module, target: &Target) -> Result<String> {
     // Optimising can bring in intrinsics of its own, and nothing may be left for a linker to find.
     let code = module.functions().into_iter().flat_map(Value::instructions);
     // The only assembly left is what `cheapen` wrote.
-    if let Some(cause) = code.filter_map(validate::forbidden).find(|cause| !matches!(cause, Cause::Assembly(_))) {
+    if let Some(cause) =
+        code.filter_map(validate::forbidden).find(|cause| !matches!(cause, Cause::Assembly(_)))
+    {
         bail!("optimising added code that a GPU cannot run: {cause:?}");
     }
     for global in module.functions().into_iter().chain(module.variables()) {
         let name = global.name();
-        ensure!(!global.is_declaration() || name.starts_with("llvm.") || name == names::FENCE, "`{name}` is left undefined");
+        ensure!(
+            !global.is_declaration() || name.starts_with("llvm.") || name == names::FENCE,
+            "`{name}` is left undefined"
+        );
     }
     module.verify()?;
     target.emit(module)

@@ -16,7 +16,9 @@ pub struct Identity {
 /// Reads the entry marker, and removes it.
 pub fn identify(module: &Module) -> Result<Identity> {
     let marker = module.calls_of(names::ENTRY).pop().context("the kernel has no entry marker")?;
-    let number = |k| marker.operand(k).as_int().map(|n| n as u64).context("the kernel's type id did not fold");
+    let number = |k| {
+        marker.operand(k).as_int().map(|n| n as u64).context("the kernel's type id did not fold")
+    };
     let name = constants::text(marker.operand(3)).unwrap_or_default();
     let identity = Identity { key: number(0)?, size: number(1)?, align: number(2)?, name };
     marker.replace(marker.ty().zero());

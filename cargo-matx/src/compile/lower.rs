@@ -17,7 +17,11 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
         call.replace(body.parameter(1));
     }
     for call in module.calls_of(names::GLOBAL) {
-        let pointer = Builder::before(call).cast(Opcode::INT_TO_PTR, call.operand(0), Type::pointer_in(GLOBAL_SPACE));
+        let pointer = Builder::before(call).cast(
+            Opcode::INT_TO_PTR,
+            call.operand(0),
+            Type::pointer_in(GLOBAL_SPACE),
+        );
         replace_address(call, pointer);
     }
     shared_memory(module)?;
@@ -37,8 +41,10 @@ fn replace_address(call: Value, pointer: Value) {
 /// One block of shared memory, as large and as aligned as the greatest request.
 fn shared_memory(module: &Module) -> Result<()> {
     let calls = module.calls_of(names::SHARED);
-    let greatest = |k| calls.iter().try_fold(1, |most, call| Some(call.operand(k).as_int()?.max(most)));
-    let (size, align) = greatest(0).zip(greatest(1)).context("the size of shared memory did not fold")?;
+    let greatest =
+        |k| calls.iter().try_fold(1, |most, call| Some(call.operand(k).as_int()?.max(most)));
+    let (size, align) =
+        greatest(0).zip(greatest(1)).context("the size of shared memory did not fold")?;
     let ty = Type::int(8).array(size as u64);
     let memory = module.add_variable("shared", ty, SHARED_SPACE);
     memory.set_initializer(ty.undef());
@@ -51,7 +57,8 @@ fn shared_memory(module: &Module) -> Result<()> {
 fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
     let by_address = matx_abi::passed_by_address(identity.size as usize, identity.align as usize);
     let parameters = [Type::pointer_in(if by_address { GLOBAL_SPACE } else { 0 }), Type::int(64)];
-    let kernel = module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
+    let kernel =
+        module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
     kernel.set_calling_convention(PTX_KERNEL);
     kernel.add_flags(&["convergent", "nounwind"]);
     kernel.add_attribute(Attribute::string("nvvm.maxntid", &matx_abi::BLOCK_THREADS.to_string()));

@@ -59,7 +59,8 @@ pub fn compile_program(inputs: &Inputs, llvm: &Path, cache: &Path) -> Result<Com
 
     // Without source lines, a kernel's bitcode is the same wherever its code moves in the file.
     let outlined = entries.iter().map(|&entry| {
-        outline::outline(&mut program, &target, entry, Lines::Drop).map(|module| module.to_bitcode())
+        outline::outline(&mut program, &target, entry, Lines::Drop)
+            .map(|module| module.to_bitcode())
     });
     let results = workers::compile_all(outlined.collect::<Result<_>>()?, llvm, cache)?;
 
@@ -72,7 +73,9 @@ pub fn compile_program(inputs: &Inputs, llvm: &Path, cache: &Path) -> Result<Com
                 continue;
             }
         };
-        let kernel = matx_abi::decode(&record).and_then(|mut one| one.pop()).context("a cached kernel is damaged")?;
+        let kernel = matx_abi::decode(&record)
+            .and_then(|mut one| one.pop())
+            .context("a cached kernel is damaged")?;
         let key = kernel.key;
         if kernel.refusal == UNEXPLAINED {
             let module = outline::outline(&mut program, &target, entry, Lines::Keep)?;
@@ -107,7 +110,10 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
         variants.push((guards, finish::emit(variant, target)?));
     }
     Ok(encoded(&Kernel {
-        variants: variants.iter().map(|(guards, ptx)| Variant { guards: guards.clone(), ptx }).collect(),
+        variants: variants
+            .iter()
+            .map(|(guards, ptx)| Variant { guards: guards.clone(), ptx })
+            .collect(),
         sites: sites.iter().map(|(message, location)| Site { message, location }).collect(),
         ..kernel
     }))

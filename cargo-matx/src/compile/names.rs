@@ -41,8 +41,15 @@ pub const STANDARD: &[&str] = &["core::", "alloc::", "std::", "__rustc::"];
 
 /// The part of std that only the host can run. Outlining stops there.
 pub const HOST_ONLY: &[&str] = &[
-    "std::env::", "std::fs::", "std::io::", "std::net::", "std::panicking::", "std::process::", "std::sync::",
-    "std::sys::", "std::time::",
+    "std::env::",
+    "std::fs::",
+    "std::io::",
+    "std::net::",
+    "std::panicking::",
+    "std::process::",
+    "std::sync::",
+    "std::sys::",
+    "std::time::",
 ];
 
 /// Where allocation starts. Outlining stops there.

@@ -32,18 +32,27 @@ pub struct Outliner<'p, 'a> {
 }
 
 /// The module of one kernel, with [`names::BODY`] and [`names::RECORD_PANIC`] as its roots.
-pub fn outline(program: &mut Program, target: &Target, entry: Value, lines: Lines) -> Result<Module<'static>> {
+pub fn outline(
+    program: &mut Program,
+    target: &Target,
+    entry: Value,
+    lines: Lines,
+) -> Result<Module<'static>> {
     let (module, builder) = (target.module(), Builder::new());
-    let mut outliner = Outliner { program, module, builder, copies: HashMap::new(), pending: Vec::new(), lines };
+    let mut outliner =
+        Outliner { program, module, builder, copies: HashMap::new(), pending: Vec::new(), lines };
 
-    let body = outliner.module.add_function(names::BODY, Type::void().function(&[Type::pointer(), Type::int(64)]));
+    let body = outliner
+        .module
+        .add_function(names::BODY, Type::void().function(&[Type::pointer(), Type::int(64)]));
     body.add_flags(&["alwaysinline", "convergent", "nounwind"]);
     // These tell the optimiser that no store changes the parameter.
     body.add_parameter_attribute(0, Attribute::flag("noalias"));
     body.add_parameter_attribute(0, Attribute::flag("readonly"));
     outliner.pending.push((entry, body));
 
-    let record = outliner.stand_in("record_panic")?.context("matx-gpu-kernels was built without bitcode")?;
+    let record =
+        outliner.stand_in("record_panic")?.context("matx-gpu-kernels was built without bitcode")?;
     record.set_name(names::RECORD_PANIC);
     record.set_linkage(Linkage::EXTERNAL);
 
@@ -65,7 +74,11 @@ impl Outliner<'_, '_> {
         let (symbol, ty) = (function.name(), function.value_type());
         let path = names::path(&symbol);
         let host_only = names::is_in(&path, names::HOST_ONLY) && !path.contains("thread_local");
-        if symbol.starts_with("llvm.") || host_only || names::is_in(&path, names::ALLOCATOR) || names::formats(&path) {
+        if symbol.starts_with("llvm.")
+            || host_only
+            || names::is_in(&path, names::ALLOCATOR)
+            || names::formats(&path)
+        {
             return Ok(self.module.declare(&symbol, ty, &[]));
         }
         match self.program.definition(function)? {
@@ -88,7 +101,9 @@ impl Outliner<'_, '_> {
             // The only attributes that change what a call means.
             if let Some(by_value) = function.parameter_attribute(k, "byval") {
                 copy.add_parameter_attribute(k, by_value);
-                function.parameter_attribute(k, "align").inspect(|&align| copy.add_parameter_attribute(k, align));
+                function
+                    .parameter_attribute(k, "align")
+                    .inspect(|&align| copy.add_parameter_attribute(k, align));
             }
         }
         self.pending.push((function, copy));
@@ -101,8 +116,11 @@ impl Outliner<'_, '_> {
         if self.lines == Lines::Keep {
             copy.set_subprogram(source.subprogram());
         }
-        let mut body = Body { copy, locals: HashMap::new(), blocks: HashMap::new(), unvisited: Vec::new() };
-        body.locals.extend((0..source.parameter_count()).map(|k| (source.parameter(k), copy.parameter(k))));
+        let mut body =
+            Body { copy, locals: HashMap::new(), blocks: HashMap::new(), unvisited: Vec::new() };
+        body.locals.extend(
+            (0..source.parameter_count()).map(|k| (source.parameter(k), copy.parameter(k))),
+        );
         body.reach(source.entry_block());
 
         let (mut phis, mut continuing) = (Vec::new(), HashSet::new());
@@ -113,7 +131,9 @@ impl Outliner<'_, '_> {
             }
         }
         for phi in phis {
-            for (value, from) in phi.incoming().into_iter().filter(|(_, from)| continuing.contains(from)) {
+            for (value, from) in
+                phi.incoming().into_iter().filter(|(_, from)| continuing.contains(from))
+            {
                 body.locals[&phi].add_incoming(value, body.blocks[&from]);
             }
         }
@@ -123,7 +143,10 @@ impl Outliner<'_, '_> {
                 while let Some(&local) = body.locals.get(&operand) {
                     operand = local;
                 }
-                instruction.set_operand(k, if operand.is_constant() { self.constant(operand)? } else { operand });
+                instruction.set_operand(
+                    k,
+                    if operand.is_constant() { self.constant(operand)? } else { operand },
+                );
             }
         }
         Ok(())
@@ -145,21 +168,30 @@ impl Outliner<'_, '_> {
                         self.builder.unreachable();
                         return Ok(false);
                     }
-                    Call::Stays if is_intrinsic(instruction.callee()) && !is_last => self.duplicate(instruction),
-                    Call::Stays => self.builder.call_as(instruction.callee_type(), instruction.callee(), &instruction.arguments()),
+                    Call::Stays if is_intrinsic(instruction.callee()) && !is_last => {
+                        self.duplicate(instruction)
+                    }
+                    Call::Stays => self.builder.call_as(
+                        instruction.callee_type(),
+                        instruction.callee(),
+                        &instruction.arguments(),
+                    ),
                 },
                 // NVPTX expands frem inexactly (1e10 % 3 is not 1), so call fmod.
-                Opcode::FREM => match self.maths("fmod", instruction.ty(), &instruction.operands())? {
-                    Some(value) => value,
-                    None => self.duplicate(instruction),
-                },
+                Opcode::FREM => {
+                    match self.maths("fmod", instruction.ty(), &instruction.operands())? {
+                        Some(value) => value,
+                        None => self.duplicate(instruction),
+                    }
+                }
                 _ => self.duplicate(instruction),
             };
             body.locals.insert(instruction, copied);
             if opcode == Opcode::INVOKE {
                 self.builder.branch(body.reach(instruction.successor(0)));
             } else if is_last {
-                (0..instruction.successor_count()).for_each(|k| _ = body.reach(instruction.successor(k)));
+                (0..instruction.successor_count())
+                    .for_each(|k| _ = body.reach(instruction.successor(k)));
             }
         }
         Ok(true)

@@ -11,8 +11,14 @@ use crate::llvm::{Builder, Kind, Module, Opcode, Target, Type, Value};
 
 /// The messages of panics that take two numbers.
 const WITH_VALUES: &[(&str, &str)] = &[
-    ("core::panicking::panic_bounds_check", "index out of bounds: the len is {1} but the index is {0}"),
-    ("matx_core::engine::fault::out_of_bounds", "index {0} is out of bounds for an axis of length {1}"),
+    (
+        "core::panicking::panic_bounds_check",
+        "index out of bounds: the len is {1} but the index is {0}",
+    ),
+    (
+        "matx_core::engine::fault::out_of_bounds",
+        "index {0} is out of bounds for an axis of length {1}",
+    ),
 ];
 
 /// The messages of others, by the end of the function's name.
@@ -35,32 +41,55 @@ const MESSAGES: &[(&str, &str)] = &[
 ];
 
 /// Panics whose first argument is their text, or a format string.
-const WITH_TEXT: &[&str] = &["panic", "panic_fmt", "panic_nounwind", "panic_nounwind_fmt", "expect_failed", "unwrap_failed", "begin_panic"];
+const WITH_TEXT: &[&str] = &[
+    "panic",
+    "panic_fmt",
+    "panic_nounwind",
+    "panic_nounwind_fmt",
+    "expect_failed",
+    "unwrap_failed",
+    "begin_panic",
+];
 
 const UNKNOWN: &str = "explicit panic (a GPU does not format messages)";
 
 impl Outliner<'_, '_> {
     /// If `callee` starts a panic, calls [`names::PANIC`] in its place and returns true.
     pub fn panic(&mut self, callee: Value, path: &str, arguments: &[Value]) -> bool {
-        let raises = names::is_in(path, names::STANDARD) && !names::is_in(path, &["std::process::"])
+        let raises = names::is_in(path, names::STANDARD)
+            && !names::is_in(path, &["std::process::"])
             || names::is_in(path, &["matx_core::engine::fault::"]);
         // The host optimiser may have changed a local function's arguments, so those are followed.
-        if !raises || callee.attribute("noreturn").is_none() || callee.is_local() && !path.contains("begin_panic") {
+        if !raises
+            || callee.attribute("noreturn").is_none()
+            || callee.is_local() && !path.contains("begin_panic")
+        {
             return false;
         }
         let path = path.split("::<").next().unwrap_or(path);
         let (pointer, word) = (Type::pointer(), Type::int(64));
-        let pointer_or_null = |argument: Option<&Value>| argument.copied().filter(|a| a.ty().is_pointer()).unwrap_or(pointer.zero());
-        let has_text = WITH_TEXT.iter().any(|name| path.rsplit("::").next() == Some(name)) && arguments.len() > 1;
+        let pointer_or_null = |argument: Option<&Value>| {
+            argument.copied().filter(|a| a.ty().is_pointer()).unwrap_or(pointer.zero())
+        };
+        let has_text = WITH_TEXT.iter().any(|name| path.rsplit("::").next() == Some(name))
+            && arguments.len() > 1;
         let (message, values) = match WITH_VALUES.iter().find(|(name, _)| *name == path) {
             Some((_, message)) => (*message, [arguments[0], arguments[1]]),
-            None => (MESSAGES.iter().find(|(end, _)| path.ends_with(end)).map_or(UNKNOWN, |entry| entry.1), [word.zero(); 2]),
+            None => (
+                MESSAGES
+                    .iter()
+                    .find(|(end, _)| path.ends_with(end))
+                    .map_or(UNKNOWN, |entry| entry.1),
+                [word.zero(); 2],
+            ),
         };
         let ty = Type::void().function(&[pointer, pointer, word, word, pointer]);
-        let panic = self.module.declare(names::PANIC, ty, &["noreturn", "nounwind", "cold", "nomerge"]);
+        let panic =
+            self.module.declare(names::PANIC, ty, &["noreturn", "nounwind", "cold", "nomerge"]);
         let text = pointer_or_null(arguments.first().filter(|_| has_text));
         let default = self.module.add_constant(Value::bytes_of(message.as_bytes()));
-        self.builder.call(panic, &[text, default, values[0], values[1], pointer_or_null(arguments.last())]);
+        self.builder
+            .call(panic, &[text, default, values[0], values[1], pointer_or_null(arguments.last())]);
         true
     }
 }
@@ -99,7 +128,9 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
         let mut chosen = None;
         for (candidate, location) in locations(arguments[4]) {
             let own = number(location);
-            chosen = Some(chosen.map_or(own, |other| builder.select(builder.equal(arguments[4], candidate), own, other)));
+            chosen = Some(chosen.map_or(own, |other| {
+                builder.select(builder.equal(arguments[4], candidate), own, other)
+            }));
         }
         site.add_incoming(chosen.unwrap_or_else(|| number(String::new())), block);
         first.add_incoming(arguments[2], block);

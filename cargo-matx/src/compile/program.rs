@@ -25,8 +25,13 @@ impl<'a> Program<'a> {
                 Some(exports) => exports.iter().map(|&symbol| symbol.into()).collect(),
                 None => {
                     let module = program.module(k)?;
-                    let globals = [module.functions(), module.variables(), module.aliases()].into_iter().flatten();
-                    globals.filter(|global| !global.is_declaration() && !global.is_local()).map(Value::name).collect()
+                    let globals = [module.functions(), module.variables(), module.aliases()]
+                        .into_iter()
+                        .flatten();
+                    globals
+                        .filter(|global| !global.is_declaration() && !global.is_local())
+                        .map(Value::name)
+                        .collect()
                 }
             };
             for symbol in exports {
@@ -54,7 +59,9 @@ impl<'a> Program<'a> {
         let is_entry = |function: &Value| {
             let symbol = function.name();
             let named = |path: String| path.split("::<").next() == Some(names::ENTRY_PATH);
-            symbol.contains("kernel_entry") && !function.is_declaration() && named(names::path(&symbol))
+            symbol.contains("kernel_entry")
+                && !function.is_declaration()
+                && named(names::path(&symbol))
         };
         let mut entries = Vec::new();
         for k in 0..self.units.len() {

@@ -33,7 +33,8 @@ pub fn variants<'a>(general: Module<'a>, target: &Target) -> Vec<(Vec<Guard>, Mo
 
 /// The guard for a guess about a word that comes straight from the parameter.
 fn guard(call: Value, target: &Target) -> Option<Guard> {
-    let (value, mask, bits) = (call.operand(0), call.operand(1).as_int()?, call.operand(2).as_int()?);
+    let (value, mask, bits) =
+        (call.operand(0), call.operand(1).as_int()?, call.operand(2).as_int()?);
     if value.opcode() != Opcode::LOAD || mask == 0 {
         return None;
     }

@@ -16,7 +16,8 @@ pub enum Call {
 }
 
 /// Intrinsics that only annotate. They refer to metadata or to the host, so they are dropped.
-const ANNOTATIONS: &[&str] = &["llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.instrprof."];
+const ANNOTATIONS: &[&str] =
+    &["llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.instrprof."];
 
 impl Outliner<'_, '_> {
     /// Builds the substitute for a call, if it has one.
@@ -26,7 +27,9 @@ impl Outliner<'_, '_> {
             Some(template) => self.assembly(template.trim(), call.ty(), &arguments)?,
             None if callee.kind() != Kind::FUNCTION => None,
             None => match callee.name() {
-                name if name.starts_with("llvm.") => self.intrinsic(&name, call.ty(), &arguments)?,
+                name if name.starts_with("llvm.") => {
+                    self.intrinsic(&name, call.ty(), &arguments)?
+                }
                 symbol => {
                     let path = names::path(&symbol);
                     if self.panic(callee, &path, &arguments) {
@@ -34,8 +37,13 @@ impl Outliner<'_, '_> {
                     }
                     // In a dev build, these compare the addresses of locals, which would keep those
                     // in memory. They check only the standard library's `unsafe` contracts.
-                    let checks_contract = path.ends_with("::precondition_check") && names::is_in(&path, names::STANDARD);
-                    if checks_contract { Some(nothing()) } else { self.half_conversion(&path, &arguments) }
+                    let checks_contract = path.ends_with("::precondition_check")
+                        && names::is_in(&path, names::STANDARD);
+                    if checks_contract {
+                        Some(nothing())
+                    } else {
+                        self.half_conversion(&path, &arguments)
+                    }
                 }
             },
         };
@@ -43,16 +51,19 @@ impl Outliner<'_, '_> {
     }
 
     fn assembly(&mut self, template: &str, ty: Type, arguments: &[Value]) -> Result<Option<Value>> {
-        if let Some(marker) = template.strip_prefix("/* ").and_then(|comment| comment.split(' ').next()) {
+        if let Some(marker) =
+            template.strip_prefix("/* ").and_then(|comment| comment.split(' ').next())
+        {
             return self.marker(marker, arguments);
         }
         Ok(match template.split(' ').next() {
             // `black_box`, which only hinders the optimiser.
             Some("") if ty == Type::void() => Some(nothing()),
             // What `libm` uses when its `arch` feature is on.
-            Some("sqrtss" | "sqrtsd") if arguments.len() == 1 => {
-                self.module.intrinsic("llvm.sqrt", &[ty]).map(|sqrt| self.builder.call(sqrt, arguments))
-            }
+            Some("sqrtss" | "sqrtsd") if arguments.len() == 1 => self
+                .module
+                .intrinsic("llvm.sqrt", &[ty])
+                .map(|sqrt| self.builder.call(sqrt, arguments)),
             _ => None,
         })
     }
@@ -64,9 +75,15 @@ impl Outliner<'_, '_> {
             names::HERE | names::GLOBAL | names::SHARED | names::SPECULATE => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]
             }
-            _ => return name.strip_prefix("matx.nvvm.").map(|name| self.nvvm(name, arguments)).transpose(),
+            _ => {
+                return name
+                    .strip_prefix("matx.nvvm.")
+                    .map(|name| self.nvvm(name, arguments))
+                    .transpose();
+            }
         };
-        let function = self.module.declare(name, word.function(&vec![word; arguments.len()]), flags);
+        let function =
+            self.module.declare(name, word.function(&vec![word; arguments.len()]), flags);
         Ok(Some(self.builder.call(function, arguments)))
     }
 
@@ -75,21 +92,30 @@ impl Outliner<'_, '_> {
     fn nvvm(&mut self, name: &str, arguments: &[Value]) -> Result<Value> {
         let (builder, word) = (&self.builder, Type::int(64));
         let intrinsic = self.module.intrinsic(&format!("llvm.nvvm.{name}"), &[]);
-        let intrinsic = intrinsic.with_context(|| format!("this LLVM has no intrinsic nvvm.{name}"))?;
+        let intrinsic =
+            intrinsic.with_context(|| format!("this LLVM has no intrinsic nvvm.{name}"))?;
         let types = intrinsic.value_type().parameters();
         let convert = |(&argument, &ty): (&Value, &Type)| match ty.bits() {
             Some(_) => builder.resize(argument, ty),
             None => builder.cast(Opcode::BIT_CAST, builder.resize(argument, Type::int(32)), ty),
         };
-        let converted: Vec<_> = arguments[arguments.len() - types.len()..].iter().zip(&types).map(convert).collect();
+        let converted: Vec<_> =
+            arguments[arguments.len() - types.len()..].iter().zip(&types).map(convert).collect();
         let result = builder.call(intrinsic, &converted);
         Ok(match result.ty() {
             ty if ty == Type::void() => word.zero(),
             ty if ty.is_struct() => {
                 // Texture reads. Those of one texel's channels merge, as nothing writes it meanwhile.
                 result.add_call_attribute(Attribute::flag("memory"));
-                let field = |k| builder.cast(Opcode::BIT_CAST, builder.field(result, k), Type::int(32));
-                let pick = |other, k| builder.select(builder.equal(arguments[0], word.constant(k as u64)), field(k), other);
+                let field =
+                    |k| builder.cast(Opcode::BIT_CAST, builder.field(result, k), Type::int(32));
+                let pick = |other, k| {
+                    builder.select(
+                        builder.equal(arguments[0], word.constant(k as u64)),
+                        field(k),
+                        other,
+                    )
+                };
                 builder.resize((1..4).fold(field(0), pick), word)
             }
             _ => builder.resize(result, word),
@@ -105,7 +131,9 @@ impl Outliner<'_, '_> {
             // What `half` uses on a processor known to have it. Mode 0 is to nearest.
             "llvm.x86.vcvtps2ph.128" if arguments[1].as_int() == Some(0) => {
                 let half = |k| self.to_half(self.builder.lane(arguments[0], k));
-                Ok(Some((0..4).fold(ty.zero(), |halves, k| self.builder.with_lane(halves, k, half(k)))))
+                Ok(Some(
+                    (0..4).fold(ty.zero(), |halves, k| self.builder.with_lane(halves, k, half(k))),
+                ))
             }
             // NVPTX cannot select `llvm.sin` and its kin, and would abort.
             _ => self.maths(name.split('.').nth(1).unwrap_or_default(), ty, arguments),
@@ -122,22 +150,34 @@ impl Outliner<'_, '_> {
         let (Some(function), builder) = (function, &self.builder) else { return Ok(None) };
         let Some(lanes) = ty.lanes() else { return Ok(Some(builder.call(function, arguments))) };
         Ok(Some((0..lanes).fold(ty.poison(), |results, k| {
-            let lane = |&argument: &Value| argument.ty().lanes().map_or(argument, |_| builder.lane(argument, k));
-            builder.with_lane(results, k, builder.call(function, &arguments.iter().map(lane).collect::<Vec<_>>()))
+            let lane = |&argument: &Value| {
+                argument.ty().lanes().map_or(argument, |_| builder.lane(argument, k))
+            };
+            builder.with_lane(
+                results,
+                k,
+                builder.call(function, &arguments.iter().map(lane).collect::<Vec<_>>()),
+            )
         })))
     }
 
     /// The GPU's own conversions, in the place of `half`'s portable ones.
     fn half_conversion(&self, path: &str, arguments: &[Value]) -> Option<Value> {
-        let (name, &[value]) = (path.strip_prefix("half::binary16::arch::")?, arguments) else { return None };
+        let (name, &[value]) = (path.strip_prefix("half::binary16::arch::")?, arguments) else {
+            return None;
+        };
         let builder = &self.builder;
         match name {
             "f32_to_f16_fallback" => Some(self.to_half(value)),
             // By way of `f32`, as `half` does on current processors.
-            "f64_to_f16_fallback" => Some(self.to_half(builder.cast(Opcode::FP_TRUNC, value, Type::float()))),
-            "f16_to_f32_fallback" => {
-                Some(builder.cast(Opcode::FP_EXT, builder.cast(Opcode::BIT_CAST, value, Type::half()), Type::float()))
+            "f64_to_f16_fallback" => {
+                Some(self.to_half(builder.cast(Opcode::FP_TRUNC, value, Type::float())))
             }
+            "f16_to_f32_fallback" => Some(builder.cast(
+                Opcode::FP_EXT,
+                builder.cast(Opcode::BIT_CAST, value, Type::half()),
+                Type::float(),
+            )),
             _ => None,
         }
     }

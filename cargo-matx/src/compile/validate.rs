@@ -27,11 +27,62 @@ pub struct Problem {
 
 /// The intrinsics that NVPTX compiles with the host's meaning, without `llvm.` and their types.
 const INTRINSICS: &[&str] = &[
-    "abs", "assume", "bitreverse", "bswap", "ceil", "copysign", "ctlz", "ctpop", "cttz", "expect", "experimental.noalias.scope.decl", "fabs", "floor",
-    "fma", "fptosi.sat", "fptoui.sat", "fshl", "fshr", "is.constant", "is.fpclass", "lifetime", "masked.gather",
-    "masked.load", "masked.scatter", "masked.store", "maximum", "maximumnum", "maxnum", "memcpy", "memmove", "memset",
-    "minimum", "minimumnum", "minnum", "nearbyint", "nvvm", "ptrmask", "rint", "round", "roundeven", "sadd", "scmp",
-    "smax", "smin", "smul", "sqrt", "sshl", "ssub", "trunc", "uadd", "ucmp", "umax", "umin", "umul", "ushl", "usub",
+    "abs",
+    "assume",
+    "bitreverse",
+    "bswap",
+    "ceil",
+    "copysign",
+    "ctlz",
+    "ctpop",
+    "cttz",
+    "expect",
+    "experimental.noalias.scope.decl",
+    "fabs",
+    "floor",
+    "fma",
+    "fptosi.sat",
+    "fptoui.sat",
+    "fshl",
+    "fshr",
+    "is.constant",
+    "is.fpclass",
+    "lifetime",
+    "masked.gather",
+    "masked.load",
+    "masked.scatter",
+    "masked.store",
+    "maximum",
+    "maximumnum",
+    "maxnum",
+    "memcpy",
+    "memmove",
+    "memset",
+    "minimum",
+    "minimumnum",
+    "minnum",
+    "nearbyint",
+    "nvvm",
+    "ptrmask",
+    "rint",
+    "round",
+    "roundeven",
+    "sadd",
+    "scmp",
+    "smax",
+    "smin",
+    "smul",
+    "sqrt",
+    "sshl",
+    "ssub",
+    "trunc",
+    "uadd",
+    "ucmp",
+    "umax",
+    "umin",
+    "umul",
+    "ushl",
+    "usub",
     "vector.reduce",
 ];
 
@@ -39,10 +90,13 @@ pub fn problems(module: &Module, target: &Target) -> Vec<Problem> {
     let mut problems = Vec::new();
     for function in module.functions() {
         let code = function.instructions();
-        problems.extend(code.iter().filter_map(|&at| forbidden(at).map(|cause| Problem { cause, at })));
+        problems
+            .extend(code.iter().filter_map(|&at| forbidden(at).map(|cause| Problem { cause, at })));
         if function.name() == names::BODY {
             let unsafe_accesses = provenance::host_accesses(&code, target);
-            problems.extend(unsafe_accesses.into_iter().map(|at| Problem { cause: Cause::HostPointer, at }));
+            problems.extend(
+                unsafe_accesses.into_iter().map(|at| Problem { cause: Cause::HostPointer, at }),
+            );
         }
     }
     problems
@@ -64,9 +118,15 @@ pub fn forbidden(instruction: Value) -> Option<Cause> {
     }
     let path = names::path(&callee.name());
     Some(match path.strip_prefix("llvm.") {
-        Some(name) if is_supported(name) => return instruction.arguments().into_iter().find_map(host_state),
+        Some(name) if is_supported(name) => {
+            return instruction.arguments().into_iter().find_map(host_state);
+        }
         Some(_) => Cause::Intrinsic(path),
-        None if path.starts_with("matx.") || !callee.is_declaration() && names::may_stay_a_call(&path) => return None,
+        None if path.starts_with("matx.")
+            || !callee.is_declaration() && names::may_stay_a_call(&path) =>
+        {
+            return None;
+        }
         // Everything else has been inlined.
         None if !callee.is_declaration() => Cause::Recursion(path),
         None if names::is_in(&path, names::ALLOCATOR) => Cause::Allocation,
@@ -77,7 +137,9 @@ pub fn forbidden(instruction: Value) -> Option<Cause> {
 }
 
 fn is_supported(name: &str) -> bool {
-    INTRINSICS.iter().any(|known| name.strip_prefix(known).is_some_and(|rest| rest.starts_with('.') || rest.is_empty()))
+    INTRINSICS.iter().any(|known| {
+        name.strip_prefix(known).is_some_and(|rest| rest.starts_with('.') || rest.is_empty())
+    })
 }
 
 /// The static that an operand names, if outlining left it behind.

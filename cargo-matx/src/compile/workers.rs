@@ -19,15 +19,22 @@ use crate::llvm::{self, Module, Target};
 pub const COMMAND: &str = "--compile-kernels";
 
 /// For each kernel, its record, or a warning that says how compiling it failed.
-pub fn compile_all(kernels: Vec<Vec<u8>>, llvm: &Path, cache: &Path) -> Result<Vec<Result<Vec<u8>, String>>> {
+pub fn compile_all(
+    kernels: Vec<Vec<u8>>,
+    llvm: &Path,
+    cache: &Path,
+) -> Result<Vec<Result<Vec<u8>, String>>> {
     fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
     let compiler = fs::metadata(env::current_exe()?)?;
     let compiler = format!("{:?} {} {}", compiler.modified()?, compiler.len(), llvm.display());
     let seed = XxHash3_128::oneshot(compiler.as_bytes()) as u64;
-    let name = |bitcode: &Vec<u8>| cache.join(format!("{:032x}.kernel", XxHash3_128::oneshot_with_seed(seed, bitcode)));
+    let name = |bitcode: &Vec<u8>| {
+        cache.join(format!("{:032x}.kernel", XxHash3_128::oneshot_with_seed(seed, bitcode)))
+    };
     let records: Vec<PathBuf> = kernels.iter().map(name).collect();
 
-    let missing: BTreeMap<_, _> = records.iter().zip(&kernels).filter(|(record, _)| !record.exists()).collect();
+    let missing: BTreeMap<_, _> =
+        records.iter().zip(&kernels).filter(|(record, _)| !record.exists()).collect();
     let workers = thread::available_parallelism().map_or(1, usize::from).min(missing.len());
     let (queue, failures) = (Mutex::new(missing.into_iter()), Mutex::new(HashMap::new()));
     let next = || queue.lock().expect("no thread panics").next();
@@ -37,7 +44,12 @@ pub fn compile_all(kernels: Vec<Vec<u8>>, llvm: &Path, cache: &Path) -> Result<V
             let mut worker = idle.take().map_or_else(|| Worker::start(llvm), Ok)?;
             match worker.compile(bitcode, record) {
                 Ok(()) => idle = Some(worker),
-                Err(_) => _ = failures.lock().expect("no thread panics").insert(record, worker.last_words()?),
+                Err(_) => {
+                    _ = failures
+                        .lock()
+                        .expect("no thread panics")
+                        .insert(record, worker.last_words()?)
+                }
             }
         }
         Ok(())
@@ -88,15 +100,22 @@ impl Worker {
     fn start(llvm: &Path) -> Result<Worker> {
         let errors = tempfile::tempfile()?;
         let mut command = Command::new(env::current_exe()?);
-        command.arg(COMMAND).arg(llvm).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(errors.try_clone()?);
+        command
+            .arg(COMMAND)
+            .arg(llvm)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?);
         Ok(Worker { process: command.env("RUST_BACKTRACE", "0").spawn()?, errors })
     }
 
     fn compile(&mut self, bitcode: &[u8], record: &Path) -> Result<()> {
         send(self.process.stdin.as_mut().expect("it is piped"), bitcode)?;
-        let compiled = receive(&mut BufReader::new(self.process.stdout.as_mut().expect("it is piped")))?;
+        let compiled =
+            receive(&mut BufReader::new(self.process.stdout.as_mut().expect("it is piped")))?;
         // Other links share the cache, and must never see half a record.
-        let mut file = tempfile::NamedTempFile::new_in(record.parent().expect("it is in the cache"))?;
+        let mut file =
+            tempfile::NamedTempFile::new_in(record.parent().expect("it is in the cache"))?;
         file.write_all(&compiled)?;
         file.persist(record)?;
         Ok(())
@@ -106,7 +125,10 @@ impl Worker {
         let (status, mut text) = (self.process.wait()?, Vec::new());
         self.errors.rewind()?;
         self.errors.read_to_end(&mut text)?;
-        Ok(format!("{} ({status})", String::from_utf8_lossy(&text).lines().next().unwrap_or("no message")))
+        Ok(format!(
+            "{} ({status})",
+            String::from_utf8_lossy(&text).lines().next().unwrap_or("no message")
+        ))
     }
 }
 
@@ -122,7 +144,10 @@ pub fn serve(llvm: &Path) -> Result<()> {
     llvm::load(llvm)?;
     let target = Target::new()?;
     while let Ok(bitcode) = receive(&mut std::io::stdin().lock()) {
-        send(&mut std::io::stdout().lock(), &super::compile_kernel(Module::parse(&bitcode)?, &target)?)?;
+        send(
+            &mut std::io::stdout().lock(),
+            &super::compile_kernel(Module::parse(&bitcode)?, &target)?,
+        )?;
     }
     Ok(())
 }

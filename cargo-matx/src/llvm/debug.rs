@@ -40,11 +40,15 @@ calls! {
 /// The path of the function that a scope lies in.
 fn path(scope: Raw) -> String {
     let is_named = |scope: Raw| matches!(kind(scope), SUBPROGRAM | NAMESPACE | COMPOSITE_TYPE);
-    let is_scope = |&scope: &Raw| is_named(scope) || matches!(kind(scope), LEXICAL_BLOCK | LEXICAL_BLOCK_FILE);
-    let scopes = successors(Some(scope), |&scope| operand(scope, PARENT).map(as_metadata).filter(is_scope));
+    let is_scope =
+        |&scope: &Raw| is_named(scope) || matches!(kind(scope), LEXICAL_BLOCK | LEXICAL_BLOCK_FILE);
+    let scopes =
+        successors(Some(scope), |&scope| operand(scope, PARENT).map(as_metadata).filter(is_scope));
     let names = scopes.filter(|&scope| is_named(scope)).filter_map(|scope| operand(scope, NAME));
-    let mut names: Vec<String> =
-        names.filter(|&name| kind(as_metadata(name)) == STRING).map(|name| text!(LLVMGetMDString(name), u32)).collect();
+    let mut names: Vec<String> = names
+        .filter(|&name| kind(as_metadata(name)) == STRING)
+        .map(|name| text!(LLVMGetMDString(name), u32))
+        .collect();
     names.iter_mut().for_each(|name| name.truncate(name.find('<').unwrap_or(name.len())));
     names.retain(|name| !name.starts_with("{impl#"));
     names.reverse();
@@ -63,11 +67,13 @@ impl Value {
     pub fn frames(self) -> Vec<Frame> {
         let frame = |location: Raw| Frame {
             function: path(scope(location)),
-            file: file(scope(location)).map_or(String::new(), |file| text!(LLVMDIFileGetFilename(file), u32)),
+            file: file(scope(location))
+                .map_or(String::new(), |file| text!(LLVMDIFileGetFilename(file), u32)),
             line: line(location),
             column: column(location),
         };
-        let mut frames: Vec<_> = successors(self.location(), |&location| inlined_at(location)).map(frame).collect();
+        let mut frames: Vec<_> =
+            successors(self.location(), |&location| inlined_at(location)).map(frame).collect();
         frames.reverse();
         frames
     }

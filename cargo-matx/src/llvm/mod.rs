@@ -35,7 +35,8 @@ pub fn load(path: &Path) -> Result<()> {
         return Ok(());
     }
     // SAFETY: this is the library that rustc itself runs.
-    let library = unsafe { Library::new(path) }.with_context(|| format!("cannot load {}", path.display()))?;
+    let library =
+        unsafe { Library::new(path) }.with_context(|| format!("cannot load {}", path.display()))?;
     LIBRARY.get_or_init(|| library);
     // Only `libm` is left to the inliner's judgement, and its larger functions should stay calls.
     let options = [c"matx", c"-inline-threshold=20"].map(CStr::as_ptr);
@@ -120,7 +121,24 @@ macro_rules! returned_as_is {
         }
     )*};
 }
-returned_as_is!((), u32, u64, i64, Raw, Option<Raw>, Value, Option<Value>, Block, Option<Block>, Type, Kind, Opcode, Linkage, Attribute, Option<Attribute>);
+returned_as_is!(
+    (),
+    u32,
+    u64,
+    i64,
+    Raw,
+    Option<Raw>,
+    Value,
+    Option<Value>,
+    Block,
+    Option<Block>,
+    Type,
+    Kind,
+    Opcode,
+    Linkage,
+    Attribute,
+    Option<Attribute>
+);
 
 /// A pointer to any LLVM object.
 type Raw = NonNull<c_void>;
@@ -146,7 +164,11 @@ fn context() -> Raw {
 /// `start` is null or readable for `len` bytes.
 unsafe fn bytes(start: *const c_char, len: usize) -> Vec<u8> {
     // SAFETY: promised by the caller.
-    if start.is_null() { Vec::new() } else { unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec() }
+    if start.is_null() {
+        Vec::new()
+    } else {
+        unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec()
+    }
 }
 
 /// Calls a function that returns text and writes its length through the last argument.

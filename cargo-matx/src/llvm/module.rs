@@ -50,7 +50,9 @@ impl<'a> Module<'a> {
             ffi!(LLVMGetBitcodeModuleInContext(context(), Self::buffer(bitcode), &raw mut module, &raw mut message) -> i32);
             take_message(message)
         };
-        module.map(|module| Module(module, PhantomData)).ok_or_else(|| anyhow!("cannot read bitcode: {message}"))
+        module
+            .map(|module| Module(module, PhantomData))
+            .ok_or_else(|| anyhow!("cannot read bitcode: {message}"))
     }
 
     /// Reads a whole module.
@@ -61,7 +63,9 @@ impl<'a> Module<'a> {
             ffi!(LLVMParseBitcodeInContext2(context(), buffer, &raw mut module) -> i32);
             ffi!(LLVMDisposeMemoryBuffer(buffer) -> ());
         }
-        module.map(|module| Module(module, PhantomData)).ok_or_else(|| anyhow!("cannot read bitcode"))
+        module
+            .map(|module| Module(module, PhantomData))
+            .ok_or_else(|| anyhow!("cannot read bitcode"))
     }
 
     /// Reads a function of a module that was opened lazily. The C interface has no call for that,
@@ -106,14 +110,17 @@ impl<'a> Module<'a> {
 
     /// One of LLVM's intrinsics, overloaded on `types`.
     pub fn intrinsic(&self, name: &str, types: &[Type]) -> Option<Value> {
-        Some(Self::intrinsic_id(name)).filter(|&id| id != 0).map(|id| self.intrinsic_with(id, types))
+        Some(Self::intrinsic_id(name))
+            .filter(|&id| id != 0)
+            .map(|id| self.intrinsic_with(id, types))
     }
 
     /// The calls of the function of this name, in the order of the code.
     pub fn calls_of(&self, name: &str) -> Vec<Value> {
         let Some(callee) = self.function(name) else { return Vec::new() };
         let code = self.functions().into_iter().flat_map(Value::instructions);
-        code.filter(|call| call.opcode() == super::Opcode::CALL && call.callee() == callee).collect()
+        code.filter(|call| call.opcode() == super::Opcode::CALL && call.callee() == callee)
+            .collect()
     }
 
     /// A nameless constant with this value.
@@ -129,8 +136,12 @@ impl<'a> Module<'a> {
         const RETURN_STATUS: u32 = 2;
         let mut message = ptr::null_mut::<c_char>();
         // SAFETY: the message is ours to take.
-        let (broken, message) =
-            unsafe { (ffi!(LLVMVerifyModule(self.0, RETURN_STATUS, &raw mut message) -> i32), take_message(message)) };
+        let (broken, message) = unsafe {
+            (
+                ffi!(LLVMVerifyModule(self.0, RETURN_STATUS, &raw mut message) -> i32),
+                take_message(message),
+            )
+        };
         ensure!(broken == 0, "invalid IR: {message}");
         Ok(())
     }

@@ -116,7 +116,9 @@ impl Value {
     pub fn as_bytes(self) -> Option<Vec<u8>> {
         let mut len = 0usize;
         // SAFETY: for such an array, the function returns `len` bytes.
-        let read = || unsafe { super::bytes(ffi!(LLVMGetAsString(self, &raw mut len) -> *const std::ffi::c_char), len) };
+        let read = || unsafe {
+            super::bytes(ffi!(LLVMGetAsString(self, &raw mut len) -> *const std::ffi::c_char), len)
+        };
         (self.kind() == Kind::DATA_ARRAY && self.is_bytes()).then(read)
     }
 
@@ -200,7 +202,8 @@ impl Value {
 
     /// The name of the function called, if this is a direct call.
     pub fn called_name(self) -> Option<String> {
-        (self.opcode() == Opcode::CALL && self.callee().kind() == Kind::FUNCTION).then(|| self.callee().name())
+        (self.opcode() == Opcode::CALL && self.callee().kind() == Kind::FUNCTION)
+            .then(|| self.callee().name())
     }
 
     /// Promises that this call's integer result is below `end`.

@@ -119,7 +119,8 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
         let steps = self.steps(lane);
         R::from_fn(|k| {
             let first = self.start[k].wrapping_add(steps.wrapping_mul(self.step[k]));
-            let (packet, within) = if k + 1 == R::N { (M::PACKET, lane % M::PACKET) } else { (1, 0) };
+            let (packet, within) =
+                if k + 1 == R::N { (M::PACKET, lane % M::PACKET) } else { (1, 0) };
             // The mask changes nothing, but lets the optimiser use 32 bits and fold `j % 2`.
             (first & self.index_bits & !(packet - 1)) | within
         })

@@ -48,7 +48,8 @@ mod tests {
 
     #[test]
     fn agrees_with_division_near_every_power_of_two() {
-        let near = || (1..63).flat_map(|bit| [-1, 0, 1, 12345].map(|d| ((1i64 << bit) + d) as usize));
+        let near =
+            || (1..63).flat_map(|bit| [-1, 0, 1, 12345].map(|d| ((1i64 << bit) + d) as usize));
         for value in near().chain(1..100) {
             let divisor = Divisor::new(value);
             for n in near().chain([0, value - 1, value, isize::MAX as usize]) {

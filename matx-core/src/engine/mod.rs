@@ -13,8 +13,8 @@ mod sink;
 mod source;
 mod strided;
 
-pub use bind::{Home, Homes, Reads};
 pub(crate) use bind::{Binder, Check};
+pub use bind::{Home, Homes, Reads};
 pub use cursor::{Access, Cursor, Mode, Single};
 pub use describe::describe;
 pub use divisor::Divisor;

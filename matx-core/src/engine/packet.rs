@@ -97,7 +97,11 @@ unsafe fn read_part<T, P>(from: *const MaybeUninit<P>) -> MaybeUninit<P> {
     let mut part = MaybeUninit::uninit();
     // SAFETY: promised by the caller.
     unsafe {
-        if const { straddles::<T>() } { copy_bytes(from, &raw mut part) } else { part = from.read_unaligned() }
+        if const { straddles::<T>() } {
+            copy_bytes(from, &raw mut part)
+        } else {
+            part = from.read_unaligned()
+        }
     }
     part
 }
@@ -108,7 +112,11 @@ unsafe fn read_part<T, P>(from: *const MaybeUninit<P>) -> MaybeUninit<P> {
 unsafe fn write_part<T, P>(to: *mut MaybeUninit<P>, part: MaybeUninit<P>) {
     // SAFETY: promised by the caller.
     unsafe {
-        if const { straddles::<T>() } { copy_bytes(&raw const part, to) } else { to.write_unaligned(part) }
+        if const { straddles::<T>() } {
+            copy_bytes(&raw const part, to)
+        } else {
+            to.write_unaligned(part)
+        }
     }
 }
 

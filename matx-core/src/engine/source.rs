@@ -28,7 +28,11 @@ impl<O: Op> Source<O, O::Rank> {
 }
 
 impl<O: Op, R: Rank> Source<O, R> {
-    pub(crate) fn bind(mut op: O, mut binder: Binder<R>, first_merged: usize) -> Result<(Self, Reads)> {
+    pub(crate) fn bind(
+        mut op: O,
+        mut binder: Binder<R>,
+        first_merged: usize,
+    ) -> Result<(Self, Reads)> {
         op.bind(&mut binder)?;
         Ok((Source { op, shape: binder.merged(first_merged) }, binder.reads))
     }

@@ -173,7 +173,8 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
     unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, values: &Lanes<T, M>) {
         let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
         // SAFETY: the caller owns every lane's element.
-        let write = |lane, stride| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
+        let write =
+            |lane, stride| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
         if const { matches!(M::ACCESS, Access::Words) } {
             for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
                 // SAFETY: the caller has checked `takes_words`. `values` is only read.

@@ -3,7 +3,7 @@
 use crate::engine::{Binder, Check, Cursor, Mode, speculate};
 use crate::error::Result;
 use crate::expr::Expr;
-use crate::op::{Op, Operand, OpOf, Visitor};
+use crate::op::{Op, OpOf, Operand, Visitor};
 use crate::rank::Rank;
 use crate::shape::{self, Int};
 

@@ -49,7 +49,10 @@ impl<O: Op> Expr<O> {
     ///
     /// # Errors
     /// If the number of elements differs.
-    pub fn reshape<const N: usize>(self, shape: [impl Int; N]) -> Result<Expr<Reshape<O, [usize; N]>>> {
+    pub fn reshape<const N: usize>(
+        self,
+        shape: [impl Int; N],
+    ) -> Result<Expr<Reshape<O, [usize; N]>>> {
         let old = self.shape()?;
         let shape = shape::infer(shape, shape::count(old)?)?;
         let input_shape = O::Rank::each(|k| Divisor::new(old[k]));
@@ -129,13 +132,17 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
     ///
     /// # Errors
     /// If the number of elements differs.
-    pub fn reshape<const N: usize>(self, shape: [impl Int; N]) -> Result<Expr<ReshapedView<'a, T, R, [usize; N]>>>
+    pub fn reshape<const N: usize>(
+        self,
+        shape: [impl Int; N],
+    ) -> Result<Expr<ReshapedView<'a, T, R, [usize; N]>>>
     where
         [usize; N]: Rank,
     {
         let lazy = self.expr().reshape(shape)?.0;
         // SAFETY: restriding keeps the elements.
-        let restrided = self.layout().restrided(lazy.shape).map(|layout| unsafe { self.with_layout(layout) });
+        let restrided =
+            self.layout().restrided(lazy.shape).map(|layout| unsafe { self.with_layout(layout) });
         Ok(Expr(ReshapedView { restrided, lazy }))
     }
 

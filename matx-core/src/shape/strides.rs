@@ -30,7 +30,8 @@ pub fn restride<R: Rank, Q: Rank>(
     // From the innermost axis out, each new axis is cut from a run of evenly spaced elements.
     // A run that does not divide is extended by the next old axis, if that continues it.
     let mut old = (0..R::N).rev().filter(|&k| shape[k] != 1).map(|k| (shape[k], strides[k]));
-    let (mut run, mut stride) = old.next().unwrap_or((1, strides.as_ref().last().map_or(0, |&s| s)));
+    let (mut run, mut stride) =
+        old.next().unwrap_or((1, strides.as_ref().last().map_or(0, |&s| s)));
     let mut new_strides = Q::each(|_| 0);
     for k in (0..Q::N).rev() {
         while run % new_shape[k] != 0 {

@@ -54,7 +54,10 @@ impl<R: Rank> Layout<[usize; 1], R> {
     ///
     /// # Errors
     /// If the number of elements differs, or strides cannot express the new shape.
-    pub fn reshaped<const N: usize>(&self, shape: [impl Int; N]) -> Result<Layout<[usize; 1], [usize; N]>>
+    pub fn reshaped<const N: usize>(
+        &self,
+        shape: [impl Int; N],
+    ) -> Result<Layout<[usize; 1], [usize; N]>>
     where
         [usize; N]: Rank,
     {
@@ -87,7 +90,11 @@ impl<S: Rank, R: Rank> Layout<S, R> {
     /// A layout from the same origin, with this length and stride on each axis.
     fn with_axes<Q: Rank>(&self, f: impl FnMut(usize) -> (usize, S)) -> Layout<S, Q> {
         let axes = Q::each(f);
-        Layout { origin: self.origin, shape: Q::from_fn(|k| axes[k].0), strides: Q::each(|k| axes[k].1) }
+        Layout {
+            origin: self.origin,
+            shape: Q::from_fn(|k| axes[k].0),
+            strides: Q::each(|k| axes[k].1),
+        }
     }
 
     pub(crate) fn reversed_axes(&self) -> Self {
@@ -108,7 +115,12 @@ impl<S: Rank, R: Rank> Layout<S, R> {
 
     /// `Q` is `R` less one for each of `slices` that is a single position.
     pub(crate) fn sliced<Q: Rank>(mut self, slices: &[Slice]) -> Result<Layout<S, Q>> {
-        ensure!(slices.len() <= R::N, "{} slices are too many for shape {:?}", slices.len(), self.shape);
+        ensure!(
+            slices.len() <= R::N,
+            "{} slices are too many for shape {:?}",
+            slices.len(),
+            self.shape
+        );
         let mut kept = R::each(|_| true);
         for (k, slice) in slices.iter().enumerate() {
             let Picked { first, len, step } = slice.pick(k, self.shape[k])?;
@@ -123,13 +135,19 @@ impl<S: Rank, R: Rank> Layout<S, R> {
 
     pub(crate) fn squeezed(&self, axis: impl Int) -> Result<Layout<S, Smaller<R>>> {
         let gone = shape::axis(axis, R::N)?;
-        ensure!(self.shape[gone] == 1, "cannot squeeze axis {gone} of shape {:?}: its length is not 1", self.shape);
+        ensure!(
+            self.shape[gone] == 1,
+            "cannot squeeze axis {gone} of shape {:?}: its length is not 1",
+            self.shape
+        );
         Ok(self.with_axes(|k| self.axis(k + usize::from(k >= gone))))
     }
 
     pub(crate) fn unsqueezed(&self, position: impl Int) -> Result<Layout<S, Larger<R>>> {
         let new = shape::insert_position(position, R::N)?;
-        Ok(self.with_axes(|k| if k == new { (1, S::ZERO) } else { self.axis(k - usize::from(k > new)) }))
+        Ok(self.with_axes(|k| {
+            if k == new { (1, S::ZERO) } else { self.axis(k - usize::from(k > new)) }
+        }))
     }
 
     pub(crate) fn diagonal(mut self, offset: impl Int) -> Result<Layout<S, Smaller<R>>> {
@@ -144,11 +162,20 @@ impl<S: Rank, R: Rank> Layout<S, R> {
         Ok(self.with_axes(|k| if k == rows { (len, stride) } else { self.axis(k) }))
     }
 
-    pub(crate) fn windows(&self, axis: impl Int, len: usize, hop: usize) -> Result<Layout<S, Larger<R>>> {
+    pub(crate) fn windows(
+        &self,
+        axis: impl Int,
+        len: usize,
+        hop: usize,
+    ) -> Result<Layout<S, Larger<R>>> {
         let (along, last) = (shape::axis(axis, R::N)?, shape::insert_position(-1, R::N)?);
         let (total, stride) = self.axis(along);
         ensure!(hop > 0, "windows need a hop of at least 1");
-        ensure!(len <= total, "windows of length {len} do not fit axis {along} of shape {:?}", self.shape);
+        ensure!(
+            len <= total,
+            "windows of length {len} do not fit axis {along} of shape {:?}",
+            self.shape
+        );
         let layout = self.with_axes(|k| match k {
             _ if k == along => ((total - len) / hop + 1, add_scaled(S::ZERO, stride, hop)),
             _ if k == last => (len, stride),

@@ -58,7 +58,11 @@ pub unsafe trait Views: Sized {
     /// Unless `axes` lists each axis once.
     fn permute<I: Int>(self, axes: impl AsRef<[I]>) -> Result<Self::View<Self::Rank>> {
         let (axes, layout) = (axes.as_ref(), self.layout());
-        ensure!(axes.len() == Self::Rank::N, "axes {axes:?} do not permute shape {:?}", layout.shape);
+        ensure!(
+            axes.len() == Self::Rank::N,
+            "axes {axes:?} do not permute shape {:?}",
+            layout.shape
+        );
         shape::axis_mask::<Self::Rank>(axes)?;
         let order = Rank::from_fn(|k| axes[k].wide().rem_euclid(axes.len() as i128) as usize);
         Ok(rearrange(self, layout.permuted(order)))
@@ -123,7 +127,12 @@ pub unsafe trait SharedViews: Views {
     ///
     /// # Errors
     /// If there is no such axis, it is shorter than `len`, or `hop` is 0.
-    fn windows(self, axis: impl Int, len: usize, hop: usize) -> Result<Self::View<Larger<Self::Rank>>> {
+    fn windows(
+        self,
+        axis: impl Int,
+        len: usize,
+        hop: usize,
+    ) -> Result<Self::View<Larger<Self::Rank>>> {
         self.layout().windows(axis, len, hop).map(|layout| rearrange(self, layout))
     }
 }

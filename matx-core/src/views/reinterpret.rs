@@ -31,11 +31,15 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 strides[last][0] as isize
             );
             let row_bytes = shape[last].saturating_mul(from);
-            ensure!(row_bytes.is_multiple_of(to), "rows of {row_bytes} bytes do not divide into `{name}`, which has {to}");
+            ensure!(
+                row_bytes.is_multiple_of(to),
+                "rows of {row_bytes} bytes do not divide into `{name}`, which has {to}"
+            );
             (shape[last], strides[last]) = (row_bytes / to, [to]);
             crate::shape::count(shape)?;
         }
-        let starts = (0..R::N).filter(|&k| shape[k] > 1).fold(origin, |bits, k| bits | strides[k][0]);
+        let starts =
+            (0..R::N).filter(|&k| shape[k] > 1).fold(origin, |bits, k| bits | strides[k][0]);
         ensure!(
             shape.as_ref().contains(&0) || starts.is_multiple_of(align_of::<U>()),
             "`{name}` needs an alignment of {} bytes, but these elements have only {}",

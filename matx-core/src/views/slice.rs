@@ -64,7 +64,10 @@ impl Slice {
         let from_start = |bound: i128| if bound < 0 { bound + n } else { bound };
         match self {
             Slice::At(at) => {
-                ensure!((-n..n).contains(&at), "index {at} is out of bounds for axis {axis} of length {len}");
+                ensure!(
+                    (-n..n).contains(&at),
+                    "index {at} is out of bounds for axis {axis} of length {len}"
+                );
                 Ok(Picked { first: from_start(at) as usize, len: None, step: 0 })
             }
             Slice::Range { start, end, inclusive, step } => {
