@@ -1,0 +1,3 @@
+fn main() {
+    println!("bench kernel: {}", upstream::check(660_001, |x| x ^ 660_001));
+}

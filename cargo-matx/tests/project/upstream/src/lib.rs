@@ -1,0 +1,36 @@
+//! A dependency that has kernels of its own.
+
+use matx::prelude::*;
+
+const FACTOR: u32 = 770_001;
+
+/// Runs `f` over a ramp on the default device, and checks the result. Returns whether the kernel
+/// exists and holds `constant`.
+pub fn check(constant: u32, f: impl Fn(u32) -> u32 + Copy + Send + Sync) -> bool {
+    let ramp = Tensor::from_vec([5, 1001], (0..5005).collect()).unwrap();
+    let mut out = Tensor::zeros([5, 1001]).unwrap();
+    out.assign(apply(f, &ramp)).run().unwrap();
+    assert!(out.to_vec().unwrap().into_iter().eq((0..5005).map(f)));
+    out.assign(apply(f, &ramp)).ptx().is_ok_and(|ptx| {
+        // These differ only in a name, so an optimiser that merged them would lose one.
+        assert!(ptx.contains("%tid.x") && ptx.contains("%ctaid.x"));
+        ptx.contains(&constant.to_string())
+    })
+}
+
+#[inline(never)]
+pub fn scale(x: u32) -> u32 {
+    x.wrapping_mul(FACTOR)
+}
+
+#[inline(never)]
+pub fn has_own_kernel() -> bool {
+    check(FACTOR, |x| scale(x) ^ 1)
+}
+
+/// Why an expression that captures an array of references has no kernel.
+#[inline(never)]
+pub fn captures_references(references: [&f32; 1]) -> String {
+    let mut out = Tensor::<f32, 1>::zeros([64]).unwrap();
+    out.map_inplace(move |x| x + *references[0]).ptx().unwrap_err().to_string() // in a dependency
+}
