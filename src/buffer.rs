@@ -2,61 +2,73 @@
 
 use std::alloc::{self, Layout};
 use std::mem::ManuallyDrop;
+use std::ops::RangeInclusive;
 use std::ptr;
 
-use matx_core::Element;
+use matx_core::{Element, ensure};
 
+use crate::cuda::driver::Owned;
 use crate::{Device, Error, Result};
 
 /// An allocation on a device.
 pub(crate) struct Buffer {
     pub address: usize,
-    pub device: Device,
     owner: Owner,
+    /// Keeps the context alive, so it is dropped last.
+    pub device: Device,
 }
 
 enum Owner {
     /// No bytes, so nothing to free.
     Nothing,
     Host(Layout),
-    /// The start of the allocation, which lies before `address` if that had to be aligned further.
-    Gpu(usize),
+    /// Page-locked host memory, which the device's driver gave.
+    Pinned { _memory: Owned },
+    /// The allocation, which starts before `address` if that had to be aligned further.
+    Gpu(RangeInclusive<usize>),
+}
+
+fn layout_of<T>(len: usize) -> Result<Layout> {
+    let layout = Layout::array::<T>(len);
+    ensure!(layout.is_ok(), "the size of {len} elements of {} bytes overflows", size_of::<T>());
+    Ok(layout.expect("the size fits"))
 }
 
 impl Buffer {
     /// Room for `len` elements. Each is a valid `T`, and is zero if `zeroed`.
     pub fn new<T: Element>(device: &Device, len: usize, zeroed: bool) -> Result<Buffer> {
-        let bytes = len.checked_mul(size_of::<T>());
-        matx_core::ensure!(
-            bytes.is_some_and(|bytes| bytes <= isize::MAX as usize),
-            "the size of {len} elements of {} bytes overflows",
-            size_of::<T>()
-        );
-        let layout = Layout::array::<T>(len).expect("the size fits");
         // A kernel that panics leaves elements unwritten, and stale bytes need not be a valid `T`.
-        Buffer::with_layout(device, layout, zeroed || !T::PLAIN)
+        Buffer::with_layout(device, layout_of::<T>(len)?, zeroed || !T::PLAIN)
     }
 
     /// Untyped memory. On the host it is always zeroed, which costs nothing for fresh pages.
     pub fn with_layout(device: &Device, layout: Layout, zeroed: bool) -> Result<Buffer> {
-        let buffer = |address, owner| Buffer { address, device: device.clone(), owner };
+        let buffer = |address, owner| Buffer { address, owner, device: device.clone() };
         if layout.size() == 0 {
             return Ok(buffer(layout.align(), Owner::Nothing));
         }
         let Some(gpu) = device.gpu() else {
             // SAFETY: the size is not zero.
-            return match unsafe { alloc::alloc_zeroed(layout) }.expose_provenance() {
-                0 => Err(Error::OutOfMemory { bytes: layout.size(), device: device.to_string() }),
-                address => Ok(buffer(address, Owner::Host(layout))),
-            };
+            let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
+            if address == 0 {
+                return Err(Error::OutOfMemory { bytes: layout.size(), device: device.to_string() });
+            }
+            prefer_huge_pages(address, layout.size());
+            return Ok(buffer(address, Owner::Host(layout)));
         };
-        let (start, address) = gpu.allocate(layout)?;
-        let buffer = buffer(address, Owner::Gpu(start));
-        if zeroed {
-            // SAFETY: these bytes were just allocated.
-            unsafe { gpu.zero(address, layout.size())? };
-        }
-        Ok(buffer)
+        let (start, address) = gpu.allocate(layout, zeroed)?;
+        Ok(buffer(address, Owner::Gpu(start..=address + layout.size() - 1)))
+    }
+
+    /// `len` zeros in host memory that `device` can copy without staging.
+    pub fn pinned<T: Element>(device: &Device, len: usize) -> Result<Buffer> {
+        let layout = layout_of::<T>(len)?;
+        let Some(gpu) = device.gpu() else { return Buffer::with_layout(device, layout, true) };
+        let memory = gpu.allocate_pinned(layout.size() + layout.align())?;
+        let address = memory.handle.next_multiple_of(layout.align());
+        // SAFETY: the allocation has room for the alignment and the elements.
+        unsafe { ptr::with_exposed_provenance_mut::<u8>(address).write_bytes(0, layout.size()) };
+        Ok(Buffer { address, owner: Owner::Pinned { _memory: memory }, device: device.clone() })
     }
 
     /// Takes over a vector's memory, with no copy.
@@ -68,23 +80,41 @@ impl Buffer {
     }
 }
 
+/// Filling fresh memory is mostly page faults, and huge pages have 512 times fewer.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(address: usize, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if bytes >= 2 * HUGE_PAGE {
+        let start = address.next_multiple_of(HUGE_PAGE);
+        let len = (address + bytes - start) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: the pages are ours, and the advice does not change what they hold.
+        unsafe { libc::madvise(ptr::with_exposed_provenance_mut(start), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn prefer_huge_pages(_: usize, _: usize) {}
+
 impl Drop for Buffer {
     fn drop(&mut self) {
-        match (&self.owner, self.device.gpu()) {
+        match &self.owner {
             // SAFETY: the global allocator gave this address for this layout.
-            (Owner::Host(layout), _) => unsafe {
+            Owner::Host(layout) => unsafe {
                 alloc::dealloc(ptr::with_exposed_provenance_mut(self.address), *layout);
             },
-            // SAFETY: `allocate` gave this address. The free is queued behind the work that uses it.
-            (Owner::Gpu(start), Some(gpu)) => unsafe { gpu.free(*start) },
-            _ => {}
+            Owner::Gpu(range) => {
+                let start = *range.start();
+                // SAFETY: `allocate` gave this address. The free is queued behind the work that uses it.
+                self.device.when_unused(range.clone(), move |gpu| unsafe { gpu.free(start) });
+            }
+            Owner::Nothing | Owner::Pinned { .. } => {}
         }
     }
 }
 
-/// Copies bytes from one device to another, after the work queued on both.
+/// Copies bytes from one device to another, after the work queued on both, and before any later work.
 ///
-/// It waits unless both ends are on one GPU handle.
+/// It waits if one end is on the host.
 ///
 /// # Safety
 /// Both ranges are valid on their devices, and nothing else uses the target.
@@ -102,9 +132,16 @@ pub(crate) unsafe fn copy(
                 Ok(())
             }
             (Some(gpu), Some(_)) if to.0 == from.0 => gpu.copy(to.1, from.1, bytes),
-            (None, Some(gpu)) => gpu.copy(to.1, from.1, bytes).and(gpu.synchronize()),
-            (Some(gpu), _) => {
-                from.0.synchronize()?;
+            (Some(target), Some(source)) => {
+                target.follow(source)?;
+                target.copy(to.1, from.1, bytes).and(source.follow(target))
+            }
+            (None, Some(gpu)) => {
+                gpu.check_not_recording("copy to the host")?;
+                gpu.copy(to.1, from.1, bytes).and(gpu.synchronize())
+            }
+            (Some(gpu), None) => {
+                gpu.check_not_recording("copy from the host")?;
                 gpu.copy(to.1, from.1, bytes).and(gpu.wait())
             }
         }

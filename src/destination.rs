@@ -1,6 +1,7 @@
 //! What can be assigned to.
 
 use matx_core::engine::{Sink, Strided};
+use matx_core::functions::Where;
 use matx_core::nodes::{Apply, Spread};
 use matx_core::{Element, IntoOp, Op, Rank, ViewOf};
 
@@ -62,6 +63,27 @@ pub unsafe trait Destination {
         Assign::new(device, sink, Apply(Spread(f), (old, operand.into_op())))
     }
 
+    /// Sets the elements at which `mask` is true to those of `source`. Both are broadcast.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let b = Tensor::from_vec([3], vec![5, -6, 7])?;
+    /// let mut a = Tensor::zeros([3])?;
+    /// a.assign_where(b.gt(0), &b * 2).run()?;
+    /// assert_eq!(a.to_vec()?, [10, 0, 14]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    fn assign_where<M: IntoOp<bool>, X: IntoOp<ItemOf<Self>>>(
+        &mut self,
+        mask: M,
+        source: X,
+    ) -> Assign<'_, Self::Sink, Masked<Self, M::Op, X::Op>> {
+        // SAFETY: as in `update`.
+        let (sink, old, device) = unsafe { self.parts() };
+        Assign::new(device, sink, Apply(Where, (mask.into_op(), source.into_op(), old)))
+    }
+
     /// Sets each element to `f(old)`.
     fn map_inplace<F>(&mut self, f: F) -> Assign<'_, Self::Sink, Apply<F, Self::Old>>
     where
@@ -73,6 +95,7 @@ pub unsafe trait Destination {
     }
 }
 
+type Masked<D, M, O> = Apply<Where, (M, O, <D as Destination>::Old)>;
 type Update<F, D, O> = Apply<Spread<F>, (<D as Destination>::Old, O)>;
 
 // SAFETY: a mutable view is exclusive, and reaches each element once.

@@ -1,6 +1,7 @@
 //! Where tensors live and expressions run.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
@@ -75,6 +76,17 @@ impl Device {
 
     pub(crate) fn gpu(&self) -> Option<&Gpu> {
         self.0.as_deref()
+    }
+
+    /// On a GPU, calls `release` as soon as no graph uses any of these addresses or handles.
+    pub(crate) fn when_unused(
+        &self,
+        words: RangeInclusive<usize>,
+        release: impl FnOnce(&Gpu) + Send + Sync + 'static,
+    ) {
+        if let Some(gpu) = &self.0 {
+            gpu.when_unused(words, release);
+        }
     }
 
     pub(crate) fn home(&self) -> Home {

@@ -3,7 +3,7 @@
 use matx_core::engine::Source;
 use matx_core::{Element, Expr, Op, Operand, RankOf};
 
-use crate::{Destination, Device, Result, TensorOf};
+use crate::{Destination, Device, Printed, Result, TensorOf};
 
 /// Turns `&Tensor`, views and expressions into tensors and vectors.
 pub trait Evaluate: Operand<Item: Element> {
@@ -24,7 +24,7 @@ pub trait Evaluate: Operand<Item: Element> {
     /// As for [`Assign::run`](crate::Assign::run), or if the expression has no shape of its own, or
     /// memory runs out.
     fn to_tensor(self) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
-        let op = self.into_op();
+        let op = self.node();
         let (_, reads) = Source::own(op, 0)?;
         compute(&Device::of(reads.homes)?, op)
     }
@@ -34,7 +34,7 @@ pub trait Evaluate: Operand<Item: Element> {
     /// # Errors
     /// As for [`to_tensor`](Evaluate::to_tensor).
     fn to_tensor_on(self, device: &Device) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
-        compute(device, self.into_op())
+        compute(device, self.node())
     }
 
     /// Computes the elements and brings them to the host, in row-major order.
@@ -43,6 +43,22 @@ pub trait Evaluate: Operand<Item: Element> {
     /// As for [`to_tensor`](Evaluate::to_tensor) and [`TensorOf::to_vec`].
     fn to_vec(self) -> Result<Vec<Self::Item>> {
         self.to_tensor()?.to_vec()
+    }
+
+    /// Computes the elements that printing shows, which of a large array are only those at its edges.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let ramp = matx::arange(0, 5000, 1)?;
+    /// assert_eq!(ramp.display()?.to_string(), "[   0    1    2 ... 4997 4998 4999]");
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`to_vec`](Evaluate::to_vec).
+    fn display(self) -> Result<Printed<Self::Item>> {
+        Printed::of(self)
     }
 }
 

@@ -20,25 +20,33 @@ mod cpu;
 mod cuda;
 mod destination;
 mod device;
+mod display;
 mod error;
 mod evaluate;
+mod event;
+mod foreign;
+mod graph;
+mod pinned;
 mod tensor;
 mod view_mut;
 
 pub use assign::Assign;
-pub use cuda::Event;
 pub use destination::{Destination, ItemOf};
 pub use device::Device;
+pub use display::Printed;
 pub use error::{Error, Result};
 pub use evaluate::Evaluate;
+pub use event::Event;
+pub use graph::Graph;
 pub use matx_core::*;
 pub use matx_macros::Element;
+pub use pinned::Pinned;
 pub use tensor::{Tensor, TensorOf};
 pub use view_mut::{ViewMut, ViewMutOf};
 
 /// Everything that writing and running an expression needs.
 pub mod prelude {
-    pub use crate::{Destination, Evaluate, Op, SharedViews, Views};
+    pub use crate::{Destination, Elementwise, Evaluate, Op, SharedViews, Views};
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
-    pub use crate::{apply, apply_idx, index, index_of, s};
+    pub use crate::{apply, apply_idx, index, index_of, s, where_};
 }

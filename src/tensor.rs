@@ -191,7 +191,7 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     }
 
     /// Overwrites the elements with those of a tensor on any device, after the work queued on both.
-    /// It waits unless both are on the same device.
+    /// It waits only if one of them is on the CPU.
     ///
     /// # Errors
     /// If the shapes differ, or it waits for the source's device and finds that an expression panicked.
@@ -240,8 +240,14 @@ impl<'a, T: Element, R: Rank> IntoOp<T> for &'a TensorOf<T, R> {
     }
 }
 
-impl<T: Element, R: Rank> Operand for &TensorOf<T, R> {
+impl<'a, T: Element, R: Rank> Operand for &'a TensorOf<T, R> {
     type Item = T;
+    type Shape = R;
+    type Node = ViewOf<'a, T, R>;
+
+    fn node(self) -> ViewOf<'a, T, R> {
+        self.view()
+    }
 }
 
 // SAFETY: it is the tensor's view that is rearranged.

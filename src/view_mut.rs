@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use matx_core::engine::{Home, Strided};
-use matx_core::shape::Int;
+use matx_core::rank::Smaller;
+use matx_core::shape::{self, Int};
 use matx_core::views::Layout;
-use matx_core::{Element, Rank, ViewOf, Views};
+use matx_core::{Element, Rank, ViewOf, Views, ensure, s};
 
 use crate::device::CPU;
 use crate::{Device, Result};
@@ -98,6 +99,53 @@ impl<'a, T: Element, R: Rank> ViewMutOf<'a, T, R> {
     pub fn reinterpret<U: Element>(self) -> Result<ViewMutOf<'a, U, R>> {
         let raw = self.raw.reinterpret()?;
         // SAFETY: these are the same bytes, and any bytes are both a `T` and a `U`.
+        Ok(unsafe { ViewMutOf::from_strided(raw, self.device) })
+    }
+
+    /// The parts before and from position `at` of an axis, which can be written separately.
+    ///
+    /// # Errors
+    /// If there is no such axis, or it is shorter than `at`.
+    pub fn split_at(self, axis: impl Int, at: usize) -> Result<(Self, Self)> {
+        let (mut before, mut after) = (self.raw, self.raw);
+        let (axis, shape) = (shape::axis(axis, R::N)?, self.shape());
+        ensure!(at <= shape[axis], "cannot split axis {axis} of shape {shape:?} at {at}");
+        (before.layout.shape[axis], after.layout.shape[axis]) = (at, shape[axis] - at);
+        after.layout.origin = self.raw.layout.locate(R::ZERO.with(axis, at));
+        Ok((ViewMutOf { raw: before, ..self }, ViewMutOf { raw: after, ..self }))
+    }
+
+    /// One view for each position of the first axis, such as the planes of an image.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let pairs = Tensor::from_vec([2], vec![[1, 10], [2, 20]])?;
+    /// let mut planar = Tensor::zeros([2, 2])?;
+    /// let [mut low, mut high] = planar.view_mut().unstack()?;
+    /// (&mut low, &mut high).assign(apply(|[a, b]| (a, b), &pairs)).run()?;
+    /// assert_eq!(planar.to_vec()?, [1, 2, 10, 20]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the length of that axis is not `K`.
+    pub fn unstack<const K: usize>(self) -> Result<[ViewMutOf<'a, T, Smaller<R>>; K]> {
+        let shape = self.shape();
+        ensure!(shape.as_ref().first() == Some(&K), "cannot unstack shape {shape:?} into {K} parts");
+        // The copies of `self` are each cut down to a different position.
+        Ok(std::array::from_fn(|k| ViewMutOf { ..self }.slice(s![k]).expect("it is on the axis")))
+    }
+}
+
+impl<'a, T: Element> ViewMut<'a, T, 1> {
+    /// The bytes as an image of another type. See [`ViewOf::pitched`].
+    ///
+    /// # Errors
+    /// If the bytes are too few, have gaps or are misaligned, or the pitch is shorter than a row.
+    pub fn pitched<U: Element>(self, shape: [usize; 2], pitch_bytes: usize) -> Result<ViewMut<'a, U, 2>> {
+        let raw = self.raw.pitched(shape, pitch_bytes)?;
+        // SAFETY: the rows lie apart within the same bytes, and any bytes are both a `T` and a `U`.
         Ok(unsafe { ViewMutOf::from_strided(raw, self.device) })
     }
 }

@@ -69,10 +69,14 @@ pub struct Guard {
     pub bits: u64,
 }
 
+/// In a message, stands for a `&'static Location` that the host gave to the kernel.
+pub const CALLER: &str = "{caller}";
+
 /// A place where a kernel can panic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site<'a> {
-    /// The message, in which `{0}` and `{1}` stand for the [`Fault::values`].
+    /// The message. `{0}` and `{1}` stand for the first two [`Fault::values`], `{signed}` for the
+    /// first with a sign, and [`CALLER`] for the third.
     pub message: &'a str,
     /// `file:line:column`, or empty if unknown.
     pub location: &'a str,
@@ -85,7 +89,7 @@ pub struct Fault {
     /// The kernel's [`key`](Kernel::key).
     pub key: u64,
     /// Numbers for the message.
-    pub values: [u64; 2],
+    pub values: [u64; 3],
     /// One more than the position in [`Kernel::sites`], or 0 if nothing has panicked.
     pub site: u64,
 }

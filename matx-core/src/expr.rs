@@ -47,4 +47,10 @@ impl<O: Op> IntoOp<O::Item> for Expr<O> {
 
 impl<O: Op> Operand for Expr<O> {
     type Item = O::Item;
+    type Shape = O::Rank;
+    type Node = O;
+
+    fn node(self) -> O {
+        self.0
+    }
 }

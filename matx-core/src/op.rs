@@ -146,12 +146,19 @@ impl<T: Element> IntoOp<T> for T {
 /// An array that has the library's methods: `&Tensor`, a view or an [`Expr`].
 ///
 /// Scalars are left out, so that these methods never clash with those of numbers.
-pub trait Operand: IntoOp<Self::Item> + Sized {
+pub trait Operand: Sized {
     /// The type of the values.
     type Item: Copy;
+    /// The rank, as the type of its shape: `[usize; N]`.
+    type Shape: Rank;
+    /// The node that this becomes.
+    type Node: Op<Item = Self::Item, Rank = Self::Shape>;
+
+    /// Makes the node. In generic code, `x.node().expr()` has arithmetic and views.
+    fn node(self) -> Self::Node;
 }
 
 /// The node that operand `X` becomes.
-pub type OpOf<X> = <X as IntoOp<<X as Operand>::Item>>::Op;
+pub type OpOf<X> = <X as Operand>::Node;
 /// The rank of operand `X`.
-pub type RankOf<X> = <OpOf<X> as Op>::Rank;
+pub type RankOf<X> = <X as Operand>::Shape;

@@ -60,6 +60,36 @@ stand_ins! {
     ldexpf(x: f32, n: i32) -> f32 = libm::ldexpf(x, n);
 }
 
+/// Rounds the top 64 bits, with any below them folded into the last, and scales exactly.
+macro_rules! from_u128 {
+    ($n:ident, $float:ty) => {{
+        let shift = 64u32.saturating_sub($n.leading_zeros());
+        let top = ($n >> shift) as u64 | u64::from($n.trailing_zeros() < shift);
+        top as $float * (1u64 << (shift / 2)) as $float * (1u64 << shift.div_ceil(2)) as $float
+    }};
+}
+
+const TWO_POW_64: f64 = 18_446_744_073_709_551_616.0;
+
+stand_ins! {
+    u128_to_f32(n: u128) -> f32 = from_u128!(n, f32);
+    u128_to_f64(n: u128) -> f64 = from_u128!(n, f64);
+    i128_to_f32(n: i128) -> f32 = u128_to_f32(n.unsigned_abs()) * if n < 0 { -1.0 } else { 1.0 };
+    i128_to_f64(n: i128) -> f64 = u128_to_f64(n.unsigned_abs()) * if n < 0 { -1.0 } else { 1.0 };
+    f32_to_u128(x: f32) -> u128 = f64_to_u128(x.into());
+    f32_to_i128(x: f32) -> i128 = f64_to_i128(x.into());
+    f64_to_u128(x: f64) -> u128 = {
+        // Both halves are exact, and both saturate if the whole does.
+        let high = (x / TWO_POW_64) as u64;
+        let low = if high == u64::MAX { high } else { (x - high as f64 * TWO_POW_64) as u64 };
+        u128::from(high) << 64 | u128::from(low)
+    };
+    f64_to_i128(x: f64) -> i128 = match f64_to_u128(x.abs()) {
+        magnitude if x < 0.0 => 0i128.saturating_sub_unsigned(magnitude),
+        magnitude => 0i128.saturating_add_unsigned(magnitude),
+    };
+}
+
 /// Stands in for `memcmp` and `bcmp`.
 ///
 /// # Safety
@@ -77,14 +107,33 @@ pub unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
 /// # Safety
 /// It runs on a GPU, whose home is the address of its [`FaultClaim`].
 #[inline(never)]
-pub unsafe extern "C" fn record_panic(key: u64, site: u64, first: u64, second: u64) {
+pub unsafe extern "C" fn record_panic(key: u64, site: u64, first: u64, second: u64, third: u64) {
     let claim = global(here().0).cast::<FaultClaim>();
     // SAFETY: the claim outlives every launch, and only its one winner writes the fault.
     unsafe {
         let taken = &*(&raw const (*claim).taken).cast::<AtomicU64>();
         if taken.load(Ordering::Relaxed) == 0 && taken.swap(1, Ordering::Relaxed) == 0 {
             let fault = global((*claim).fault as usize).cast::<Fault>();
-            *fault = Fault { key, values: [first, second], site: site.wrapping_add(1) };
+            *fault = Fault { key, values: [first, second, third], site: site.wrapping_add(1) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wide_conversions_agree_with_as() {
+        let patterns = [1, 3, 0x100_0001, 0x100_0003, (1 << 53) + 1, (1 << 53) + 3, u128::MAX];
+        let shifted = (0..128).flat_map(|shift| patterns.map(|bits| bits << shift));
+        for n in shifted.flat_map(|n| [n, n.wrapping_add(1), n - 1, !n]) {
+            assert_eq!((u128_to_f32(n), u128_to_f64(n)), (n as f32, n as f64));
+            let n = n as i128;
+            assert_eq!((i128_to_f32(n), i128_to_f64(n)), (n as f32, n as f64));
+            for x in [0.3, 1.0, -1.0, 2.0, f64::INFINITY, f64::NAN].map(|scale| scale * n as f64) {
+                assert_eq!((f64_to_u128(x), f64_to_i128(x)), (x as u128, x as i128), "{x}");
+            }
         }
     }
 }

@@ -1,69 +1,65 @@
-//! Loading the driver, and calling it.
+//! Loading the driver, calling it, and owning what it hands out.
 
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::OnceLock;
 
-pub(crate) use cudarc::driver::sys;
-use sys::{CUcontext, CUresult};
-
+use super::api::{self, Api, Code};
 use crate::{Error, Result};
 
-/// Declares `call!`, which takes only the listed functions. `cudarc` panics on a missing symbol,
-/// so `load` looks for each of them first.
-macro_rules! functions {
-    ($d:tt $($name:ident)*) => {
-        const FUNCTIONS: &[&str] = &["cuGetErrorName", $(stringify!($name)),*];
+static API: OnceLock<Api> = OnceLock::new();
 
-        /// Calls a driver function, and turns its result into ours.
-        macro_rules! call {
-            $(($name $d arguments:tt) => {
-                $crate::cuda::driver::check(stringify!($name), $crate::cuda::driver::sys::$name $d arguments)
-            };)*
-        }
-        pub(crate) use call;
+/// The driver's functions, once [`gpu_count`] has succeeded.
+pub(crate) fn functions() -> &'static Api {
+    API.get().expect("a GPU handle is opened before any other call")
+}
+
+/// Calls a driver function, and turns its result into ours.
+macro_rules! call {
+    ($name:ident $arguments:tt) => {
+        $crate::cuda::driver::check(stringify!($name), ($crate::cuda::driver::functions().$name)$arguments)
     };
 }
 
-functions!($
-    cuInit cuDriverGetVersion
-    cuDeviceGet cuDeviceGetCount cuDeviceGetName cuDeviceGetAttribute
-    cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2
-    cuCtxGetCurrent cuCtxPushCurrent_v2 cuCtxPopCurrent_v2
-    cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize
-    cuMemPoolCreate cuMemPoolDestroy cuMemPoolSetAttribute cuMemPoolTrimTo
-    cuMemAllocFromPoolAsync cuMemFreeAsync cuMemAlloc_v2 cuMemFree_v2
-    cuMemHostAlloc cuMemHostGetDevicePointer_v2 cuMemFreeHost
-    cuEventCreate cuEventDestroy_v2 cuEventRecord cuEventQuery cuEventSynchronize cuEventElapsedTime
-    cuStreamWaitEvent cuMemcpyAsync cuMemsetD8Async
-    cuModuleLoadDataEx cuModuleGetFunction cuModuleUnload cuLaunchKernel
-);
+/// Calls a driver function whose first argument receives its answer.
+macro_rules! get {
+    ($name:ident($($argument:expr),* $(,)?)) => {{
+        let mut answer = 0 as _;
+        $crate::cuda::driver::call!($name(&raw mut answer $(, $argument)*)).map(|()| answer)
+    }};
+}
 
-pub(crate) fn check(call: &'static str, result: CUresult) -> Result<()> {
+/// Makes a driver object as `get!` does, and owns it. `$context` must outlive it.
+macro_rules! own {
+    ($context:expr, $name:ident $arguments:tt, $release:ident) => {
+        $crate::cuda::driver::get!($name $arguments).map(|handle| {
+            let release = (stringify!($release), $crate::cuda::driver::functions().$release);
+            $crate::cuda::driver::Owned::new($context, handle, release)
+        })
+    };
+}
+pub(crate) use {call, get, own};
+
+pub(crate) fn check(call: &'static str, code: Code) -> Result<()> {
     #[cold]
-    fn error(call: &'static str, result: CUresult) -> Error {
+    fn error(call: &'static str, code: Code) -> Error {
         let mut name = ptr::null();
         // SAFETY: the driver leaves `name` null or points it at a static string.
         let name = unsafe {
-            sys::cuGetErrorName(result, &mut name);
-            if name.is_null() {
-                format!("{result:?}")
-            } else {
-                CStr::from_ptr(name).to_string_lossy().into()
-            }
+            (functions().cuGetErrorName)(code, &mut name);
+            if name.is_null() { c"an unknown error" } else { CStr::from_ptr(name) }
         };
-        Error::Driver { call, code: result as u32, name }
+        Error::Driver { call, code, name: name.to_string_lossy().into() }
     }
-    if result == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(error(call, result)) }
+    if code == 0 { Ok(()) } else { Err(error(call, code)) }
 }
 
 /// Logs a failure in a destructor, which has nobody to return it to.
 pub(crate) fn log_failure(result: Result<()>) {
     match result {
         // The driver shuts down before statics are dropped.
-        Err(Error::Driver { code, .. }) if code == CUresult::CUDA_ERROR_DEINITIALIZED as u32 => {}
+        Ok(()) | Err(Error::Driver { code: api::DEINITIALIZED, .. }) => {}
         Err(error) => log::warn!("while releasing a resource: {error}"),
-        Ok(()) => {}
     }
 }
 
@@ -74,38 +70,30 @@ pub(crate) fn gpu_count() -> Result<usize> {
 }
 
 fn load() -> Result<usize, String> {
+    let file = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
     // SAFETY: loading NVIDIA's driver runs only its own initialisers.
-    if !unsafe { sys::is_culib_present() } {
-        return Err("no NVIDIA driver is installed: libcuda was not found".into());
-    }
-    // SAFETY: the library is there, and the symbols are only looked up.
-    let missing = FUNCTIONS
-        .iter()
-        .find(|name| unsafe { sys::culib().get::<*const ()>(name.as_bytes()).is_err() });
-    if let Some(name) = missing {
-        return Err(format!("libcuda has no {name}: it is a stub, or older than CUDA 12.1"));
-    }
-    let (mut version, mut count) = (0, 0);
-    // SAFETY: the pointers are to locals.
+    let found = unsafe { libloading::Library::new(file).map(|library| Api::new(library)) }
+        .map_err(|_| format!("no NVIDIA driver is installed: {file} could not be loaded"))?
+        .map_err(|name| format!("{file} has no {name}: it is a stub, or older than CUDA 12.1"))?;
+    API.get_or_init(|| found);
+    // SAFETY: these take no pointers of ours.
     let started = unsafe {
-        call!(cuInit(0))
-            .and_then(|()| call!(cuDriverGetVersion(&mut version)))
-            .and_then(|()| call!(cuDeviceGetCount(&mut count)))
+        call!(cuInit(0)).and_then(|()| Ok((get!(cuDriverGetVersion())?, get!(cuDeviceGetCount())?)))
     };
     match started {
-        Err(Error::Driver { code, .. }) if code == CUresult::CUDA_ERROR_STUB_LIBRARY as u32 => {
-            Err("libcuda is the toolkit's stub, not a driver: check LD_LIBRARY_PATH".into())
+        Err(Error::Driver { code: api::STUB_LIBRARY, .. }) => {
+            Err(format!("{file} is the toolkit's stub, not a driver: check LD_LIBRARY_PATH"))
         }
-        Err(Error::Driver { code, .. }) if code == CUresult::CUDA_ERROR_NO_DEVICE as u32 => {
+        Err(Error::Driver { code: api::NO_DEVICE, .. }) => {
             Err("the NVIDIA driver sees no GPU: check CUDA_VISIBLE_DEVICES".into())
         }
         Err(error) => Err(error.to_string()),
-        Ok(()) if version < matx_abi::OLDEST_DRIVER => Err(format!(
+        Ok((version, _)) if version < matx_abi::OLDEST_DRIVER => Err(format!(
             "the NVIDIA driver supports CUDA {}.{}, and matx needs 12.1 (driver 530)",
             version / 1000,
             version % 1000 / 10
         )),
-        Ok(()) => Ok(count as usize),
+        Ok((_, count)) => Ok(count as usize),
     }
 }
 
@@ -117,16 +105,15 @@ pub(crate) struct Current {
 impl Current {
     /// # Safety
     /// `context` outlives the guard.
-    pub unsafe fn enter(context: CUcontext) -> Result<Current> {
-        let mut current = ptr::null_mut();
-        // SAFETY: the pointer is to a local, and the context is live.
+    pub unsafe fn enter(context: usize) -> Result<Current> {
+        // SAFETY: the context is live.
         unsafe {
-            call!(cuCtxGetCurrent(&mut current))?;
-            if current != context {
+            let pushed = get!(cuCtxGetCurrent())? != context;
+            if pushed {
                 call!(cuCtxPushCurrent_v2(context))?;
             }
+            Ok(Current { pushed })
         }
-        Ok(Current { pushed: current != context })
     }
 }
 
@@ -134,36 +121,45 @@ impl Drop for Current {
     fn drop(&mut self) {
         if self.pushed {
             // SAFETY: this pops what `enter` pushed.
-            log_failure(unsafe { call!(cuCtxPopCurrent_v2(&mut ptr::null_mut())) });
+            log_failure(unsafe { get!(cuCtxPopCurrent_v2()) }.map(drop));
         }
     }
 }
 
-/// A driver object that is released when dropped, with its context current.
-pub(crate) struct Owned<H: Copy> {
-    pub handle: H,
-    context: CUcontext,
-    release: unsafe fn(H) -> Result<()>,
+/// Runs driver calls that are no part of a graph, and that a capture in progress would otherwise
+/// forbid, and be spoilt by.
+pub(crate) fn outside_capture<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let mut mode = api::CAPTURE_RELAXED;
+    // SAFETY: the pointer is to a local.
+    let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };
+    exchange()?;
+    let result = work();
+    exchange().and(result)
 }
 
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl<H: Copy> Send for Owned<H> {}
-// SAFETY: as above.
-unsafe impl<H: Copy> Sync for Owned<H> {}
+type Release = (&'static str, unsafe extern "C" fn(usize) -> Code);
 
-impl<H: Copy> Owned<H> {
+/// A driver object that is released when dropped, with its context current.
+pub(crate) struct Owned {
+    pub handle: usize,
+    context: usize,
+    release: Release,
+}
+
+impl Owned {
     /// # Safety
     /// `context` outlives the result, and `release` is sound to call once on the handle.
-    pub unsafe fn new(context: CUcontext, handle: H, release: unsafe fn(H) -> Result<()>) -> Self {
+    pub unsafe fn new(context: usize, handle: usize, release: Release) -> Self {
         Owned { handle, context, release }
     }
 }
 
-impl<H: Copy> Drop for Owned<H> {
+impl Drop for Owned {
     fn drop(&mut self) {
+        let (name, release) = self.release;
         // SAFETY: promised to `new`.
-        log_failure(unsafe {
-            Current::enter(self.context).and_then(|_current| (self.release)(self.handle))
-        });
+        log_failure(outside_capture(|| unsafe {
+            Current::enter(self.context).and_then(|_current| check(name, release(self.handle)))
+        }));
     }
 }

@@ -1,118 +1,72 @@
-//! Points in a device's queue of work.
+//! Ordering streams by events.
 
-use std::ptr;
-use std::time::{Duration, Instant};
+use super::Gpu;
+use super::api;
+use super::driver::{Owned, call, check, functions, own};
+use crate::{Error, Result};
 
-use super::driver::{Owned, call, sys};
-use crate::{Device, Error, Result};
-
-/// A point in a device's queue, to wait for or to time. On the CPU it has always been reached.
-///
-/// ```
-/// use matx::prelude::*;
-///
-/// let mut a = Tensor::<f32, 1>::zeros([1 << 16])?;
-/// let start = a.device().event()?;
-/// a.assign(1.0).run()?;
-/// println!("filled in {:?}", a.device().event()?.elapsed_since(&start)?);
-/// # Ok::<(), matx::Error>(())
-/// ```
-pub struct Event {
-    point: Point,
-    /// Keeps the context alive, so it is dropped last.
-    device: Device,
-}
-
-enum Point {
-    Host(Instant),
-    Gpu(Owned<sys::CUevent>),
-}
-
-impl Device {
-    /// Marks the end of the work queued so far.
+impl Gpu {
+    /// An event at the end of a stream of this context. It must not outlive `self`.
     ///
-    /// # Errors
-    /// If the driver fails.
-    pub fn event(&self) -> Result<Event> {
-        let Some(gpu) = self.gpu() else {
-            return Ok(Event { point: Point::Host(Instant::now()), device: self.clone() });
-        };
-        let (_current, mut handle) = (gpu.enter()?, ptr::null_mut());
-        // SAFETY: the pointer is to a local, and the `Event` keeps the context.
-        let event = unsafe {
-            call!(cuEventCreate(&mut handle, 0))?;
-            let event = Owned::new(gpu.context(), handle, |event| call!(cuEventDestroy_v2(event)));
-            call!(cuEventRecord(handle, gpu.stream())).map(|()| event)?
-        };
-        Ok(Event { point: Point::Gpu(event), device: self.clone() })
+    /// # Safety
+    /// The stream is live.
+    pub unsafe fn mark(&self, stream: usize, timed: bool) -> Result<Owned> {
+        let event = self.new_event(timed)?;
+        let _current = self.enter()?;
+        // SAFETY: both are live.
+        unsafe { call!(cuEventRecord(event.handle, stream)) }.map(|()| event)
     }
 
-    /// Makes all later work on this device wait for `event`. On a GPU the host does not wait.
-    ///
-    /// # Errors
-    /// If the driver fails.
-    pub fn wait_for(&self, event: &Event) -> Result<()> {
-        let (Some(gpu), Point::Gpu(point)) = (self.gpu(), &event.point) else {
-            return event.synchronize();
-        };
-        let _current = gpu.enter()?;
-        // SAFETY: the stream and the event are live.
-        unsafe { call!(cuStreamWaitEvent(gpu.stream(), point.handle, 0)) }
+    fn new_event(&self, timed: bool) -> Result<Owned> {
+        let (_current, flags) = (self.enter()?, if timed { 0 } else { api::EVENT_DISABLE_TIMING });
+        // SAFETY: callers keep the handle, and so the context, for as long as the event.
+        unsafe { own!(self.context, cuEventCreate(flags), cuEventDestroy_v2) }
     }
-}
 
-impl Event {
-    /// Whether the device has reached this point. It does not wait.
+    /// Makes later work on a stream of this context wait for `event`.
     ///
-    /// # Errors
-    /// If the driver fails.
-    pub fn is_reached(&self) -> Result<bool> {
-        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else {
-            return Ok(true);
-        };
-        let _current = gpu.enter()?;
+    /// # Safety
+    /// The stream is live.
+    pub unsafe fn hold_back(&self, stream: usize, event: &Owned) -> Result<()> {
+        self.check_not_recording("order streams")?;
+        let _current = self.enter()?;
+        // SAFETY: both are live.
+        unsafe { call!(cuStreamWaitEvent(stream, event.handle, 0)) }
+    }
+
+    /// Makes later work on this handle wait for what `other` has queued.
+    pub fn follow(&self, other: &Gpu) -> Result<()> {
+        other.check_not_recording("order streams")?;
+        // SAFETY: each stream is its own handle's.
+        unsafe { self.hold_back(self.stream, &other.mark(other.stream, false)?) }
+    }
+
+    /// Makes later work on this handle wait for what every stream of its context has queued.
+    #[cfg_attr(not(feature = "dlpack"), allow(dead_code))]
+    pub fn follow_context(&self) -> Result<()> {
+        let (event, _current) = (self.new_event(false)?, self.enter()?);
+        // SAFETY: the context, the stream and the event are live.
+        unsafe {
+            let Some(record) = functions().cuCtxRecordEvent else { return call!(cuCtxSynchronize()) };
+            check("cuCtxRecordEvent", record(self.context, event.handle))?;
+            call!(cuStreamWaitEvent(self.stream, event.handle, 0))
+        }
+    }
+
+    /// Whether an event of this context has been reached.
+    pub fn has_reached(&self, event: &Owned) -> Result<bool> {
+        let _current = self.enter()?;
         // SAFETY: the event is live.
-        match unsafe { call!(cuEventQuery(point.handle)) } {
-            Err(Error::Driver { code, .. })
-                if code == sys::CUresult::CUDA_ERROR_NOT_READY as u32 =>
-            {
-                Ok(false)
-            }
+        match super::driver::outside_capture(|| unsafe { call!(cuEventQuery(event.handle)) }) {
+            Err(Error::Driver { code: api::NOT_READY, .. }) => Ok(false),
             result => result.map(|()| true),
         }
     }
 
-    /// Waits until the device reaches this point.
-    ///
-    /// # Errors
-    /// If an expression has panicked on the device since it last waited.
-    pub fn synchronize(&self) -> Result<()> {
-        let (Some(gpu), Point::Gpu(point)) = (self.device.gpu(), &self.point) else {
-            return Ok(());
-        };
-        let _current = gpu.enter()?;
+    /// Waits for an event of this context, leaving any panic to be reported later.
+    pub fn reach(&self, event: &Owned) -> Result<()> {
+        let _current = self.enter()?;
         // SAFETY: the event is live.
-        unsafe { call!(cuEventSynchronize(point.handle))? };
-        gpu.faults.take(gpu)
-    }
-
-    /// The time from `start` to this event, by the device's own clock. It waits for both.
-    ///
-    /// # Errors
-    /// If the events are of different devices, or as for [`synchronize`](Event::synchronize).
-    pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
-        self.device.check_holds(matx_core::engine::Homes::One(start.device.home()))?;
-        start.synchronize()?;
-        self.synchronize()?;
-        match (&start.point, &self.point, self.device.gpu()) {
-            (Point::Gpu(start), Point::Gpu(end), Some(gpu)) => {
-                let (_current, mut milliseconds) = (gpu.enter()?, 0.0);
-                // SAFETY: both events are live and have been reached.
-                unsafe { call!(cuEventElapsedTime(&mut milliseconds, start.handle, end.handle))? };
-                Ok(Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3))
-            }
-            (Point::Host(start), Point::Host(end), _) => Ok(end.saturating_duration_since(*start)),
-            _ => unreachable!("both are of one device"),
-        }
+        unsafe { call!(cuEventSynchronize(event.handle)) }
     }
 }

@@ -1,16 +1,21 @@
 //! A handle to a GPU: its context, its stream, and what is loaded there.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::ptr;
-use std::sync::{Arc, PoisonError, RwLock, Weak};
+use std::io::Write;
+use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
 use matx_core::engine::Home;
+use matx_core::ensure;
 
-use super::driver::{self, Current, Owned, call, sys};
+use super::api::{self, Attribute};
+use super::capture::Holds;
+use super::driver::{self, Current, Owned, call, get, own};
 use super::fault::Faults;
 use super::launch::Modules;
-use super::{memory, table};
+use super::retire::Retired;
+use super::{Mailbox, memory, table};
 use crate::{Error, Result};
 
 /// The live handles, by home, so that a view leads back to its device.
@@ -19,29 +24,30 @@ static HANDLES: RwLock<BTreeMap<usize, Weak<Gpu>>> = RwLock::new(BTreeMap::new()
 /// Fields are dropped in this order, so the context goes last.
 pub(crate) struct Gpu {
     name: String,
-    pub(super) multiprocessors: usize,
+    pub ordinal: i32,
+    pub multiprocessors: usize,
+    pub context: usize,
+    pub stream: usize,
+    pub(super) holds: Holds,
+    pub(super) retired: Retired,
     pub(super) modules: Modules,
     pub(super) faults: Faults,
-    pub(super) pool: Owned<sys::CUmemoryPool>,
-    stream: Owned<sys::CUstream>,
-    context: Context,
+    pub(super) mailbox: Mutex<Mailbox>,
+    pub(super) pool: Owned,
+    /// Whatever keeps the stream and the context alive.
+    pub owner: Box<dyn Any + Send + Sync>,
 }
 
 /// A GPU's primary context, which is the one that the CUDA runtime, PyTorch and CuPy use.
-struct Context {
-    handle: sys::CUcontext,
-    retained: sys::CUdevice,
+struct Primary {
+    context: usize,
+    device: i32,
 }
 
-// SAFETY: a context may be used from any thread.
-unsafe impl Send for Context {}
-// SAFETY: as above.
-unsafe impl Sync for Context {}
-
-impl Drop for Context {
+impl Drop for Primary {
     fn drop(&mut self) {
         // SAFETY: this balances the retain in `Gpu::open`.
-        driver::log_failure(unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.retained)) });
+        driver::log_failure(unsafe { call!(cuDevicePrimaryCtxRelease_v2(self.device)) });
     }
 }
 
@@ -49,36 +55,33 @@ impl Drop for Context {
 pub(crate) fn first_usable() -> Option<Arc<Gpu>> {
     let count = driver::gpu_count().inspect_err(|why| log::info!("using the CPU: {why}")).ok()?;
     if count > 0 && !table::HAS_DEVICE_CODE {
+        let words = format!("using the CPU although there is a GPU: {}", table::HOW_TO_BUILD);
         match log::max_level() {
-            log::LevelFilter::Off => {
-                eprintln!("matx: using the CPU although there is a GPU: {}", table::HOW_TO_BUILD)
-            }
-            _ => log::warn!("using the CPU although there is a GPU: {}", table::HOW_TO_BUILD),
+            log::LevelFilter::Off => _ = writeln!(std::io::stderr(), "matx: {words}"),
+            _ => log::warn!("{words}"),
         }
         return None;
     }
     (0..count).find_map(|ordinal| Gpu::open(ordinal).inspect_err(|why| log::warn!("{why}")).ok())
 }
 
-fn attribute(device: sys::CUdevice, attribute: sys::CUdevice_attribute) -> Result<usize> {
-    let mut value = 0;
-    // SAFETY: the pointer is to a local.
-    unsafe { call!(cuDeviceGetAttribute(&mut value, attribute, device)) }.map(|()| value as usize)
+pub(super) fn attribute(device: i32, attribute: Attribute) -> Result<usize> {
+    // SAFETY: it takes no pointer of ours.
+    unsafe { get!(cuDeviceGetAttribute(attribute as u32, device)) }.map(|value: i32| value as usize)
 }
 
 /// The GPU's name for messages, or why it cannot run our kernels.
-fn check_usable(device: sys::CUdevice) -> Result<String> {
-    use sys::CUdevice_attribute::*;
+fn check_usable(device: i32) -> Result<String> {
     let mut model = [0u8; 256];
     // SAFETY: the driver writes at most the length given.
-    unsafe { call!(cuDeviceGetName(model.as_mut_ptr().cast(), 255, device))? };
+    unsafe { call!(cuDeviceGetName(model.as_mut_ptr(), 255, device))? };
     let model = CStr::from_bytes_until_nul(&model).unwrap_or_default().to_string_lossy();
     let name = format!("cuda:{device} ({model})");
-    let major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-    let minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+    let major = attribute(device, Attribute::CapabilityMajor)?;
+    let minor = attribute(device, Attribute::CapabilityMinor)?;
     let why = if (major, minor) < matx_abi::OLDEST_GPU {
         format!("it has compute capability {major}.{minor}, and matx needs 7.5")
-    } else if attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+    } else if attribute(device, Attribute::MemoryPools)? == 0 {
         "it has no stream-ordered allocator".into()
     } else if !table::HAS_DEVICE_CODE {
         table::HOW_TO_BUILD.into()
@@ -89,7 +92,7 @@ fn check_usable(device: sys::CUdevice) -> Result<String> {
 }
 
 impl Gpu {
-    /// A new handle, with a stream of its own.
+    /// A new handle in the primary context, with a stream of its own.
     pub fn open(ordinal: usize) -> Result<Arc<Gpu>> {
         let count = driver::gpu_count()?;
         if ordinal >= count {
@@ -97,35 +100,61 @@ impl Gpu {
                 "there is no cuda:{ordinal}: the driver sees {count} GPUs"
             )));
         }
-        let (mut device, mut context, mut stream) = (0, ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the pointers are to locals, and the `Gpu` keeps the context for all that it owns.
+        // SAFETY: the handle keeps both the stream and the context, and drops them in that order.
+        unsafe {
+            let device = get!(cuDeviceGet(ordinal as i32))?;
+            check_usable(device)?;
+            let primary = Primary { context: get!(cuDevicePrimaryCtxRetain(device))?, device };
+            let stream = Current::enter(primary.context).and_then(|_current| {
+                own!(primary.context, cuStreamCreate(api::STREAM_NON_BLOCKING), cuStreamDestroy_v2)
+            })?;
+            Gpu::on(primary.context, stream.handle, Box::new((stream, primary)))
+        }
+    }
+
+    /// A new handle that works on this stream.
+    ///
+    /// # Safety
+    /// The context and the stream are live for as long as `owner` is.
+    pub unsafe fn on(
+        context: usize,
+        stream: usize,
+        owner: Box<dyn Any + Send + Sync>,
+    ) -> Result<Arc<Gpu>> {
+        driver::gpu_count()?;
+        ensure!(context != 0, "the CUDA context is null");
+        ensure!(
+            stream != api::STREAM_PER_THREAD,
+            "the per-thread stream differs from thread to thread: pass a stream of your own"
+        );
+        // SAFETY: the handle keeps `owner` until all that it makes here is released.
         let gpu = unsafe {
-            call!(cuDeviceGet(&mut device, ordinal as i32))?;
-            let name = check_usable(device)?;
-            call!(cuDevicePrimaryCtxRetain(&mut context, device))?;
-            let context = Context { handle: context, retained: device };
-            let _current = Current::enter(context.handle)?;
-            call!(cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            let stream =
-                Owned::new(context.handle, stream, |stream| call!(cuStreamDestroy_v2(stream)));
-            Gpu {
-                name,
-                multiprocessors: attribute(
-                    device,
-                    sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-                )?,
-                modules: Modules::new()?,
-                faults: Faults::new(context.handle, stream.handle)?,
-                pool: memory::create_pool(context.handle, device)?,
-                stream,
+            let (_current, mut streams_own) = (Current::enter(context)?, 0);
+            ensure!(
+                !super::capture::is_capturing(stream)?,
+                "a device handle cannot be made while its stream is being captured"
+            );
+            call!(cuStreamGetCtx(stream, &mut streams_own))?;
+            ensure!(streams_own == context, "stream {stream:#x} is not of context {context:#x}");
+            let ordinal = get!(cuCtxGetDevice())?;
+            Arc::new(Gpu {
+                name: check_usable(ordinal)?,
+                ordinal,
+                multiprocessors: attribute(ordinal, Attribute::Multiprocessors)?,
                 context,
-            }
+                stream,
+                holds: Holds::default(),
+                retired: Retired::default(),
+                modules: Modules::new()?,
+                faults: Faults::new(context, stream)?,
+                mailbox: Mutex::new(Mailbox::new(context, stream)?),
+                pool: memory::create_pool(context, ordinal)?,
+                owner,
+            })
         };
-        let gpu = Arc::new(gpu);
-        HANDLES
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(gpu.home().0, Arc::downgrade(&gpu));
+        log::debug!("opened {} on stream {stream:#x}", gpu.name);
+        let mut handles = HANDLES.write().unwrap_or_else(PoisonError::into_inner);
+        handles.insert(gpu.home().0, Arc::downgrade(&gpu));
         Ok(gpu)
     }
 
@@ -142,31 +171,25 @@ impl Gpu {
         self.faults.home()
     }
 
-    pub(super) fn context(&self) -> sys::CUcontext {
-        self.context.handle
-    }
-
-    pub(super) fn stream(&self) -> sys::CUstream {
-        self.stream.handle
-    }
-
     /// Makes the context current until the guard is dropped.
-    pub(super) fn enter(&self) -> Result<Current> {
+    pub fn enter(&self) -> Result<Current> {
         // SAFETY: guards are locals of methods that borrow `self`.
-        unsafe { Current::enter(self.context.handle) }
+        unsafe { Current::enter(self.context) }
     }
 
     /// Waits for the stream, leaving any panic to be reported later.
     pub fn wait(&self) -> Result<()> {
+        self.check_not_recording("wait for the device")?;
         let _current = self.enter()?;
         // SAFETY: the stream is live.
-        unsafe { call!(cuStreamSynchronize(self.stream())) }
+        unsafe { call!(cuStreamSynchronize(self.stream)) }
     }
 
     /// Waits for the stream, and reports a panic if there has been one.
     pub fn synchronize(&self) -> Result<()> {
         self.wait()?;
-        self.faults.take(self)
+        self.reap();
+        self.take_fault()
     }
 }
 

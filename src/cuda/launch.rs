@@ -1,7 +1,7 @@
 //! Loading and launching kernels.
 
 use std::alloc::Layout;
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ptr;
@@ -11,8 +11,9 @@ use matx_abi::{BLOCK_THREADS, Guard};
 use matx_core::{ensure, marker};
 use matx_gpu_kernels::{Kernel, entry};
 
-use super::driver::{Owned, call, sys};
-use super::{Gpu, table};
+use super::capture::is_capturing;
+use super::driver::{Owned, call, get, outside_capture, own};
+use super::{Gpu, api, profiler, table};
 use crate::{Error, Result};
 
 /// A kernel and its grid, with the type erased so that what follows is compiled once.
@@ -41,39 +42,32 @@ impl<'a> Launch<'a> {
 
     /// The PTX that would run.
     pub fn ptx(&self) -> Result<&'static str> {
-        self.variant().map(|(_, ptx)| ptx)
-    }
-
-    /// The first variant whose guards hold: its number within the program, and its PTX.
-    fn variant(&self) -> Result<(usize, &'static str)> {
         let entry = table::find(self.key)?;
-        let mut variants = (entry.variants_before..).zip(&entry.kernel.variants);
-        let found =
-            variants.find(|(_, variant)| variant.guards.iter().all(|guard| self.holds(guard)));
-        found
-            .map(|(number, variant)| (number, variant.ptx))
-            .ok_or_else(|| unreachable!("the last has no guards"))
+        Ok(entry.kernel.variants[self.variant(entry)].ptx)
     }
 
-    fn holds(&self, guard: &Guard) -> bool {
-        assert!(guard.offset as usize + size_of::<u64>() <= self.layout.size());
-        // SAFETY: the word lies within the parameter. It may belong to an unused enum variant, so
-        // it passes through assembly, which may have written it, before it is taken as a number.
-        let word = unsafe {
-            let mut word = self
-                .parameter
-                .add(guard.offset as usize)
-                .cast::<MaybeUninit<u64>>()
-                .read_unaligned();
+    /// The first variant whose guards hold.
+    fn variant(&self, entry: &table::Entry) -> usize {
+        let holds = |guard: &Guard| self.word(guard.offset as usize) & guard.mask == guard.bits;
+        let mut variants = entry.kernel.variants.iter();
+        variants.position(|variant| variant.guards.iter().all(holds)).expect("the last has no guards")
+    }
+
+    /// The eight bytes at this offset in the parameter.
+    fn word(&self, offset: usize) -> u64 {
+        assert!(offset + size_of::<u64>() <= self.layout.size());
+        // SAFETY: the word lies within the parameter. It may be padding, so it passes through
+        // assembly, which may have written it, before it is taken as a number.
+        unsafe {
+            let mut word = self.parameter.add(offset).cast::<MaybeUninit<u64>>().read_unaligned();
             marker!(ordered "freeze", word.as_mut_ptr().expose_provenance());
             word.assume_init()
-        };
-        word & guard.mask == guard.bits
+        }
     }
 }
 
 struct Module {
-    _module: Owned<sys::CUmodule>,
+    _module: Owned,
     function: usize,
 }
 
@@ -94,51 +88,49 @@ impl Gpu {
     /// The grid is the one that the kernel was made for, the memory that it names is this handle's,
     /// and nothing else may use what it writes.
     pub unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
-        let (number, ptx) = launch.variant()?;
+        let entry = table::find(launch.key)?;
+        let variant = launch.variant(entry);
         ensure!(
             launch.blocks <= i32::MAX as usize,
             "the shape needs {} blocks, more than a GPU can start",
             launch.blocks
         );
         let _current = self.enter()?;
-        let slot = &self.modules.0[number];
+        let slot = &self.modules.0[entry.variants_before + variant];
         let module = match slot.get() {
             Some(module) => module,
-            None => self.load(ptx).map(|module| slot.get_or_init(|| module))?,
-        };
-        let start = |parameter: *const u8| {
-            let home = self.home().0;
-            let mut parameters =
-                [parameter.cast_mut().cast::<c_void>(), (&raw const home).cast_mut().cast()];
-            let function = ptr::with_exposed_provenance_mut(module.function);
-            let (blocks, threads) = (launch.blocks as u32, BLOCK_THREADS as u32);
-            // SAFETY: these are the two parameters that the device compiler gave the kernel, and the
-            // driver copies them before it returns. The caller promises the rest.
-            unsafe {
-                call!(cuLaunchKernel(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    self.stream(),
-                    parameters.as_mut_ptr(),
-                    ptr::null_mut()
-                ))
+            None => {
+                log::debug!("loading {} on {}", entry.kernel.name, self.name());
+                let module = outside_capture(|| self.load(entry.kernel.variants[variant].ptx))?;
+                slot.get_or_init(|| module)
             }
         };
-        if !matx_abi::passed_by_address(launch.layout.size(), launch.layout.align()) {
+        let (home, bytes) = (self.home().0, launch.layout.size());
+        let stream = self.queue(|| (0..bytes.saturating_sub(7)).map(|at| launch.word(at) as usize));
+        let start = |parameter: *const u8| {
+            let parameters = [parameter, (&raw const home).cast()];
+            let (function, blocks, threads) = (module.function, launch.blocks as u32, BLOCK_THREADS as u32);
+            // SAFETY: these are the two parameters that the device compiler gave the kernel, and the
+            // driver copies them before it returns. The caller promises the rest.
+            profiler::range(entry.kernel.name, || unsafe {
+                let (parameters, extra) = (parameters.as_ptr(), ptr::null());
+                call!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
+            })
+        };
+        if !matx_abi::passed_by_address(bytes, launch.layout.align()) {
             return start(launch.parameter);
         }
-        let (allocation, address) = self.allocate(launch.layout)?;
         // SAFETY: the allocation has the parameter's size, and is freed after the kernel. The driver
-        // stages a copy from the stack before it returns.
+        // stages a copy from the stack before it returns, but a graph would keep the address.
         unsafe {
-            let copied =
-                self.copy(address, launch.parameter.expose_provenance(), launch.layout.size());
+            ensure!(
+                !is_capturing(stream)?,
+                "an expression of {bytes} bytes, aligned to {}, cannot be part of a graph: \
+                 keep what it captures in a tensor",
+                launch.layout.align()
+            );
+            let (allocation, address) = self.allocate(launch.layout, false)?;
+            let copied = self.copy(address, launch.parameter.expose_provenance(), bytes);
             let started = copied.and_then(|()| start((&raw const address).cast()));
             self.free(allocation);
             started
@@ -148,36 +140,25 @@ impl Gpu {
     /// Has the driver compile PTX for this GPU. The context is current.
     #[cold]
     fn load(&self, ptx: &str) -> Result<Module> {
-        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-        let text = CString::new(ptx).expect("PTX holds no NUL");
-        let mut errors = [0u8; 2048];
-        let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-        let mut values =
-            [errors.as_mut_ptr().cast(), ptr::without_provenance_mut(errors.len() - 1)];
-        let (mut module, mut function) = (ptr::null_mut(), ptr::null_mut());
+        let (text, mut errors) = (CString::new(ptx).expect("PTX holds no NUL"), [0u8; 2048]);
+        let options = [api::JIT_ERROR_LOG, api::JIT_ERROR_LOG_BYTES];
+        let mut values = [errors.as_mut_ptr().expose_provenance(), errors.len() - 1];
         // SAFETY: the pointers are to locals of the sizes given, and `self` keeps the context.
         unsafe {
-            let loaded = call!(cuModuleLoadDataEx(
-                &mut module,
-                text.as_ptr().cast(),
-                2,
-                options.as_mut_ptr(),
-                values.as_mut_ptr()
-            ));
+            let loaded = own!(
+                self.context,
+                cuModuleLoadDataEx(text.as_ptr(), 2, options.as_ptr(), values.as_mut_ptr()),
+                cuModuleUnload
+            );
             let log = CStr::from_bytes_until_nul(&errors).unwrap_or_default().to_string_lossy();
-            loaded.map_err(|error| match log.is_empty() {
+            let module = loaded.map_err(|error| match log.is_empty() {
                 true => error,
                 false => Error::NoKernel(format!(
                     "the driver rejected a kernel, which is a bug in matx: {log}"
                 )),
             })?;
-            let module = Owned::new(self.context(), module, |module| call!(cuModuleUnload(module)));
-            call!(cuModuleGetFunction(
-                &mut function,
-                module.handle,
-                matx_abi::KERNEL_NAME.as_ptr()
-            ))?;
-            Ok(Module { _module: module, function: function.expose_provenance() })
+            let function = get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            Ok(Module { _module: module, function })
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::alloc::Layout;
 use std::ptr;
 
-use super::Gpu;
-use super::driver::{self, Owned, call, sys};
+use super::driver::{self, Owned, call, get, own};
+use super::{Gpu, api};
 use crate::{Error, Result};
 
 /// The freed memory that a pool keeps for reuse across waits. The rest goes back to the driver,
@@ -18,65 +18,99 @@ const DRIVER_ALIGN: usize = 256;
 ///
 /// # Safety
 /// `context` is current, and outlives the pool.
-pub(super) unsafe fn create_pool(
-    context: sys::CUcontext,
-    device: sys::CUdevice,
-) -> Result<Owned<sys::CUmemoryPool>> {
-    use sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-    // The fields of `CUmemPoolProps` vary with cudarc's features, but its bytes do not.
-    let mut properties = [0u64; size_of::<sys::CUmemPoolProps>() / 8];
-    let fields = [
-        sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED as i32,
-        0, // Not shared with other processes.
-        sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as i32,
-        device,
-    ];
-    let (mut pool, mut kept) = (ptr::null_mut(), KEPT_BYTES);
-    // SAFETY: those are the first fields, and the others may be zero.
+pub(super) unsafe fn create_pool(context: usize, device: i32) -> Result<Owned> {
+    // Pinned, on a device.
+    let properties = api::PoolProperties {
+        allocation_type: 1,
+        location_type: 1,
+        location: device,
+        ..Default::default()
+    };
+    // SAFETY: promised by the caller.
     unsafe {
-        properties.as_mut_ptr().cast::<[i32; 4]>().write(fields);
-        call!(cuMemPoolCreate(&mut pool, properties.as_ptr().cast()))?;
-        let pool = Owned::new(context, pool, |pool| call!(cuMemPoolDestroy(pool)));
-        call!(cuMemPoolSetAttribute(
-            pool.handle,
-            CU_MEMPOOL_ATTR_RELEASE_THRESHOLD,
-            (&raw mut kept).cast()
-        ))?;
+        let pool = own!(context, cuMemPoolCreate(&properties), cuMemPoolDestroy)?;
+        call!(cuMemPoolSetAttribute(pool.handle, api::POOL_RELEASE_THRESHOLD, &KEPT_BYTES))?;
         Ok(pool)
     }
 }
 
-impl Gpu {
-    /// Returns the address to free, and the first address after it that is aligned for `layout`.
-    pub fn allocate(&self, layout: Layout) -> Result<(usize, usize)> {
-        let _current = self.enter()?;
-        let (mut start, bytes) = (0, layout.size() + layout.align().saturating_sub(DRIVER_ALIGN));
-        // SAFETY: the pool and the stream are live.
-        match unsafe {
-            call!(cuMemAllocFromPoolAsync(&mut start, bytes, self.pool.handle, self.stream()))
-        } {
-            Err(Error::Driver { code, .. })
-                if code == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY as u32 =>
-            {
-                // A failed attempt can leave the pool holding all the memory that it did get.
-                // SAFETY: the pool is live.
-                driver::log_failure(unsafe { call!(cuMemPoolTrimTo(self.pool.handle, 0)) });
-                Err(Error::OutOfMemory { bytes: layout.size(), device: self.name().into() })
-            }
-            result => {
-                result.map(|()| (start as usize, (start as usize).next_multiple_of(layout.align())))
-            }
+/// Zeroed host memory that the GPU can write.
+pub(super) struct Mapped {
+    host: Owned,
+    /// Its address on the device.
+    pub device: usize,
+}
+
+impl Mapped {
+    /// # Safety
+    /// `context` is current, and outlives the result.
+    pub unsafe fn new(context: usize, bytes: usize) -> Result<Mapped> {
+        // SAFETY: promised by the caller, and the allocation has `bytes`.
+        unsafe {
+            let host =
+                own!(context, cuMemHostAlloc(bytes, api::HOST_ALLOC_DEVICE_MAP), cuMemFreeHost)?;
+            let mapped = Mapped { device: get!(cuMemHostGetDevicePointer_v2(host.handle, 0))?, host };
+            mapped.host::<u8>().write_bytes(0, bytes);
+            Ok(mapped)
         }
+    }
+
+    pub fn host<T>(&self) -> *mut T {
+        ptr::with_exposed_provenance_mut(self.host.handle)
+    }
+}
+
+impl Gpu {
+    /// Names the size if `error` is the driver running out of memory.
+    pub(super) fn sized(&self, error: Error, bytes: usize) -> Error {
+        match error {
+            Error::Driver { code: api::OUT_OF_MEMORY, .. } => {
+                Error::OutOfMemory { bytes, device: self.name().into() }
+            }
+            error => error,
+        }
+    }
+
+    /// Returns the address to free, and the first address after it that is aligned for `layout`.
+    pub fn allocate(&self, layout: Layout, zeroed: bool) -> Result<(usize, usize)> {
+        let _current = self.enter()?;
+        let bytes = layout.size() + layout.align().saturating_sub(DRIVER_ALIGN);
+        // SAFETY: the pool and the stream are live, and only the new memory is written.
+        unsafe {
+            let start: usize = get!(cuMemAllocFromPoolAsync(bytes, self.pool.handle, self.stream))
+                .inspect_err(|_| {
+                    // A failed attempt can leave the pool holding all the memory that it did get.
+                    driver::log_failure(call!(cuMemPoolTrimTo(self.pool.handle, 0)));
+                })
+                .map_err(|error| self.sized(error, layout.size()))?;
+            let zero = || {
+                // Memory made for a graph is zero from now on, and again at this point of each replay.
+                if self.is_recording() {
+                    call!(cuMemsetD8Async(start, 0, bytes, self.stream))?;
+                }
+                self.zero(start, bytes)
+            };
+            if zeroed {
+                zero().inspect_err(|_| self.free(start))?;
+            }
+            Ok((start, start.next_multiple_of(layout.align())))
+        }
+    }
+
+    /// Page-locked host memory, which must not outlive `self`.
+    pub fn allocate_pinned(&self, bytes: usize) -> Result<Owned> {
+        let _current = self.enter()?;
+        // SAFETY: the caller keeps the handle, and so the context.
+        unsafe { own!(self.context, cuMemHostAlloc(bytes, api::HOST_ALLOC_PORTABLE), cuMemFreeHost) }
+            .map_err(|error| self.sized(error, bytes))
     }
 
     /// # Safety
     /// `allocate` returned `start`, and nothing will be queued that uses it.
     pub unsafe fn free(&self, start: usize) {
         // SAFETY: promised by the caller.
-        driver::log_failure(
-            self.enter()
-                .and_then(|_current| unsafe { call!(cuMemFreeAsync(start as u64, self.stream())) }),
-        );
+        let free = |_current| unsafe { call!(cuMemFreeAsync(start, self.stream)) };
+        driver::log_failure(self.enter().and_then(free));
     }
 
     /// # Safety
@@ -84,19 +118,20 @@ impl Gpu {
     pub unsafe fn zero(&self, address: usize, bytes: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: promised by the caller.
-        unsafe { call!(cuMemsetD8Async(address as u64, 0, bytes, self.stream())) }
+        unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.queue(|| [address]))) }
     }
 
     /// Queues a copy. Either end may be on the host or on any GPU.
     ///
     /// # Safety
-    /// Both ranges stay valid, and the target unused, until the stream has done the copy.
+    /// Both ranges stay valid, and the target unused, until the stream has done the copy. While a
+    /// graph is being recorded, both are this handle's.
     pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
         let _current = self.enter()?;
         // SAFETY: promised by the caller.
-        unsafe { call!(cuMemcpyAsync(to as u64, from as u64, bytes, self.stream())) }
+        unsafe { call!(cuMemcpyAsync(to, from, bytes, self.queue(|| [to, from]))) }
     }
 }

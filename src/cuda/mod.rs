@@ -1,13 +1,21 @@
 //! The CUDA executor. It needs only the driver, which it loads at run time.
 
-mod driver;
+pub(crate) mod api;
+mod capture;
+pub(crate) mod driver;
 mod event;
 mod fault;
 mod gpu;
 mod launch;
+mod mailbox;
 mod memory;
+mod pointer;
+mod profiler;
+mod retire;
 mod table;
+pub(crate) mod texture;
 
-pub use event::Event;
+pub(crate) use capture::Captured;
 pub(crate) use gpu::{Gpu, first_usable};
 pub(crate) use launch::Launch;
+pub(crate) use mailbox::Mailbox;

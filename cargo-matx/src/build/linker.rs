@@ -63,8 +63,8 @@ fn compile(arguments: &[PathBuf]) -> Result<Compiled> {
         toolchain::llvm_in(rustlib_folder.ancestors().nth(2).expect("it ends in two folders"))?;
     // A doctest's own output is temporary, but its libraries are in the build directory.
     let output = arguments.iter().skip_while(|argument| *argument != Path::new("-o")).nth(1);
-    let library =
-        libraries().find(|path| rustlib(path).is_none()).filter(|_| env::var_os(REPORT).is_none());
+    let is_built = |path: &&PathBuf| path.parent().is_some_and(|folder| folder.ends_with("deps"));
+    let library = libraries().find(is_built).filter(|_| env::var_os(REPORT).is_none());
     compile::compile_program(
         &inputs,
         &llvm,

@@ -20,7 +20,9 @@ const DEVICE_CODE_CFG: [&str; 2] = ["--cfg=matx_device_code", "--check-cfg=cfg(m
 
 /// What makes rustc keep a final artifact's bitcode, with source lines, and hand it to `linker`.
 pub fn rustdoc_flags(linker: &str) -> Vec<String> {
-    vec!["-Csave-temps".into(), "-Cdebuginfo=line-tables-only".into(), format!("-Clinker={linker}")]
+    // Merged doctests are a library, which a small runner links.
+    let flags = ["-Csave-temps", "-Cembed-bitcode=yes", "-Cdebuginfo=line-tables-only"];
+    flags.into_iter().map(String::from).chain([format!("-Clinker={linker}")]).collect()
 }
 
 /// Where compiled kernels are kept: beside `deps`, for a file in there or in `examples`.

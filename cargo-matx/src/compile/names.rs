@@ -9,7 +9,7 @@ pub const RUNTIME_PATH: &str = "matx_gpu_kernels::runtime::";
 pub const BODY: &str = "matx.body";
 /// The library's `record_panic`.
 pub const RECORD_PANIC: &str = "matx.record_panic";
-/// `void (ptr message, ptr default_message, i64, i64, ptr location)`
+/// `void (ptr message, ptr default_message, ptr location, i64, i64, i64)`
 pub const PANIC: &str = "matx.panic";
 /// `i64 (i64 key, i64 size, i64 align, i64 name)`
 pub const ENTRY: &str = "matx.entry";

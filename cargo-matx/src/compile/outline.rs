@@ -184,6 +184,11 @@ impl Outliner<'_, '_> {
                         None => self.duplicate(instruction),
                     }
                 }
+                Opcode::UI_TO_FP | Opcode::SI_TO_FP | Opcode::FP_TO_UI | Opcode::FP_TO_SI => {
+                    let signed = matches!(opcode, Opcode::SI_TO_FP | Opcode::FP_TO_SI);
+                    self.wide_conversion(instruction.operand(0), instruction.ty(), signed)?
+                        .unwrap_or_else(|| self.duplicate(instruction))
+                }
                 _ => self.duplicate(instruction),
             };
             body.locals.insert(instruction, copied);

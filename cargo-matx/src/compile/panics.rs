@@ -9,15 +9,22 @@ use super::outline::Outliner;
 use super::{constants, names};
 use crate::llvm::{Builder, Kind, Module, Opcode, Target, Type, Value};
 
-/// The messages of panics that take two numbers.
-const WITH_VALUES: &[(&str, &str)] = &[
+/// The messages of panics that take values, and how many.
+const WITH_VALUES: &[(&str, usize, &str)] = &[
     (
         "core::panicking::panic_bounds_check",
+        2,
         "index out of bounds: the len is {1} but the index is {0}",
     ),
     (
         "matx_core::engine::fault::out_of_bounds",
+        2,
         "index {0} is out of bounds for an axis of length {1}",
+    ),
+    (
+        "matx_core::engine::fault::bad_take",
+        3,
+        "index {signed} is out of bounds for an axis of length {1}, in the `take` at {caller}",
     ),
 ];
 
@@ -73,23 +80,26 @@ impl Outliner<'_, '_> {
         };
         let has_text = WITH_TEXT.iter().any(|name| path.rsplit("::").next() == Some(name))
             && arguments.len() > 1;
-        let (message, values) = match WITH_VALUES.iter().find(|(name, _)| *name == path) {
-            Some((_, message)) => (*message, [arguments[0], arguments[1]]),
-            None => (
-                MESSAGES
-                    .iter()
-                    .find(|(end, _)| path.ends_with(end))
-                    .map_or(UNKNOWN, |entry| entry.1),
-                [word.zero(); 2],
-            ),
+        let (count, message) = match WITH_VALUES.iter().find(|entry| entry.0 == path) {
+            Some(&(_, count, message)) => (count, message),
+            None => {
+                let known = MESSAGES.iter().find(|(end, _)| path.ends_with(end));
+                (0, known.map_or(UNKNOWN, |entry| entry.1))
+            }
         };
-        let ty = Type::void().function(&[pointer, pointer, word, word, pointer]);
+        let [first, second, third] = [0, 1, 2].map(|k| match arguments[..count].get(k) {
+            Some(&value) if value.ty().is_pointer() => {
+                self.builder.cast(Opcode::PTR_TO_INT, value, word)
+            }
+            value => value.copied().unwrap_or(word.zero()),
+        });
+        let ty = Type::void().function(&[pointer, pointer, pointer, word, word, word]);
         let panic =
             self.module.declare(names::PANIC, ty, &["noreturn", "nounwind", "cold", "nomerge"]);
         let text = pointer_or_null(arguments.first().filter(|_| has_text));
         let default = self.module.add_constant(Value::bytes_of(message.as_bytes()));
         self.builder
-            .call(panic, &[text, default, values[0], values[1], pointer_or_null(arguments.last())]);
+            .call(panic, &[text, default, pointer_or_null(arguments.last()), first, second, third]);
         true
     }
 }
@@ -101,8 +111,8 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
     let exit = module.intrinsic("llvm.nvvm.exit", &[]).context("LLVM has no nvvm.exit")?;
     let (word, report) = (Type::int(64), body.append_block());
     let builder = Builder::at_end(report);
-    let [site, first, second] = [Type::int(32), word, word].map(|ty| builder.phi(ty));
-    builder.call(record, &[word.constant(key), builder.resize(site, word), first, second]);
+    let (site, values) = (builder.phi(Type::int(32)), [word; 3].map(|ty| builder.phi(ty)));
+    builder.call(record, &[&[word.constant(key), builder.resize(site, word)], &values[..]].concat());
     builder.return_void();
     record.set_linkage(crate::llvm::Linkage::INTERNAL);
 
@@ -118,6 +128,8 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
         }
         // A format string has control bytes among its text.
         let text = constants::text(arguments[0]).filter(|text| !text.chars().any(char::is_control));
+        // The host would follow a pointer for this word, so the user's own text must not have it.
+        let text = text.map(|text| text.replace(matx_abi::CALLER, "{ caller }"));
         let message = text.or_else(|| constants::text(arguments[1])).unwrap_or(UNKNOWN.into());
         let mut number = |location: String| {
             let entry = (message.clone(), location);
@@ -126,15 +138,14 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
         };
         // The host optimiser may have merged panics that differ only in their location.
         let mut chosen = None;
-        for (candidate, location) in locations(arguments[4]) {
+        for (candidate, location) in locations(arguments[2]) {
             let own = number(location);
             chosen = Some(chosen.map_or(own, |other| {
-                builder.select(builder.equal(arguments[4], candidate), own, other)
+                builder.select(builder.equal(arguments[2], candidate), own, other)
             }));
         }
         site.add_incoming(chosen.unwrap_or_else(|| number(String::new())), block);
-        first.add_incoming(arguments[2], block);
-        second.add_incoming(arguments[3], block);
+        values.iter().zip(&arguments[3..]).for_each(|(phi, &value)| phi.add_incoming(value, block));
         builder.branch(report);
         while let Some(rest) = call.next() {
             rest.erase();

@@ -135,6 +135,9 @@ impl Outliner<'_, '_> {
                     (0..4).fold(ty.zero(), |halves, k| self.builder.with_lane(halves, k, half(k))),
                 ))
             }
+            _ if name.starts_with("llvm.fpto") => {
+                self.wide_conversion(arguments[0], ty, name.starts_with("llvm.fptosi"))
+            }
             // NVPTX cannot select `llvm.sin` and its kin, and would abort.
             _ => self.maths(name.split('.').nth(1).unwrap_or_default(), ty, arguments),
         }
@@ -147,9 +150,25 @@ impl Outliner<'_, '_> {
             scalar if scalar == Type::double() => self.stand_in(name)?,
             _ => None,
         };
-        let (Some(function), builder) = (function, &self.builder) else { return Ok(None) };
-        let Some(lanes) = ty.lanes() else { return Ok(Some(builder.call(function, arguments))) };
-        Ok(Some((0..lanes).fold(ty.poison(), |results, k| {
+        Ok(function.map(|function| self.call_for_lanes(function, ty, arguments)))
+    }
+
+    /// Converts between a float and a 128-bit integer, for which NVPTX would abort.
+    pub fn wide_conversion(&mut self, value: Value, to: Type, signed: bool) -> Result<Option<Value>> {
+        let name = |ty: Type| match ty.scalar() {
+            ty if ty == Type::float() => "f32",
+            ty if ty == Type::double() => "f64",
+            ty if ty == Type::int(128) => ["u128", "i128"][usize::from(signed)],
+            _ => "narrow",
+        };
+        let function = self.stand_in(&format!("{}_to_{}", name(value.ty()), name(to)))?;
+        Ok(function.map(|function| self.call_for_lanes(function, to, &[value])))
+    }
+
+    fn call_for_lanes(&self, function: Value, ty: Type, arguments: &[Value]) -> Value {
+        let builder = &self.builder;
+        let Some(lanes) = ty.lanes() else { return builder.call(function, arguments) };
+        (0..lanes).fold(ty.poison(), |results, k| {
             let lane = |&argument: &Value| {
                 argument.ty().lanes().map_or(argument, |_| builder.lane(argument, k))
             };
@@ -158,7 +177,7 @@ impl Outliner<'_, '_> {
                 k,
                 builder.call(function, &arguments.iter().map(lane).collect::<Vec<_>>()),
             )
-        })))
+        })
     }
 
     /// The GPU's own conversions, in the place of `half`'s portable ones.

@@ -42,7 +42,7 @@ impl Project {
             let mut text = fs::read_to_string(entry.path()).unwrap();
             if name == Path::new("manifest.toml") {
                 let path = toml_edit::Value::from(checkout().to_str().unwrap());
-                text += &format!("dependencies.matx-rs.path = {path}\n");
+                text += &format!("dependencies.matx-rs = {{ path = {path}, default-features = false }}\n");
             }
             let is_manifest = name.ends_with("manifest.toml");
             self.write(if is_manifest { to.join("Cargo.toml") } else { name }, &text);

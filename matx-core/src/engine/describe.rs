@@ -39,7 +39,8 @@ impl Visitor for Tree {
     }
 }
 
-fn without_paths(name: &str) -> String {
+/// A type's name, with the modules left out.
+pub fn without_paths(name: &str) -> String {
     let words = name.split_inclusive(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
     words.filter_map(|word| word.rsplit("::").next()).collect()
 }

@@ -16,7 +16,7 @@ mod strided;
 pub(crate) use bind::{Binder, Check};
 pub use bind::{Home, Homes, Reads};
 pub use cursor::{Access, Cursor, Mode, Single};
-pub use describe::describe;
+pub use describe::{describe, without_paths};
 pub use divisor::Divisor;
 pub use marker::{NARROW, global, here, speculate};
 pub use packet::{Lanes, packet_len};

@@ -104,7 +104,7 @@ pub struct IndexOf<O> {
 ///
 /// An axis that `like` lacks is an error when the expression runs.
 pub fn index_of<X: Operand>(like: X, axis: impl Int) -> Expr<IndexOf<OpOf<X>>> {
-    Expr(IndexOf { like: like.into_op(), axis: saturated(axis) })
+    Expr(IndexOf { like: like.node(), axis: saturated(axis) })
 }
 
 impl<O: Op> Op for IndexOf<O> {

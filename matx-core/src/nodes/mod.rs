@@ -3,6 +3,7 @@
 mod apply;
 mod apply_idx;
 mod broadcast;
+mod gather;
 mod index;
 mod remap;
 mod reshape;
@@ -12,6 +13,7 @@ mod zip;
 pub use apply::{Apply, Function, Operands, Spread, apply};
 pub use apply_idx::{ApplyIdx, apply_idx};
 pub use broadcast::Broadcast;
+pub use gather::{Gather, Inputs, gather, sized};
 pub use index::{Index, IndexOf, index, index_of};
 pub use remap::Remap;
 pub use reshape::{Reshape, ReshapedView};

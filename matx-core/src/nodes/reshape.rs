@@ -28,10 +28,7 @@ impl<O: Op, R: Rank> Op for Reshape<O, R> {
 
     #[inline(always)]
     fn eval(&self, index: R) -> O::Item {
-        let mut position = 0usize;
-        for k in 0..R::N {
-            position = position.wrapping_mul(self.shape[k]).wrapping_add(index[k]);
-        }
+        let mut position = shape::ravel(index, self.shape);
         let mut at = O::Rank::ZERO;
         for k in (1..O::Rank::N).rev() {
             (position, at[k]) = self.input_shape[k].div_rem(position);

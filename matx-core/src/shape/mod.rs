@@ -120,3 +120,18 @@ pub fn unravel<R: Rank>(mut position: usize, shape: R) -> R {
     }
     index
 }
+
+/// The row-major position of `index` within `shape`.
+#[inline(always)]
+pub fn ravel<R: Rank>(index: R, shape: R) -> usize {
+    let mut position = 0usize;
+    for k in 0..R::N {
+        position = position.wrapping_mul(shape[k]).wrapping_add(index[k]);
+    }
+    position
+}
+
+/// A length that was worked out in a wider type. If it is too long, [`count`] then says so.
+pub(crate) fn saturated(len: u128) -> usize {
+    len.min(ANY as u128 - 1) as usize
+}

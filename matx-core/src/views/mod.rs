@@ -1,6 +1,7 @@
 //! Views: the same elements, rearranged without copying.
 
 mod layout;
+mod pitched;
 mod reinterpret;
 mod slice;
 mod view;

@@ -125,6 +125,26 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
     }
 }
 
+impl<'a, T: Element> View<'a, T, 1> {
+    /// Reads the bytes as an image of another type, whose rows start `pitch_bytes` apart. The last
+    /// row needs no padding.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let bytes = Tensor::from_vec([7], vec![1u8, 2, 0, 0, 0, 3, 4])?;
+    /// assert_eq!(bytes.view().pitched::<[u8; 2]>([2, 1], 5)?.to_vec()?, [[1, 2], [3, 4]]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the bytes are too few, have gaps or are misaligned, or the pitch is shorter than a row.
+    pub fn pitched<U: Element>(self, shape: [usize; 2], pitch_bytes: usize) -> Result<View<'a, U, 2>> {
+        // SAFETY: these are some of the same bytes, aligned for `U`, and any bytes are a `U`.
+        self.raw.pitched(shape, pitch_bytes).map(|raw| unsafe { ViewOf::from_strided(raw) })
+    }
+}
+
 impl<T: Element, R: Rank> Index<R> for ViewOf<'_, T, R> {
     type Output = T;
 
@@ -187,6 +207,12 @@ impl<T: Element, R: Rank> IntoOp<T> for ViewOf<'_, T, R> {
 
 impl<T: Element, R: Rank> Operand for ViewOf<'_, T, R> {
     type Item = T;
+    type Shape = R;
+    type Node = Self;
+
+    fn node(self) -> Self {
+        self
+    }
 }
 
 // SAFETY: a part of readable memory is readable.

@@ -1,0 +1,99 @@
+//! Points in a device's queue of work.
+
+use std::time::{Duration, Instant};
+
+use matx_core::engine::Homes;
+
+use crate::cuda::Gpu;
+use crate::cuda::driver::{Owned, get};
+use crate::{Device, Result};
+
+/// A point in a device's queue, to wait for or to time. On the CPU it has always been reached.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let mut a = Tensor::<f32, 1>::zeros([1 << 16])?;
+/// let start = a.device().event()?;
+/// a.assign(1.0).run()?;
+/// println!("filled in {:?}", a.device().event()?.elapsed_since(&start)?);
+/// # Ok::<(), matx::Error>(())
+/// ```
+pub struct Event {
+    point: Option<Owned>,
+    made: Instant,
+    /// Keeps the context alive, so it is dropped last.
+    device: Device,
+}
+
+impl Device {
+    /// Marks the end of the work queued so far.
+    ///
+    /// # Errors
+    /// If a graph is being recorded, or the driver fails.
+    pub fn event(&self) -> Result<Event> {
+        let mark = |gpu: &Gpu| {
+            gpu.check_not_recording("make an event")?;
+            // SAFETY: the stream is the handle's own.
+            unsafe { gpu.mark(gpu.stream, true) }
+        };
+        Ok(Event { point: self.gpu().map(mark).transpose()?, made: Instant::now(), device: self.clone() })
+    }
+
+    /// Makes all later work on this device wait for `event`. On a GPU the host does not wait.
+    ///
+    /// # Errors
+    /// If a graph is being recorded, or the driver fails.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        match (self.gpu(), &event.point) {
+            // SAFETY: the stream is the handle's own.
+            (Some(gpu), Some(point)) => unsafe { gpu.hold_back(gpu.stream, point) },
+            _ => event.reach(),
+        }
+    }
+}
+
+impl Event {
+    fn on_gpu(&self) -> Option<(&Gpu, &Owned)> {
+        self.device.gpu().zip(self.point.as_ref())
+    }
+
+    /// Whether the device has reached this point. It does not wait.
+    ///
+    /// # Errors
+    /// If the driver fails.
+    pub fn is_reached(&self) -> Result<bool> {
+        self.on_gpu().map_or(Ok(true), |(gpu, point)| gpu.has_reached(point))
+    }
+
+    /// Waits, leaving any panic to be reported later.
+    pub(crate) fn reach(&self) -> Result<()> {
+        self.on_gpu().map_or(Ok(()), |(gpu, point)| gpu.reach(point))
+    }
+
+    /// Waits until the device reaches this point.
+    ///
+    /// # Errors
+    /// If an expression has panicked on the device since it last waited.
+    pub fn synchronize(&self) -> Result<()> {
+        self.reach()?;
+        self.device.gpu().map_or(Ok(()), Gpu::take_fault)
+    }
+
+    /// The time from `start` to this event, by the device's own clock. It waits for both.
+    ///
+    /// # Errors
+    /// If the events are of different devices, or as for [`synchronize`](Event::synchronize).
+    pub fn elapsed_since(&self, start: &Event) -> Result<Duration> {
+        self.device.check_holds(Homes::One(start.device.home()))?;
+        start.reach()?;
+        self.synchronize()?;
+        let Some(((gpu, end), start)) = self.on_gpu().zip(start.point.as_ref()) else {
+            return Ok(self.made.saturating_duration_since(start.made));
+        };
+        let _current = gpu.enter()?;
+        // SAFETY: both events are live and have been reached.
+        let milliseconds: f32 = unsafe { get!(cuEventElapsedTime(start.handle, end.handle))? };
+        Ok(Duration::from_secs_f64(f64::from(milliseconds.max(0.0)) / 1e3))
+    }
+}
