@@ -10,17 +10,19 @@ use crate::{Device, Result, cpu};
 /// An expression and its destination. Nothing happens until [`run`](Assign::run).
 #[must_use = "an assignment does nothing until `.run()`"]
 pub struct Assign<'a, D, O> {
-    device: &'a Device,
-    sink: D,
-    op: O,
+    pub(crate) device: &'a Device,
+    pub(crate) sink: D,
+    pub(crate) op: O,
 }
 
-impl<'a, D: Sink, O: Op<Item = D::Item>> Assign<'a, D, O> {
+impl<'a, D, O> Assign<'a, D, O> {
     /// `sink` is exclusively borrowed for `'a`.
     pub(crate) fn new(device: &'a Device, sink: D, op: O) -> Self {
         Assign { device, sink, op }
     }
+}
 
+impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// Computes the expression into the destination, in one pass with no temporaries.
     ///
     /// On a GPU this queues one kernel and returns. If that kernel panics, the error comes from

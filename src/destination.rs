@@ -10,6 +10,28 @@ use crate::{Assign, Device, TensorOf, ViewMutOf};
 /// The type of a destination's elements. For several destinations it is a tuple.
 pub type ItemOf<D> = <<D as Destination>::Sink as Sink>::Item;
 
+/// What can be assigned to a destination of `T`. `Kind` only keeps the implementations apart.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be assigned to elements of type `{T}`",
+    note = "sources are `&tensor`, views, expressions, scalars, tuples of these, and reductions",
+    note = "wrap your own `Op` with `.expr()`, and convert items with `.cast()`"
+)]
+pub trait Root<T, Kind> {
+    /// What the assignment holds.
+    type Node;
+
+    /// Makes that.
+    fn into_root(self) -> Self::Node;
+}
+
+impl<T, X: IntoOp<T>> Root<T, ()> for X {
+    type Node = X::Op;
+
+    fn into_root(self) -> X::Op {
+        self.into_op()
+    }
+}
+
 /// A tensor, a mutable view, or a tuple of two to four `&mut` of these that have one shape.
 ///
 /// A destination is borrowed mutably, so an expression cannot also read it. Use
@@ -41,11 +63,12 @@ pub unsafe trait Destination {
     #[doc(hidden)]
     unsafe fn parts(&mut self) -> (Self::Sink, Self::Old, &Device);
 
-    /// Sets each element to that of `source`, which is broadcast to this shape.
-    fn assign<X: IntoOp<ItemOf<Self>>>(&mut self, source: X) -> Assign<'_, Self::Sink, X::Op> {
+    /// Sets each element to that of `source`, which is broadcast to this shape. It is an operand,
+    /// a [`Reduction`](crate::Reduction) or a [`Scan`](crate::Scan).
+    fn assign<X: Root<ItemOf<Self>, K>, K>(&mut self, source: X) -> Assign<'_, Self::Sink, X::Node> {
         // SAFETY: the `Assign` holds the borrow.
         let (sink, _, device) = unsafe { self.parts() };
-        Assign::new(device, sink, source.into_op())
+        Assign::new(device, sink, source.into_root())
     }
 
     /// Sets each element to `f(old, x)`, where `x` comes from `operand`, which may be a tuple.

@@ -38,6 +38,8 @@ pub enum Error {
     Unavailable(String),
     /// The expression has no GPU kernel. The text says why, and what to change.
     NoKernel(String),
+    /// A file could not be read or written, or does not hold what was asked for. The text says why.
+    File(String),
     /// The CUDA driver reported a failure.
     Driver {
         /// The driver function.
@@ -66,7 +68,7 @@ impl fmt::Display for Error {
                 f,
                 "an operation on {expected} uses a tensor on {found}: move it with `to_device` first"
             ),
-            Error::Unavailable(why) | Error::NoKernel(why) => f.write_str(why),
+            Error::Unavailable(why) | Error::NoKernel(why) | Error::File(why) => f.write_str(why),
             Error::Driver { call, code, name } => {
                 write!(f, "the CUDA driver's {call} failed with {name} ({code})")
             }

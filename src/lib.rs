@@ -14,8 +14,11 @@
 //!
 //! Build with `cargo matx` to include GPU code. A plain `cargo build` gives a CPU program.
 
+mod aggregate;
 mod assign;
 mod buffer;
+mod compact;
+mod compare;
 mod cpu;
 mod cuda;
 mod destination;
@@ -26,12 +29,21 @@ mod evaluate;
 mod event;
 mod foreign;
 mod graph;
+#[cfg(feature = "npy")]
+pub mod npy;
 mod pinned;
+mod ragged;
 mod tensor;
 mod view_mut;
 
+pub use aggregate::{Aggregate, Reduce, Reduction, Scan, Whole};
 pub use assign::Assign;
-pub use destination::{Destination, ItemOf};
+pub use compact::Compact;
+pub use compare::Compare;
+#[doc(hidden)]
+pub use compare::mismatch;
+pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
+pub use destination::{Destination, ItemOf, Root};
 pub use device::Device;
 pub use display::Printed;
 pub use error::{Error, Result};
@@ -46,7 +58,7 @@ pub use view_mut::{ViewMut, ViewMutOf};
 
 /// Everything that writing and running an expression needs.
 pub mod prelude {
-    pub use crate::{Destination, Elementwise, Evaluate, Op, SharedViews, Views};
+    pub use crate::{Aggregate, Compact, Compare, Destination, Elementwise, Evaluate, Op, Reduce, SharedViews, Views};
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};
 }

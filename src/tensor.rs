@@ -144,12 +144,6 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
         Ok(self.view().broadcast_to(shape)?)
     }
 
-    /// Keeps the memory and changes the shape.
-    pub(crate) fn with_shape<Q: Rank>(self, shape: Q) -> TensorOf<T, Q> {
-        assert_eq!(shape::count(shape), Ok(self.len()));
-        TensorOf::new(self.buffer, shape)
-    }
-
     /// The elements, in row-major order. It waits for queued work.
     ///
     /// # Errors
@@ -224,6 +218,16 @@ pub(crate) fn check_len(shape: impl Rank, len: usize) -> Result<()> {
     let elements = shape::count(shape)?;
     ensure!(elements == len, "shape {shape:?} needs {elements} elements, but there are {len}");
     Ok(())
+}
+
+impl<T: Element> Tensor<T, 0> {
+    /// The one element. It waits for queued work.
+    ///
+    /// # Errors
+    /// As for [`to_vec`](Self::to_vec).
+    pub fn item(&self) -> Result<T> {
+        Ok(self.to_vec()?[0])
+    }
 }
 
 impl<T: Element, R: Rank> std::fmt::Debug for TensorOf<T, R> {

@@ -19,6 +19,7 @@ pub mod nodes;
 mod op;
 pub mod operators;
 pub mod rank;
+pub mod reducers;
 pub mod shape;
 pub mod views;
 
@@ -28,6 +29,7 @@ pub use expr::Expr;
 pub use functions::{Elementwise, where_};
 pub use generators::*;
 pub use mappings::*;
+pub use math::Tolerance;
 pub use half::{bf16, f16};
 pub use nodes::{apply, apply_idx, index, index_of};
 pub use num_complex::Complex;

@@ -65,6 +65,10 @@ pub trait Op: Copy + Send + Sync {
     #[doc(hidden)]
     const LOADED_BYTES: usize = 0;
 
+    /// The fewest neighbours with which each view loads whole 16-byte words. It only steers tuning.
+    #[doc(hidden)]
+    const PACKET: usize = 1;
+
     /// Whether an `index` operand is among the leaves. It only steers tuning.
     #[doc(hidden)]
     const HAS_INDEX: bool = false;

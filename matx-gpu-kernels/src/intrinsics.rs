@@ -16,14 +16,15 @@ pub trait Thread: Copy {
     /// Waits for every thread of the block that has not exited, and orders shared memory.
     fn sync_threads(self);
 
-    /// `value` as held by lane `source` of this warp. Every thread of the warp calls it.
+    /// `value` as held by lane `source` of this warp. Every thread of the warp that has not exited calls it.
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32;
 
-    /// A bit for each lane of this warp whose `predicate` holds. Every thread of the warp calls it.
+    /// A bit for each lane of this warp whose `predicate` holds. Every thread of the warp that has not exited calls it.
     fn warp_vote_ballot(self, predicate: bool) -> u32;
 
-    /// The block's shared memory, uninitialised, with room for a `T`. Every call gives the same start.
-    fn shared<T>(self) -> *mut T;
+    /// The block's shared memory, uninitialised, with room for `len` of `T`. Every call gives the
+    /// same start. `len` must fold to a constant.
+    fn shared<T>(self, len: usize) -> *mut T;
 
     /// This thread's number within its warp.
     #[inline(always)]
@@ -75,9 +76,9 @@ impl Thread for Hardware {
     }
 
     #[inline(always)]
-    fn shared<T>(self) -> *mut T {
+    fn shared<T>(self, len: usize) -> *mut T {
         core::ptr::with_exposed_provenance_mut(
-            marker!(pure "shared", size_of::<T>(), a = align_of::<T>()),
+            marker!(pure "shared", size_of::<T>().wrapping_mul(len), a = align_of::<T>()),
         )
     }
 }

@@ -6,12 +6,20 @@
 
 #![no_std]
 
+pub mod block;
+pub mod compact;
 pub mod elementwise;
 pub mod entry;
+pub mod flags;
+pub mod grid;
 pub mod intrinsics;
+pub mod reduce;
 pub mod runtime;
+pub mod scan;
+pub mod search;
 pub mod tiling;
 pub mod tuning;
+pub mod warp;
 
 pub use entry::Kernel;
 pub use matx_abi::BLOCK_THREADS;

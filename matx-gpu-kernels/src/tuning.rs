@@ -2,6 +2,10 @@
 
 use matx_core::engine::{NARROW, Reads};
 
+use crate::BLOCK_THREADS;
+use crate::block::Team;
+use crate::intrinsics::WARP_THREADS;
+
 /// What is known of an expression at compile time.
 #[derive(Clone, Copy, Debug)]
 pub struct Work {
@@ -85,7 +89,41 @@ pub fn tile(work: Work, reads: Reads, rows: usize, columns: usize) -> Option<Til
     };
     // Where tiles hang far over the edges, too many threads would idle.
     let width = 1 << tile.width_log2;
-    let large = columns >= 4 * width && rows >= 4 * (crate::BLOCK_THREADS / width);
+    let large = columns >= 4 * width && rows >= 4 * (BLOCK_THREADS / width);
     // Places in tiles are worked out in 32 bits.
     (large && rows.max(columns) <= NARROW).then_some(tile)
+}
+
+/// The neighbours in a packet, and the packets, that a thread of a reduction loads at once.
+/// `held_bytes` is what it keeps for each neighbour between loads.
+pub const fn reduction_lanes(full_packet: usize, loaded_bytes: usize, held_bytes: usize) -> (usize, usize) {
+    // An expression that loads nothing ahead is taken to gather four bytes.
+    let (mut packet, bytes) = if loaded_bytes == 0 { (4, 16) } else { (full_packet, loaded_bytes) };
+    while packet > 1 && (packet * bytes > MAX_PACKET_BYTES || packet * held_bytes > 64) {
+        packet /= 2;
+    }
+    let mut groups = 1;
+    while groups * packet * bytes < 2 * BYTES_IN_FLIGHT && groups * packet < 16 {
+        groups *= 2;
+    }
+    (packet, groups)
+}
+
+/// The loads that a thread of a reduction makes in turn. More would leave the last blocks of a
+/// grid running alone for longer, and fewer would make more partial results.
+const ROUNDS: usize = 4;
+
+/// The threads that share an output of a reduction, and how many rounds each makes. `along` is
+/// whether an output's own cells are neighbours in memory.
+pub fn reduction_team(along: bool, output_cells: usize, item_cells: usize) -> (Team, usize) {
+    let enough = item_cells.div_ceil(ROUNDS).next_power_of_two();
+    let team = if along {
+        let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
+        Team { stride_log2: 0, len_log2: len.ilog2() }
+    } else {
+        let len = enough.min(BLOCK_THREADS / output_cells.next_power_of_two().min(WARP_THREADS));
+        Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
+    };
+    let all = item_cells.div_ceil(team.threads());
+    (team, if all <= 2 * ROUNDS { all.max(1) } else { ROUNDS })
 }

@@ -1,10 +1,9 @@
 //! Assignments on the CPU.
 
-use std::ops::Range;
-
 use matx_core::engine::{Assignment, Cursor, Mode, Single, Sink};
 use matx_core::{Op, Rank, shape};
 
+use super::rows::rows;
 use super::threads;
 use super::vectors::{self, Run};
 use crate::Result;
@@ -37,7 +36,7 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
                 for _ in 0..len {
                     // SAFETY: `split` gives each position of the shape to one thread.
                     unsafe { assignment.compute::<Single>(Cursor::at(index)) };
-                    advance(&mut index, shape);
+                    index = shape::next_index(index, shape);
                 }
             },
         );
@@ -59,49 +58,12 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
     let by_runs = uses_runs(assignment);
     threads::split(shape.as_ref().iter().product(), threads::grain(O::COMPUTED), &|part| {
         match by_runs {
-            true => rows(shape, part, &singles, &runs),
+            true => rows(shape, part, &mut |start, len, whole| match whole {
+ true => runs(start, len / Run::PACKET),
+ false => singles(start, len),
+}),
             false => singles(shape::unravel(part.start, shape), part.len()),
         }
     })
 }
 
-/// Moves to the next index in row-major order.
-#[inline(always)]
-pub(super) fn advance<R: Rank>(index: &mut R, shape: R) {
-    for k in (0..R::N).rev() {
-        index[k] += 1;
-        if index[k] < shape[k] {
-            return;
-        }
-        index[k] = 0;
-    }
-}
-
-/// Covers the positions in `part` with whole runs, and with single elements at the ends of rows.
-fn rows<R: Rank>(
-    shape: R,
-    part: Range<usize>,
-    singles: &dyn Fn(R, usize),
-    runs: &dyn Fn(R, usize),
-) {
-    let last = R::N - 1;
-    let (mut index, mut left) = (shape::unravel(part.start, shape), part.len());
-    while left > 0 {
-        let (start, end) = (index[last], shape[last].min(index[last] + left));
-        let first_run = start.next_multiple_of(Run::PACKET).min(end);
-        let count = (end - first_run) / Run::PACKET;
-        let tail = first_run + count * Run::PACKET;
-        for (from, len, step) in [
-            (start, first_run - start, singles),
-            (first_run, count, runs),
-            (tail, end - tail, singles),
-        ] {
-            if len > 0 {
-                step(index.with(last, from), len);
-            }
-        }
-        left -= end - start;
-        index[last] = end - 1;
-        advance(&mut index, shape);
-    }
-}

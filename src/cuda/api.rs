@@ -129,7 +129,6 @@ pub const MEMORY_ARRAY: u32 = 3;
 #[derive(Clone, Copy)]
 pub enum Attribute {
     TextureAlignment = 14,
-    Multiprocessors = 16,
     Texture2dWidth = 22,
     Texture2dHeight = 23,
     Texture3dWidth = 24,

@@ -25,7 +25,6 @@ static HANDLES: RwLock<BTreeMap<usize, Weak<Gpu>>> = RwLock::new(BTreeMap::new()
 pub(crate) struct Gpu {
     name: String,
     pub ordinal: i32,
-    pub multiprocessors: usize,
     pub context: usize,
     pub stream: usize,
     pub(super) holds: Holds,
@@ -35,7 +34,7 @@ pub(crate) struct Gpu {
     pub(super) mailbox: Mutex<Mailbox>,
     pub(super) pool: Owned,
     /// Whatever keeps the stream and the context alive.
-    pub owner: Box<dyn Any + Send + Sync>,
+    _owner: Box<dyn Any + Send + Sync>,
 }
 
 /// A GPU's primary context, which is the one that the CUDA runtime, PyTorch and CuPy use.
@@ -140,7 +139,6 @@ impl Gpu {
             Arc::new(Gpu {
                 name: check_usable(ordinal)?,
                 ordinal,
-                multiprocessors: attribute(ordinal, Attribute::Multiprocessors)?,
                 context,
                 stream,
                 holds: Holds::default(),
@@ -149,7 +147,7 @@ impl Gpu {
                 faults: Faults::new(context, stream)?,
                 mailbox: Mutex::new(Mailbox::new(context, stream)?),
                 pool: memory::create_pool(context, ordinal)?,
-                owner,
+                _owner: owner,
             })
         };
         log::debug!("opened {} on stream {stream:#x}", gpu.name);

@@ -6,6 +6,7 @@ pub(crate) mod driver;
 mod event;
 mod fault;
 mod gpu;
+mod grid;
 mod launch;
 mod mailbox;
 mod memory;
@@ -17,5 +18,6 @@ pub(crate) mod texture;
 
 pub(crate) use capture::Captured;
 pub(crate) use gpu::{Gpu, first_usable};
+pub(crate) use grid::OnGpu;
 pub(crate) use launch::Launch;
 pub(crate) use mailbox::Mailbox;

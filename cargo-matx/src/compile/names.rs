@@ -23,6 +23,8 @@ pub const SHARED: &str = "matx.shared";
 pub const SPECULATE: &str = "matx.speculate";
 /// `i64 (i64)`
 pub const FENCE: &str = "matx.fence";
+/// `i32 (i32)`
+pub const FROZEN: &str = "matx.frozen";
 /// Goes before the path of a thread-local, which is left undefined.
 pub const THREAD_LOCAL: &str = "thread_local ";
 

@@ -1,5 +1,7 @@
 //! Division by a number that is fixed for a run, as a multiplication and a shift.
 
+use crate::rank::Rank;
+
 /// A divisor prepared by Granlund and Montgomery's method. GPUs have no divide instruction.
 #[derive(Clone, Copy, Debug)]
 pub struct Divisor {
@@ -39,6 +41,27 @@ impl Divisor {
         let high = (n as u64).wrapping_mul(multiplier as u64) >> 32;
         let quotient = (high as u32).wrapping_add(n).wrapping_shr(self.shift);
         (quotient as usize, n.wrapping_sub(quotient.wrapping_mul(self.value as u32)) as usize)
+    }
+}
+
+/// A shape, prepared for turning row-major positions into indices.
+#[derive(Clone, Copy)]
+pub struct Unravel<R: Rank>(R::Of<Divisor>);
+
+impl<R: Rank> Unravel<R> {
+    /// Prepares `shape`.
+    pub fn new(shape: R) -> Self {
+        Unravel(R::each(|k| Divisor::new(shape[k])))
+    }
+
+    /// The index at a position.
+    #[inline(always)]
+    pub fn index(&self, mut position: usize) -> R {
+        let mut index = R::ZERO;
+        for k in (1..R::N).rev() {
+            (position, index[k]) = self.0[k].div_rem(position);
+        }
+        index.with(0, position)
     }
 }
 

@@ -3,6 +3,8 @@
 //! A marker is inline assembly that holds only a comment. It costs no instruction, yet the host
 //! optimiser can neither see through it nor merge two with different names.
 
+use core::mem::MaybeUninit;
+
 use super::Home;
 
 /// Marker `name` on `usize` operands. On the CPU its value is the first operand.
@@ -51,6 +53,21 @@ pub fn here() -> Home {
 #[inline(always)]
 pub fn global(address: usize) -> *mut u8 {
     core::ptr::with_exposed_provenance_mut(marker!(pure "global", address))
+}
+
+/// The bits of a word, of which any that are padding become arbitrary.
+#[inline(always)]
+pub fn frozen(#[allow(unused_mut)] mut word: MaybeUninit<u32>) -> u32 {
+    // SAFETY: the template is a comment, and the compiler must take it to have set every bit.
+    unsafe {
+        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        core::arch::asm!(
+            "/* matx.frozen {0:e} */",
+            inlateout(reg) word,
+            options(pure, nomem, nostack, preserves_flags)
+        );
+        word.assume_init()
+    }
 }
 
 /// Keeps the optimiser from moving loads across this point. It leaves nothing in the kernel.

@@ -1,6 +1,6 @@
 //! An expression that is ready to be evaluated without checks.
 
-use super::{Binder, Check, Cursor, Mode, Reads};
+use super::{Binder, Check, Cursor, Mode, Reads, Single};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -28,6 +28,26 @@ impl<O: Op> Source<O, O::Rank> {
 }
 
 impl<O: Op, R: Rank> Source<O, R> {
+    /// Binds `op` to a shape that it broadcasts to.
+    ///
+    /// # Errors
+    /// If it does not.
+    pub fn to(op: O, shape: R) -> Result<(Self, Reads)> {
+        shape::check_broadcasts_to(op.checked_size(Check::NEW)?.as_ref(), shape.as_ref())?;
+        shape::count(shape)?;
+        Self::bind(op, Binder::new(shape), 0)
+    }
+
+    /// The value at one index.
+    ///
+    /// # Safety
+    /// The index lies within `shape`, and this runs at the home of the views.
+    #[inline(always)]
+    pub unsafe fn get(&self, index: R) -> O::Item {
+        // SAFETY: promised by the caller.
+        unsafe { self.lanes::<Single>(Cursor::at(index))(0) }
+    }
+
     pub(crate) fn bind(
         mut op: O,
         mut binder: Binder<R>,

@@ -3,6 +3,8 @@
 mod join;
 mod pad;
 mod products;
+#[doc(hidden)]
+pub mod ragged;
 mod resample;
 mod roll;
 mod take;

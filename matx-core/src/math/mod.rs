@@ -1,11 +1,13 @@
 //! Scalar maths that gives the same bits on the CPU and the GPU.
 
 mod cast;
+mod close;
 pub mod fast;
 mod magnitude;
 mod real;
 
 pub use cast::Cast;
+pub use close::{Close, Tolerance};
 pub use magnitude::Magnitude;
 pub use real::{Analytic, Real};
 

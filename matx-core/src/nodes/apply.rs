@@ -36,6 +36,7 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
     type Item = F::Output;
     type Rank = O::Rank;
     const LOADED_BYTES: usize = O::LOADED_BYTES;
+    const PACKET: usize = O::PACKET;
     const HAS_INDEX: bool = O::HAS_INDEX;
     const COMPUTED: bool = O::COMPUTED;
 

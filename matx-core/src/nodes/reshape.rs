@@ -1,7 +1,7 @@
 //! The same elements in another shape.
 
 use crate::element::Element;
-use crate::engine::{Binder, Cursor, Divisor, Mode};
+use crate::engine::{Binder, Cursor, Mode, Unravel};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, Visitor};
@@ -13,7 +13,7 @@ use crate::views::{ViewOf, Views};
 #[derive(Clone, Copy)]
 pub struct Reshape<O: Op, R> {
     input: O,
-    input_shape: <O::Rank as Rank>::Of<Divisor>,
+    input_shape: Unravel<O::Rank>,
     shape: R,
 }
 
@@ -28,12 +28,7 @@ impl<O: Op, R: Rank> Op for Reshape<O, R> {
 
     #[inline(always)]
     fn eval(&self, index: R) -> O::Item {
-        let mut position = shape::ravel(index, self.shape);
-        let mut at = O::Rank::ZERO;
-        for k in (1..O::Rank::N).rev() {
-            (position, at[k]) = self.input_shape[k].div_rem(position);
-        }
-        self.input.eval(at.with(0, position))
+        self.input.eval(self.input_shape.index(shape::ravel(index, self.shape)))
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -52,7 +47,7 @@ impl<O: Op> Expr<O> {
     ) -> Result<Expr<Reshape<O, [usize; N]>>> {
         let old = self.shape()?;
         let shape = shape::infer(shape, shape::count(old)?)?;
-        let input_shape = O::Rank::each(|k| Divisor::new(old[k]));
+        let input_shape = Unravel::new(old);
         Ok(Expr(Reshape { input: self.0, input_shape, shape }))
     }
 
@@ -76,6 +71,7 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     type Item = T;
     type Rank = Q;
     const LOADED_BYTES: usize = size_of::<T>();
+    const PACKET: usize = crate::engine::packet_len(size_of::<T>());
     const COMPUTED: bool = false;
 
     #[inline(always)]

@@ -17,6 +17,7 @@ macro_rules! zip {
             type Item = ($($op::Item,)*);
             type Rank = max_rank!([usize; 0]; $($op)*);
             const LOADED_BYTES: usize = 0 $(+ $op::LOADED_BYTES)*;
+            const PACKET: usize = 1 << (0 $(| $op::PACKET)*).ilog2();
             const HAS_INDEX: bool = $($op::HAS_INDEX)||*;
             const COMPUTED: bool = $($op::COMPUTED)||*;
 

@@ -135,3 +135,16 @@ pub fn ravel<R: Rank>(index: R, shape: R) -> usize {
 pub(crate) fn saturated(len: u128) -> usize {
     len.min(ANY as u128 - 1) as usize
 }
+
+/// The index that follows `index` in row-major order. After the last comes the first.
+#[inline(always)]
+pub fn next_index<R: Rank>(mut index: R, shape: R) -> R {
+    for k in (0..R::N).rev() {
+        index[k] = index[k].wrapping_add(1);
+        if index[k] < shape[k] {
+            break;
+        }
+        index[k] = 0;
+    }
+    index
+}

@@ -166,6 +166,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     type Item = T;
     type Rank = R;
     const LOADED_BYTES: usize = size_of::<T>();
+    const PACKET: usize = crate::engine::packet_len(size_of::<T>());
     const COMPUTED: bool = false;
 
     #[inline(always)]

@@ -1,0 +1,68 @@
+//! An expression whose axes are either kept or worked along, as reductions and scans see it.
+
+use super::{Home, Reads, Source, Strided};
+use crate::error::Result;
+use crate::nodes::sized;
+use crate::views::{Layout, View};
+use crate::{Element, Expr, Op, Rank};
+
+/// A bound expression. Each of its indices is one of `kept` plus one of `reduced`.
+#[derive(Clone, Copy)]
+pub struct Partition<O: Op> {
+    /// The expression.
+    pub source: Source<O, O::Rank>,
+    /// The shape to walk, with 1 on the reduced axes.
+    pub kept: O::Rank,
+    /// The shape to walk, with 1 on the kept axes.
+    pub reduced: O::Rank,
+}
+
+impl<O: Op> Partition<O> {
+    /// Binds `op`. `mask` says which axes are reduced.
+    ///
+    /// # Errors
+    /// If its operands do not broadcast, or it has no shape of its own.
+    pub fn new(op: O, mask: <O::Rank as Rank>::Of<bool>) -> Result<(Self, Reads)> {
+        let (_, own) = sized(Expr(op))?;
+        // Only trailing axes of one kind can merge. They end up in the last, whatever that was.
+        let mut long_axes = (0..O::Rank::N).rev().filter(|&k| own[k] != 1);
+        let last_kind = long_axes.next().is_some_and(|k| mask[k]);
+        let first_merged = long_axes.find(|&k| mask[k] != last_kind).map_or(0, |k| k + 1);
+        let (source, reads) = Source::own(op, first_merged)?;
+        let part = |kind: bool| {
+            let is_reduced = |k: usize| if k >= first_merged { last_kind } else { mask[k] };
+            Rank::from_fn(|k| if is_reduced(k) == kind { source.shape[k] } else { 1 })
+        };
+        Ok((Partition { source, kept: part(false), reduced: part(true) }, reads))
+    }
+
+    /// The number of kept indices.
+    pub fn outputs(&self) -> usize {
+        self.kept.as_ref().iter().product()
+    }
+
+    /// The number of reduced indices.
+    pub fn items(&self) -> usize {
+        self.reduced.as_ref().iter().product()
+    }
+
+    /// Whether the innermost axis of any length is reduced.
+    pub fn is_along(&self) -> bool {
+        (0..O::Rank::N).rfind(|&k| self.source.shape[k] != 1).is_some_and(|k| self.reduced[k] != 1)
+    }
+}
+
+impl<T: Element> Partition<View<'_, T, 2>> {
+    /// A packed matrix of partial results, whose first axis is reduced.
+    ///
+    /// # Safety
+    /// That memory holds valid elements whenever this is read.
+    ///
+    /// # Errors
+    /// If the shape has too many elements.
+    pub unsafe fn of_partials(address: usize, shape: [usize; 2], home: Home) -> Result<Self> {
+        let raw = Strided::new(Layout::packed(address, shape, size_of::<T>()), home);
+        // SAFETY: promised by the caller.
+        Ok(Partition::new(unsafe { View::from_strided(raw) }, [true, false])?.0)
+    }
+}

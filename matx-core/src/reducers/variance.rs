@@ -1,0 +1,67 @@
+//! Variance in one pass, by the pairwise update of Chan, Golub and LeVeque.
+
+use num_traits::Float;
+
+use super::{Field, Reducer, Ring, Widen};
+use crate::Element;
+use crate::math::Cast;
+
+/// What is known of some items.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Moments<F> {
+    count: F,
+    /// One of the items. The mean is kept relative to it, so a large common offset costs no digits.
+    pivot: F,
+    mean: F,
+    /// The sum of squared distances from the mean.
+    squares: F,
+}
+
+// SAFETY: it is four elements of one type.
+unsafe impl<F: Element> Element for Moments<F> {
+    const PLAIN: bool = F::PLAIN;
+}
+
+/// Finds the variance, or if `ROOT`, the standard deviation.
+#[derive(Clone, Copy)]
+pub struct Variance<const ROOT: bool> {
+    /// What is taken from the count before dividing by it.
+    pub ddof: usize,
+}
+
+impl<T: Widen<Float: Float>, const ROOT: bool> Reducer<T> for Variance<ROOT> {
+    type Partial = Moments<T::Float>;
+    type Output = T::Mean;
+    const NAME: &'static str = if ROOT { "std" } else { "var" };
+
+    #[inline(always)]
+    fn identity(&self) -> Self::Partial {
+        Moments { count: Ring::ZERO, pivot: Ring::ZERO, mean: Ring::ZERO, squares: Ring::ZERO }
+    }
+
+    #[inline(always)]
+    fn lift(&self, item: T, _: usize) -> Self::Partial {
+        let pivot = Cast::<T::Float>::convert(item);
+        // The product is NaN for an item that is not finite.
+        Moments { count: Ring::ONE, pivot, mean: Ring::ZERO, squares: pivot.abs() * Ring::ZERO }
+    }
+
+    #[inline(always)]
+    fn combine(&self, a: Self::Partial, b: Self::Partial) -> Self::Partial {
+        let (count, step) = (a.count + b.count, (b.pivot - a.pivot) + (b.mean - a.mean));
+        let shift = step * (b.count / count);
+        let squares = a.squares + b.squares + step * shift * a.count;
+        match (a.count == Ring::ZERO, b.count == Ring::ZERO) {
+            (true, _) => b,
+            (_, true) => a,
+            _ => Moments { count, pivot: a.pivot, mean: a.mean + shift, squares },
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, all: Self::Partial, count: usize) -> T::Mean {
+        let variance = all.squares.over(count.saturating_sub(self.ddof));
+        if ROOT { variance.sqrt() } else { variance }.convert()
+    }
+}

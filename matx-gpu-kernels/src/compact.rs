@@ -1,0 +1,173 @@
+//! Listing the positions of the true values, in order.
+//!
+//! One kernel evaluates the input into a bit for each value and a count for each chunk. A second
+//! turns the counts into offsets, and a third hands out the positions. No block waits for another.
+
+use matx_core::{Op, Rank};
+
+use crate::block::{self, Team, WarpTotals};
+use crate::flags::Flags;
+use crate::grid::{Grid, element};
+use crate::intrinsics::Thread;
+use crate::{BLOCK_THREADS, Kernel};
+
+/// The values that a block takes: one 64-bit word of bits for each thread.
+const CHUNK: usize = 64 * BLOCK_THREADS;
+
+/// Where the bits and the counts are.
+#[derive(Clone, Copy)]
+struct Chunks {
+    bits: usize,
+    counts: usize,
+    chunks: usize,
+}
+
+struct Mark<O, R: Rank>(Flags<O, R>, Chunks);
+
+impl<O: Op<Item = bool>, R: Rank> Kernel for Mark<O, R> {
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        let (Mark(flags, at), step, chunk) = (self, Flags::<O, R>::STEP, thread.block_idx_x());
+        // SAFETY: the reduction is made first, and each cell and count belongs to one thread.
+        unsafe {
+            let (sum, mut count) = (block::Reduction::new(thread, Team::BLOCK, 0u32, 0, 1), 0u32);
+            for round in 0..CHUNK / step / BLOCK_THREADS {
+                let cell = chunk.wrapping_mul(CHUNK / step) | round.wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x();
+                let bits = flags.bits(cell.wrapping_mul(step));
+                match step {
+                    8 => element::<u8>(at.bits, cell).write(bits as u8),
+                    _ => element::<u16>(at.bits, cell).write(bits as u16),
+                }
+                count = count.wrapping_add(bits.count_ones());
+            }
+            if let Some(count) = sum.finish(thread, count, u32::wrapping_add) {
+                element::<usize>(at.counts, chunk).write(count as usize);
+            }
+        }
+    }
+}
+
+/// One block replaces each count by the sum of those before it, and writes their total.
+struct Offsets(Chunks, usize);
+
+impl Kernel for Offsets {
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        /// The counts that a thread loads at once.
+        const BATCH: usize = 16;
+        let (Offsets(at, total), mut carry, mut start) = (self, 0usize, 0usize);
+        // SAFETY: every thread makes every round, and touches only its own counts.
+        unsafe {
+            while start < at.chunks {
+                let first = start | thread.thread_idx_x().wrapping_mul(BATCH);
+                let (slot, mut counts) = (|k: usize| element::<usize>(at.counts, first | k), [0; BATCH]);
+                // The counts are padded to a whole batch.
+                if first < at.chunks {
+                    counts = slot(0).cast::<[usize; BATCH]>().read();
+                }
+                let mut own = 0usize;
+                for (k, count) in counts.iter_mut().enumerate() {
+                    let next = own.wrapping_add(if first | k < at.chunks { *count } else { 0 });
+                    *count = core::mem::replace(&mut own, next);
+                }
+                let (before, all) = block::prefix_sum(thread, own, thread.shared(1));
+                if first < at.chunks {
+                    let base = carry.wrapping_add(before);
+                    slot(0).cast::<[usize; BATCH]>().write(counts.map(|count| count.wrapping_add(base)));
+                }
+                (carry, start) = (carry.wrapping_add(all), start.wrapping_add(BATCH * BLOCK_THREADS));
+                thread.sync_threads();
+            }
+            if thread.thread_idx_x() == 0 {
+                element::<i64>(*total, 0).write(carry as i64);
+            }
+        }
+    }
+}
+
+struct Emit<F> {
+    at: Chunks,
+    len: usize,
+    capacity: usize,
+    write: F,
+}
+
+impl<F: Fn(usize, usize) + Sync> Kernel for Emit<F> {
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        let (chunk, id) = (thread.block_idx_x(), thread.thread_idx_x());
+        let shared = thread.shared::<(WarpTotals, [u16; CHUNK])>(1);
+        // SAFETY: the list has a slot for each bit of the chunk, and is read after the barrier.
+        unsafe {
+            let (totals, list) = (&raw mut (*shared).0, (&raw mut (*shared).1).cast::<u16>());
+            let mut bits = element::<u64>(self.at.bits, chunk.wrapping_mul(BLOCK_THREADS) | id).read();
+            let offset = element::<usize>(self.at.counts, chunk).read();
+            let (mut slot, count) = block::prefix_sum(thread, bits.count_ones() as usize, totals);
+            // Going through a list lets neighbouring threads write neighbouring results.
+            while bits != 0 {
+                list.wrapping_add(slot).write((id << 6) as u16 | bits.trailing_zeros() as u16);
+                (slot, bits) = (slot.wrapping_add(1), bits & bits.wrapping_sub(1));
+            }
+            thread.sync_threads();
+            // After a panic in `Mark`, bits and offsets are arbitrary, so both limits are checked.
+            let (mut slot, end) = (id, count.min(self.capacity.saturating_sub(offset)));
+            while slot < end {
+                let position = chunk.wrapping_mul(CHUNK) | usize::from(list.wrapping_add(slot).read());
+                if position < self.len {
+                    (self.write)(offset.wrapping_add(slot), position);
+                }
+                slot = slot.wrapping_add(BLOCK_THREADS);
+            }
+        }
+    }
+}
+
+/// Which values of an expression are true. It takes a little over one bit for each.
+pub struct Marks<G: Grid> {
+    _memory: G::Scratch,
+    at: Chunks,
+    len: usize,
+}
+
+impl<G: Grid> Marks<G> {
+    /// Queues the evaluation, which writes the number of true values to the `i64` at `total`.
+    ///
+    /// # Safety
+    /// The views and `total` are at the grid's home, and nothing else uses `total`.
+    ///
+    /// # Errors
+    /// If the grid fails.
+    pub unsafe fn new<O: Op<Item = bool>, R: Rank>(
+        grid: &G,
+        flags: Flags<O, R>,
+        total: usize,
+    ) -> Result<Self, G::Error> {
+        let chunks = flags.len.div_ceil(CHUNK).max(1);
+        let words = chunks * BLOCK_THREADS;
+        let (memory, bits) = grid.scratch::<u64>(words + chunks.next_multiple_of(16))?;
+        let at = Chunks { bits, counts: bits + words * size_of::<u64>(), chunks };
+        // SAFETY: these write only the scratch memory and `total`.
+        unsafe {
+            grid.launch(&Mark(flags, at), chunks)?;
+            grid.launch(&Offsets(at, total), 1)?;
+        }
+        Ok(Marks { _memory: memory, at, len: flags.len })
+    }
+
+    /// Queues `write(k, position)` for the `k`th true value, for each `k` below `capacity`.
+    ///
+    /// # Safety
+    /// That is sound at the grid's home, for any position below the number of values.
+    ///
+    /// # Errors
+    /// If the grid fails.
+    pub unsafe fn emit(
+        &self,
+        grid: &G,
+        capacity: usize,
+        write: impl Fn(usize, usize) + Sync,
+    ) -> Result<(), G::Error> {
+        // SAFETY: promised by the caller.
+        unsafe { grid.launch(&Emit { at: self.at, len: self.len, capacity, write }, self.at.chunks) }
+    }
+}
