@@ -29,6 +29,8 @@ mod evaluate;
 mod event;
 mod foreign;
 mod graph;
+pub mod imaging;
+pub mod interop;
 #[cfg(feature = "npy")]
 pub mod npy;
 mod pinned;
@@ -59,6 +61,7 @@ pub use view_mut::{ViewMut, ViewMutOf};
 /// Everything that writing and running an expression needs.
 pub mod prelude {
     pub use crate::{Aggregate, Compact, Compare, Destination, Elementwise, Evaluate, Op, Reduce, SharedViews, Views};
+    pub use crate::imaging::Sample;
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};
 }

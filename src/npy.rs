@@ -17,10 +17,10 @@ use std::fs::File;
 use std::io::{self, BufReader, BufWriter, ErrorKind, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use matx_core::{Element, Rank, Views, shape};
+use matx_core::{Element, Rank, shape};
 use npyz::{NpyFile, NpyHeader, Order, WriteOptions, WriterBuilder};
 
-use crate::{Device, Error, Evaluate, Result, TensorOf};
+use crate::{Device, Error, Result, TensorOf, cpu};
 
 /// An element that `.npy` files can hold: `bool`, integers of 8 to 64 bits, `f16`, `f32`, `f64`,
 /// and complex numbers.
@@ -47,7 +47,9 @@ impl Reader {
     pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
         let path = path.as_ref();
         let mut file = BufReader::new(File::open(path).map_err(|why| unreadable(path, why))?);
-        let header = NpyHeader::from_reader(&mut file).map_err(|why| match why.kind() {
+        // The parser multiplies the lengths unchecked, which panics in a dev build.
+        let header = cpu::catch(|| NpyHeader::from_reader(&mut file));
+        let header = header.map_err(|_| unreadable(path, "its shape overflows"))?.map_err(|why| match why.kind() {
             ErrorKind::UnexpectedEof => unreadable(path, "it is truncated, inside its header"),
             ErrorKind::InvalidData => unreadable(path, format!("it is not a valid .npy file: {why}")),
             _ => unreadable(path, why),
@@ -70,15 +72,26 @@ impl Reader {
         T::reader(&self.header.dtype()).is_ok()
     }
 
-    /// Reads the elements, in either C or Fortran order, into a tensor on `device`.
+    /// Reads the elements, from either C or Fortran order, into a tensor on `device`.
     ///
     /// # Errors
     /// If the type or the rank is not the file's, or the file holds fewer elements than it claims.
-    pub fn read<T: Npy, R: Rank>(mut self, device: &Device) -> Result<TensorOf<T, R>> {
+    pub fn read<T: Npy, R: Rank>(self, device: &Device) -> Result<TensorOf<T, R>> {
+        let lens = self.shape();
+        if lens.len() != R::N {
+            return Err(unreadable(&self.path, format!("it has shape {lens:?}, not rank {}", R::N)));
+        }
+        TensorOf::from_vec_on(device, R::from_fn(|k| lens[k]), self.read_vec()?)
+    }
+
+    /// Reads the elements, of any rank, into row-major order.
+    ///
+    /// # Errors
+    /// If the type is not the file's, or the file holds fewer elements than it claims.
+    pub fn read_vec<T: Npy>(mut self) -> Result<Vec<T>> {
         let (lens, dtype, path) = (self.shape(), self.dtype(), self.path.clone());
-        if !self.holds::<T>() || lens.len() != R::N {
-            let wanted = format!("`{}` of rank {}", type_name::<T>(), R::N);
-            return Err(unreadable(&path, format!("it has dtype {dtype} and shape {lens:?}, not {wanted}")));
+        if !self.holds::<T>() {
+            return Err(unreadable(&path, format!("it has dtype {dtype}, not `{}`", type_name::<T>())));
         }
         let len = shape::count(&lens).map_err(|why| unreadable(&path, why))?;
         let truncated = |held: u64| {
@@ -106,11 +119,16 @@ impl Reader {
                 _ => unreadable(&path, why),
             })?);
         }
-        if order == Order::C {
-            return TensorOf::from_vec_on(device, R::from_fn(|k| lens[k]), values);
-        }
-        TensorOf::from_vec_on(device, R::from_fn(|k| lens[R::N - 1 - k]), values)?.t().to_tensor()
+        Ok(if order == Order::C { values } else { to_row_major(&values, &lens) })
     }
+}
+
+fn to_row_major<T: Copy>(fortran: &[T], shape: &[usize]) -> Vec<T> {
+    let place = |position: usize| {
+        let axes = shape.iter().rev();
+        axes.fold((0, position), |(place, rest), &len| (place * len + rest % len, rest / len)).0
+    };
+    (0..fortran.len()).map(|position| fortran[place(position)]).collect()
 }
 
 impl<T: Npy, R: Rank> TensorOf<T, R> {
@@ -129,23 +147,22 @@ impl<T: Npy, R: Rank> TensorOf<T, R> {
     pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, values) = (path.as_ref(), self.to_vec()?);
         File::create(path)
-            .and_then(|file| write(BufWriter::new(file), self.shape().as_ref(), values))
+            .and_then(|file| write(BufWriter::new(file), self.shape().as_ref(), &values))
             .map_err(|why| Error::File(format!("cannot write {}: {why}", path.display())))
-    }
-
-    /// Writes the bytes of a `.npy` file.
-    ///
-    /// # Errors
-    /// As for [`save_npy`](Self::save_npy).
-    pub fn write_npy(&self, to: impl Write) -> Result<()> {
-        write(to, self.shape().as_ref(), self.to_vec()?).map_err(|why| Error::File(why.to_string()))
     }
 }
 
-fn write<T: Npy>(mut to: impl Write, shape: &[usize], values: Vec<T>) -> io::Result<()> {
+/// Writes the bytes of a `.npy` file, from elements in row-major order.
+///
+/// # Errors
+/// If writing fails, or `shape` has another number of elements.
+pub fn write<T: Npy>(mut to: impl Write, shape: &[usize], values: &[T]) -> io::Result<()> {
+    if shape::count(shape) != Ok(values.len()) {
+        return Err(io::Error::other(format!("shape {shape:?} does not have {} elements", values.len())));
+    }
     let shape: Vec<u64> = shape.iter().map(|&len| len as u64).collect();
     let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(&mut to).begin_nd()?;
-    writer.extend(values)?;
+    writer.extend(values.iter().copied())?;
     writer.finish()?;
     to.flush()
 }

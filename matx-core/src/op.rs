@@ -97,6 +97,16 @@ pub trait Op: Copy + Send + Sync {
         self.eval(Rank::from_fn(|k| if size[k] == 1 { 0 } else { index[skipped.wrapping_add(k)] }))
     }
 
+    /// `eval`, for a caller that has checked the bounds itself.
+    ///
+    /// # Safety
+    /// `index` is within `size`.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn eval_inside(&self, index: Self::Rank, _: Check) -> Self::Item {
+        self.eval(index)
+    }
+
     /// Loads what the cursor's lanes need, and returns the function from a lane to its value.
     ///
     /// # Safety

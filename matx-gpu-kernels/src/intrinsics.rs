@@ -82,3 +82,16 @@ impl Thread for Hardware {
         )
     }
 }
+
+/// One channel of a texture at `[x, y]`, or at `[x, y, z]` if it is `solid`.
+///
+/// # Safety
+/// This runs on a GPU, where `texture` is a live texture object with that many axes.
+#[inline(always)]
+pub unsafe fn tex(texture: usize, channel: usize, at: [f32; 3], solid: bool) -> f32 {
+    let [x, y, z] = [at[0].to_bits() as usize, at[1].to_bits() as usize, at[2].to_bits() as usize];
+    f32::from_bits(match solid {
+        false => marker!(pure "nvvm.tex.unified.2d.v4f32.f32", channel, t = texture, u = x, v = y),
+        true => marker!(pure "nvvm.tex.unified.3d.v4f32.f32", channel, t = texture, u = x, v = y, w = z),
+    } as u32)
+}

@@ -14,3 +14,5 @@ pub(crate) use elementwise::{assign, describe};
 pub(crate) use compact::{Marks, first};
 pub(crate) use reduce::reduce;
 pub(crate) use scan::scan;
+#[cfg(feature = "npy")]
+pub(crate) use panic::catch;

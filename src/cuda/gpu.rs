@@ -64,7 +64,7 @@ pub(crate) fn first_usable() -> Option<Arc<Gpu>> {
     (0..count).find_map(|ordinal| Gpu::open(ordinal).inspect_err(|why| log::warn!("{why}")).ok())
 }
 
-pub(super) fn attribute(device: i32, attribute: Attribute) -> Result<usize> {
+fn attribute(device: i32, attribute: Attribute) -> Result<usize> {
     // SAFETY: it takes no pointer of ours.
     unsafe { get!(cuDeviceGetAttribute(attribute as u32, device)) }.map(|value: i32| value as usize)
 }
@@ -167,6 +167,10 @@ impl Gpu {
 
     pub fn home(&self) -> Home {
         self.faults.home()
+    }
+
+    pub fn attribute(&self, which: Attribute) -> Result<usize> {
+        attribute(self.ordinal, which)
     }
 
     /// Makes the context current until the guard is dropped.

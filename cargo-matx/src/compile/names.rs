@@ -23,6 +23,8 @@ pub const SHARED: &str = "matx.shared";
 pub const SPECULATE: &str = "matx.speculate";
 /// `i64 (i64)`
 pub const FENCE: &str = "matx.fence";
+/// `i64 (i64)`
+pub const ON_GPU: &str = "matx.on_gpu";
 /// `i32 (i32)`
 pub const FROZEN: &str = "matx.frozen";
 /// Goes before the path of a thread-local, which is left undefined.

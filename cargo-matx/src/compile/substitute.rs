@@ -71,6 +71,7 @@ impl Outliner<'_, '_> {
     fn marker(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
         let word = Type::int(64);
         let flags: &[&str] = match name {
+            names::ON_GPU => return Ok(Some(word.constant(1))),
             names::FROZEN => return Ok(Some(arguments[0])),
             names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
             names::HERE | names::GLOBAL | names::SHARED | names::SPECULATE => {

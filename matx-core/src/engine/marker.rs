@@ -48,6 +48,12 @@ pub fn here() -> Home {
     Home(marker!(pure "here", Home::HOST.0))
 }
 
+/// Whether this is device code. There it is a constant, so the other branch is never compiled.
+#[inline(always)]
+pub fn on_gpu() -> bool {
+    marker!(pure "on_gpu", 0) != 0
+}
+
 /// A pointer to tensor memory. The device compiler refuses pointers that come from anywhere else
 /// outside the kernel, which is how it catches captured references.
 #[inline(always)]

@@ -19,7 +19,7 @@ pub use bind::{Home, Homes, Reads};
 pub use cursor::{Access, Cursor, Mode, Single};
 pub use describe::{describe, without_paths};
 pub use divisor::{Divisor, Unravel};
-pub use marker::{NARROW, frozen, global, here, speculate};
+pub use marker::{NARROW, frozen, global, here, on_gpu, speculate};
 pub use packet::{Lanes, packet_len};
 pub use partition::Partition;
 pub use sink::{Assignment, Sink};

@@ -38,6 +38,14 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         lanes
     }
 
+    /// For each lane, the value of the even lane of its pair, and that of the odd one.
+    #[inline(always)]
+    pub(crate) fn paired(&self) -> [Self; 2] {
+        assert!(M::LANES.is_multiple_of(2));
+        // SAFETY: the lanes make whole pairs.
+        unsafe { [Self::from_fn(|lane| self.get(lane & !1)), Self::from_fn(|lane| self.get(lane | 1))] }
+    }
+
     #[inline(always)]
     pub(crate) fn slot(&mut self, lane: usize) -> *mut T {
         self.0.as_mut_ptr().cast::<T>().wrapping_add(lane)

@@ -71,6 +71,21 @@ impl<T: Element, R: Rank> Strided<T, R> {
         }
     }
 
+    /// Reads an element as one word if it has the size of one, so that a CPU can gather it.
+    ///
+    /// # Safety
+    /// The element is readable.
+    #[inline(always)]
+    pub(crate) unsafe fn read(element: *const T) -> T {
+        // SAFETY: a plain element is just its bytes.
+        unsafe {
+            if const { T::PLAIN && size_of::<T>() == 4 && align_of::<T>() < 4 } {
+                return core::mem::transmute_copy(&element.cast::<u32>().read_unaligned());
+            }
+            element.read()
+        }
+    }
+
     /// The bytes from the origin to an index of a shape that this is bound to.
     #[inline(always)]
     fn offset<Q: Rank>(&self, index: Q) -> usize {

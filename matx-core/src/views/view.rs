@@ -180,6 +180,13 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
         self[index]
     }
 
+    #[inline(always)]
+    unsafe fn eval_inside(&self, index: R, _: Check) -> T {
+        let (locate, _) = (self.raw.locator(), self.raw.shape_here());
+        // SAFETY: the index is within the view, and the memory is on this side.
+        unsafe { Strided::<T, R>::read(locate(index)) }
+    }
+
     fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
         self.raw.bind_to(binder)
     }

@@ -1,0 +1,126 @@
+//! How a value between pixels is made from those around it.
+
+use num_traits::Float;
+
+use super::Pixel;
+use crate::math::fma;
+
+/// A filter chosen at run time. [`Nearest`], [`Linear`] and [`Cubic`] choose one at compile time,
+/// which makes a smaller and faster kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Filter {
+    /// The nearest pixel. Halfway between two, it is the later one.
+    Nearest,
+    /// Two pixels along each axis.
+    Linear,
+    /// Four pixels along each axis, by Keys's kernel with `a = -0.75`, as in OpenCV.
+    Cubic,
+}
+
+macro_rules! fixed {
+    ($($name:ident)*) => {$(
+        #[doc = concat!("[`Filter::", stringify!($name), "`], fixed at compile time.")]
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name;
+
+        impl From<$name> for Filter {
+            #[inline(always)]
+            fn from(_: $name) -> Filter {
+                Filter::$name
+            }
+        }
+    )*};
+}
+fixed!(Nearest Linear Cubic);
+
+/// The longest axis whose positions are all `f32` values, and so the furthest coordinate.
+pub(super) const LIMIT: usize = 1 << 24;
+
+/// A coordinate within [`LIMIT`]. NaN becomes the lowest.
+#[inline(always)]
+#[allow(clippy::manual_clamp, reason = "`clamp` would keep NaN")]
+pub fn limited(coordinate: f32) -> f32 {
+    coordinate.max(-(LIMIT as f32)).min(LIMIT as f32)
+}
+
+/// The filtered value at a point with `N` coordinates. `locate(axis, position)` prepares a whole
+/// position, and `fetch` reads the pixel at one of those for each axis.
+#[inline(always)]
+pub fn interpolate<V: Pixel<Channel = f32>, L: Copy, const N: usize>(
+    filter: Filter,
+    at: [f32; N],
+    locate: impl Fn(usize, i32) -> L,
+    fetch: impl Fn([L; N]) -> V,
+) -> V {
+    const { assert!(matches!(N, 1..=3), "only one to three axes can be sampled") };
+    match filter {
+        Filter::Nearest => with_taps::<V, L, N, 1>(at, locate, fetch),
+        Filter::Linear => with_taps::<V, L, N, 2>(at, locate, fetch),
+        Filter::Cubic => with_taps::<V, L, N, 4>(at, locate, fetch),
+    }
+}
+
+#[inline(always)]
+fn with_taps<V: Pixel<Channel = f32>, L: Copy, const N: usize, const TAPS: usize>(
+    at: [f32; N],
+    locate: impl Fn(usize, i32) -> L,
+    fetch: impl Fn([L; N]) -> V,
+) -> V {
+    // Each level blends along one axis. Repeated calls are merged by the optimiser.
+    macro_rules! along {
+        ($axis:literal, $taps:ident => $inner:expr) => {{
+            let (first, fraction) = split::<TAPS>(at[$axis % N]);
+            blend::<V, TAPS>(
+                fraction,
+                #[inline(always)]
+                |tap| {
+                    let mut $taps = $taps;
+                    $taps[$axis % N] = locate($axis, first.wrapping_add(tap));
+                    $inner
+                },
+            )
+        }};
+    }
+    let taps = [locate(0, 0); N];
+    along!(0, taps => if const { N == 1 } {
+        fetch(taps)
+    } else {
+        along!(1, taps => if const { N == 2 } { fetch(taps) } else { along!(2, taps => fetch(taps)) })
+    })
+}
+
+/// The position of the first tap, and how far the coordinate is past a whole number.
+#[inline(always)]
+fn split<const TAPS: usize>(coordinate: f32) -> (i32, f32) {
+    let coordinate = limited(coordinate);
+    let whole = Float::floor(coordinate);
+    // SAFETY: it is a finite number within `LIMIT`.
+    let (position, fraction) = (unsafe { whole.to_int_unchecked::<i32>() }, coordinate - whole);
+    let shift = if TAPS == 1 { i32::from(fraction >= 0.5) } else { 1 - TAPS as i32 / 2 };
+    (position.wrapping_add(shift), fraction)
+}
+
+#[inline(always)]
+fn blend<V: Pixel<Channel = f32>, const TAPS: usize>(t: f32, tap: impl Fn(i32) -> V) -> V {
+    if const { TAPS == 1 } {
+        tap(0)
+    } else if const { TAPS == 2 } {
+        let (a, b) = (tap(0), tap(1));
+        V::from_channels(
+            #[inline(always)]
+            |k| fma(t, b.channel(k) - a.channel(k), a.channel(k)),
+        )
+    } else {
+        const A: f32 = -0.75;
+        let near = |d: f32| fma(fma(A + 2.0, d, -(A + 3.0)), d * d, 1.0);
+        let (u, far) = (1.0 - t, A * t * (1.0 - t));
+        let (weights, [a, b, c, d]) = ([far * u, near(t), near(u), far * t], [tap(0), tap(1), tap(2), tap(3)]);
+        V::from_channels(
+            #[inline(always)]
+            |k| {
+                let outer = fma(weights[0], a.channel(k), weights[3] * d.channel(k));
+                fma(weights[1], b.channel(k), fma(weights[2], c.channel(k), outer))
+            },
+        )
+    }
+}

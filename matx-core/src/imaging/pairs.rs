@@ -1,0 +1,66 @@
+//! Each element together with the other one of its pair of columns.
+
+use crate::engine::{Binder, Check, Cursor, Lanes, Mode, Single};
+use crate::error::Result;
+use crate::{Op, Rank, Visitor, ensure};
+
+/// Its items are those of the even column and the odd one, and whether this column is the odd one.
+/// Unlike a gather, it loads its input in wide packets.
+#[derive(Clone, Copy)]
+pub(super) struct Pairs<O>(pub O);
+
+impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
+    type Item = (O::Item, O::Item, bool);
+    type Rank = [usize; 2];
+    const LOADED_BYTES: usize = O::LOADED_BYTES;
+    const PACKET: usize = O::PACKET;
+    const HAS_INDEX: bool = O::HAS_INDEX;
+    const COMPUTED: bool = O::COMPUTED;
+
+    #[inline(always)]
+    fn size(&self) -> [usize; 2] {
+        self.0.size()
+    }
+
+    #[inline(always)]
+    fn eval(&self, [i, j]: [usize; 2]) -> Self::Item {
+        (self.0.eval([i, j & !1]), self.0.eval([i, j | 1]), j % 2 == 1)
+    }
+
+    fn operands(&self, visitor: &mut impl Visitor) {
+        visitor.visit(&self.0);
+    }
+
+    fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
+        // `lanes` relies on this. Rows that are merged are then of even length too.
+        let width = binder.shape.on(R::N.wrapping_sub(1));
+        ensure!(R::N > 0 && width % 2 == 0, "cannot pair the {width} columns of shape {:?}", binder.shape);
+        self.0.bind(binder)
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
+        let last = R::N.wrapping_sub(1);
+        // SAFETY: the input is bound, and a row holds both columns of each pair.
+        let [even, odd]: [Lanes<O::Item, M>; 2] = unsafe {
+            if const { M::PACKET > 1 } {
+                Lanes::<O::Item, M>::from_fn(self.0.lanes(cursor)).paired()
+            } else {
+                [0, 1].map(|parity| {
+                    Lanes::from_fn(|lane| {
+                        let index = cursor.index(lane);
+                        let partner = Cursor::at(index.with(last, index.on(last) & !1 | parity));
+                        self.0.lanes::<R, Single>(partner)(0)
+                    })
+                })
+            }
+        };
+        #[inline(always)]
+        // SAFETY: the caller asks only for lanes of `M`.
+        move |lane| unsafe { (even.get(lane), odd.get(lane), cursor.index(lane).on(last) % 2 == 1) }
+    }
+
+    fn label(&self, _: Check) -> Option<&'static str> {
+        Some("pairs")
+    }
+}

@@ -1,0 +1,96 @@
+//! Reading a texture from an expression.
+
+use matx_core::engine::{Home, fault, here, on_gpu};
+use matx_core::imaging::{Border, Channel, Filter, Pixel, Sample, Sampler, interpolate, limited};
+use matx_core::nodes::Inputs;
+use matx_core::{Rank, View, Visitor};
+use matx_gpu_kernels::intrinsics::tex;
+
+/// A borrowed [`Texture`](super::Texture). It is `Copy`, so a `move` closure can capture it.
+#[derive(Clone, Copy)]
+pub struct TextureSampler<'a, P, F, const N: usize>
+where
+    [usize; N]: Rank,
+{
+    pub(super) imitation: Sampler<View<'a, P, N>, F, Border<P>, N>,
+    pub(super) filter: F,
+    pub(super) home: Home,
+    pub(super) handle: usize,
+    /// From pixels to the texture's own coordinates.
+    pub(super) scales: [f32; N],
+}
+
+impl<P: Pixel, F: Copy + Send + Sync, const N: usize> TextureSampler<'_, P, F, N>
+where
+    [usize; N]: Rank,
+{
+    /// # Safety
+    /// This runs on the GPU handle of the texture.
+    #[inline(always)]
+    unsafe fn read(&self, at: [f32; N]) -> P::Float {
+        // The hardware has pixel centres at halves, and `x` first. A line is an image with one row.
+        let mut point = [0.5; 3];
+        for k in 0..N {
+            point[N - 1 - k] = at[k].mul_add(self.scales[k], 0.5 * self.scales[k]);
+        }
+        Pixel::from_channels(
+            #[inline(always)]
+            |k| {
+                // SAFETY: the texture is borrowed, and has these axes.
+                let value = unsafe { tex(self.handle, k, point, N == 3) };
+                P::Channel::MAX.map_or(value, |max| value * max)
+            },
+        )
+    }
+}
+
+impl<P: Pixel, F: Copy + Send + Sync, const N: usize> Inputs for TextureSampler<'_, P, F, N>
+where
+    [usize; N]: Rank,
+{
+    fn visit(&self, visitor: &mut impl Visitor) {
+        // On a GPU the view may have no memory behind it, so it is shown as an empty one.
+        let raw = matx_core::views::Layout::packed(align_of::<P>(), [0], size_of::<P>());
+        // SAFETY: it has no elements.
+        visitor.visit(&unsafe { View::<P, 1>::from_strided(matx_core::engine::Strided::new(raw, self.home)) });
+    }
+}
+
+impl<P: Pixel, F: Into<Filter> + Copy + Send + Sync, const N: usize> Sample<N> for TextureSampler<'_, P, F, N>
+where
+    [usize; N]: Rank,
+{
+    type Pixel = P;
+
+    #[inline(always)]
+    fn shape(&self) -> [usize; N] {
+        self.imitation.shape()
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn sample(&self, mut at: [f32; N]) -> P::Float {
+        if self.home != here() {
+            fault::wrong_side();
+        }
+        let filter = self.filter.into();
+        if !on_gpu() {
+            let coarse = |x: f32| if filter == Filter::Linear { (x * 256.0).round() / 256.0 } else { x };
+            return self.imitation.sample(at.map(coarse));
+        }
+        // SAFETY: this is the texture's home.
+        unsafe {
+            if filter != Filter::Linear {
+                return interpolate(
+                    filter,
+                    at,
+                    |_, position| position as f32,
+                    #[inline(always)]
+                    |taps| self.read(taps),
+                );
+            }
+            at.iter_mut().for_each(|coordinate| *coordinate = limited(*coordinate));
+            self.read(at)
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! `cudarc`'s streams and buffers. Your own dependency on it chooses the CUDA version and linking.
+//!
+//! ```no_run
+//! use matx::interop::cudarc::{device, with_view_mut};
+//! use matx::prelude::*;
+//!
+//! let stream = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+//! let mut theirs = stream.clone_htod(&[1.0f32, 2.0])?;
+//! with_view_mut(&device(&stream)?, &mut theirs, [2], |mut x| x.map_inplace(|x| x * 2.0).run())?;
+//! assert_eq!(stream.clone_dtoh(&theirs)?, [2.0, 4.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use std::sync::Arc;
+
+use ::cudarc::driver::{CudaStream, DevicePtr, DevicePtrMut};
+use matx_core::engine::Strided;
+use matx_core::views::Layout;
+use matx_core::{Element, Rank, ViewOf, ensure};
+
+use crate::cuda::Gpu;
+use crate::tensor::check_len;
+use crate::{Device, Result, ViewMutOf};
+
+/// A handle that queues its work on this stream, and keeps the stream alive.
+///
+/// # Errors
+/// As for [`Device::from_raw`].
+pub fn device(stream: &Arc<CudaStream>) -> Result<Device> {
+    let (context, raw) = (stream.context().cu_ctx().addr(), stream.cu_stream().addr());
+    // SAFETY: the handle keeps the stream, which keeps its context.
+    unsafe { Gpu::on(context, raw, Box::new(stream.clone())) }.map(Device::from_gpu)
+}
+
+fn packed<T: Element, R: Rank>(
+    device: &Device,
+    (stream, address, len): (&CudaStream, u64, usize),
+    shape: R,
+) -> Result<Strided<T, R>> {
+    check_len(shape, len)?;
+    let ours = device.gpu().map(|gpu| (gpu.context, gpu.stream));
+    ensure!(
+        ours == Some((stream.context().cu_ctx().addr(), stream.cu_stream().addr())),
+        "the buffer is not on the stream of {device:?}: make the handle from the buffer's stream"
+    );
+    device.gpu().map_or(Ok(()), |gpu| gpu.check_not_recording("borrow a cudarc buffer"))?;
+    device.strided(address as usize, shape, Layout::packed(0, shape, size_of::<T>()).byte_strides())
+}
+
+/// Lends a buffer to `work` as a packed array. `cudarc` learns of the read when `work` returns.
+///
+/// # Errors
+/// If `work` fails, the buffer is on another stream than `device` or has another number of
+/// elements, or a graph is being recorded.
+pub fn with_view<T: Element, R: Rank, U>(
+    device: &Device,
+    buffer: &impl DevicePtr<T>,
+    shape: R,
+    work: impl FnOnce(ViewOf<'_, T, R>) -> Result<U>,
+) -> Result<U> {
+    let (address, _in_use) = buffer.device_ptr(buffer.stream());
+    let raw = packed(device, (buffer.stream(), address, buffer.len()), shape)?;
+    // SAFETY: the buffer is borrowed, and its later uses and its free are ordered on this stream.
+    work(unsafe { ViewOf::from_strided(raw) })
+}
+
+/// Lends a buffer to `work` as a destination. See [`with_view`].
+///
+/// # Errors
+/// As for [`with_view`].
+pub fn with_view_mut<T: Element, R: Rank, U>(
+    device: &Device,
+    buffer: &mut impl DevicePtrMut<T>,
+    shape: R,
+    work: impl FnOnce(ViewMutOf<'_, T, R>) -> Result<U>,
+) -> Result<U> {
+    let (stream, len) = (buffer.stream().clone(), buffer.len());
+    let (address, _in_use) = buffer.device_ptr_mut(&stream);
+    let raw = packed(device, (&stream, address, len), shape)?;
+    // SAFETY: as above, and the borrow is exclusive.
+    work(unsafe { ViewMutOf::from_strided(raw, device) })
+}
