@@ -1,15 +1,19 @@
 //! What the examples share: reporting, and writing files.
 
-use std::io::Write;
+#![allow(dead_code, reason = "each example uses only some of it")]
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use matx::Device;
 
 /// Ends the program with its error, if any, on one line.
 pub fn finish(result: Result<()>) -> ExitCode {
-    result.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
+    let result = result.inspect_err(|error| eprintln!("error: {error:#}"));
+    result.map_or(ExitCode::from(2), |()| ExitCode::SUCCESS)
 }
 
 /// Runs `work` twice, since the first run loads the kernel, and prints the device and the second time.
@@ -18,23 +22,57 @@ pub fn timed<T>(what: &str, mut work: impl FnMut() -> matx::Result<T>) -> Result
     work()?;
     let start = device.event()?;
     let result = work()?;
-    println!("{what} on {device} in {:.3} ms", device.event()?.elapsed_since(&start)?.as_secs_f64() * 1e3);
+    let milliseconds = device.event()?.elapsed_since(&start)?.as_secs_f64() * 1e3;
+    println!("{what} on {device} in {milliseconds:.3} ms");
     Ok(result)
 }
 
 /// Writes a whole file. If that fails, there is no new file, and any old one is untouched.
-pub fn write_file(path: &Path, write: impl FnOnce(&mut std::io::BufWriter<&std::fs::File>) -> Result<()>) -> Result<()> {
+pub fn write_file(path: &Path, bytes: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    let fill = |file: &File| -> Result<()> {
+        let mut writer = BufWriter::new(file);
+        bytes(&mut writer)?;
+        Ok(writer.flush()?)
+    };
     let attempt = || -> Result<()> {
-        let folder = std::path::absolute(path)?.with_file_name("");
-        let file = tempfile::Builder::new().make_in(folder, |name| std::fs::File::create_new(name))?;
-        let mut writer = std::io::BufWriter::new(file.as_file());
-        write(&mut writer)?;
-        writer.flush()?;
-        drop(writer);
-        file.persist(path)?;
-        Ok(())
+        // A link, a pipe or a device must be written through, not replaced.
+        if fs::metadata(path).is_ok_and(|about| !about.is_file()) {
+            return fill(&File::create(path)?);
+        }
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let file = tempfile::Builder::new().make_in(path.with_file_name(""), |name| File::create_new(name))?;
+        fill(file.as_file())?;
+        Ok(file.persist(path).map(drop)?)
     };
     attempt().with_context(|| format!("cannot write {}", path.display()))?;
     println!("wrote {}", path.display());
     Ok(())
+}
+
+/// Writes a picture in the format that its name says.
+pub fn write_image(path: &Path, picture: impl Into<image::DynamicImage>) -> Result<()> {
+    write_file(path, |file| Ok(picture.into().write_to(file, image::ImageFormat::from_path(path)?)?))
+}
+
+/// `WxH`, as `[height, width]`.
+pub fn parse_size(text: &str) -> Result<[usize; 2]> {
+    let (width, height) = text.split_once(['x', 'X', '×']).context("write WIDTHxHEIGHT")?;
+    let shape = [height.trim().parse::<u32>()?, width.trim().parse()?].map(|len| len as usize);
+    ensure!(!shape.contains(&0), "a picture needs at least one pixel");
+    Ok(shape)
+}
+
+/// Colour bars over a grey ramp, with a grid and a ring.
+pub fn test_picture([height, width]: [usize; 2]) -> image::RgbImage {
+    image::RgbImage::from_fn(width as u32, height as u32, |x, y| {
+        let (u, v) = (x as f32 / width as f32, y as f32 / height as f32);
+        let radius = ((u - 0.5) * width as f32 / height as f32).hypot(v - 0.5);
+        let bar = [7, 6, 3, 2, 5, 4, 1, 0][(u * 8.0) as usize % 8];
+        image::Rgb(match () {
+            _ if (radius - 0.4).abs() < 0.006 => [255; 3],
+            _ if x % 40 == 20 || y % 40 == 20 => [64; 3],
+            _ if v > 0.75 => [(u * 255.0) as u8; 3],
+            _ => [4, 2, 1].map(|bit| if bar & bit == 0 { 24 } else { 208 }),
+        })
+    })
 }

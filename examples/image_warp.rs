@@ -1,0 +1,131 @@
+//! Warps a picture as OpenCV's `warpPerspective` does, with the warp written as a closure.
+
+mod support;
+
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Parser, ValueEnum};
+use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use matx::imaging::{Border, Channel, Filter, Homography, Pixel, Sampler, Texture};
+use matx::interop::image::{ImagePixel, from_image, to_image};
+use matx::prelude::*;
+
+fn warp<S: Sample<2>>(source: S, matrix: Homography) -> Result<Tensor<S::Pixel, 2>> {
+    let (backward, [height, width]) = (matrix.backward()?, source.shape());
+    let mut warped = Tensor::zeros([height, width])?;
+    support::timed(&format!("warped {width}x{height}"), || {
+        warped.assign(apply!(move |i, j| source.pixel(backward.at([i, j])), index(0), index(1))).run()
+    })?;
+    Ok(warped)
+}
+
+/// Warps a picture. The output has the input's size and channels.
+#[derive(Parser)]
+struct Options {
+    /// A PNG or JPEG file. Without it, a test picture is used
+    input: Option<PathBuf>,
+    /// An anticlockwise turn about the centre
+    #[arg(long, value_name = "DEG", default_value = "30", allow_hyphen_values = true)]
+    rotate: f64,
+    /// The matrix from source to output pixels, whose centres are at whole numbers
+    #[arg(long, value_name = "h11,...,h33", allow_hyphen_values = true, conflicts_with = "rotate", value_parser = parse_matrix)]
+    homography: Option<Homography>,
+    #[arg(long, default_value = "linear")]
+    filter: FilterName,
+    /// What lies outside. Constant is black, and reflect repeats the edge pixel
+    #[arg(long, default_value = "constant")]
+    border: BorderName,
+    /// Sample through a hardware texture, whose linear weights have 8 bits
+    #[arg(long)]
+    texture: bool,
+    #[arg(short, long, default_value = "warped.png")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FilterName {
+    Nearest,
+    Linear,
+    Cubic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum BorderName {
+    Constant,
+    Clamp,
+    Wrap,
+    Reflect,
+}
+
+fn parse_matrix(text: &str) -> Result<Homography> {
+    let entries = text.split(',').map(|entry| entry.trim().parse()).collect::<Result<Vec<f64>, _>>()?;
+    ensure!(entries.len() == 9, "it needs 9 numbers, not {}", entries.len());
+    Ok(Homography(entries.as_chunks().0.try_into()?))
+}
+
+fn process<P>(picture: ImageBuffer<P, Vec<P::Subpixel>>, options: &Options) -> Result<()>
+where
+    P: ImagePixel<Element: Pixel>,
+    DynamicImage: From<ImageBuffer<P, Vec<P::Subpixel>>>,
+{
+    let picture = from_image(Device::global()?, &picture)?;
+    let matrix = options.homography.unwrap_or(Homography::rotation(options.rotate, picture.shape()));
+    let filter = [Filter::Nearest, Filter::Linear, Filter::Cubic][options.filter as usize];
+    let black = Border::Constant(Pixel::from_channels(|_| Channel::from_f32(0.0)));
+    let border = [black, Border::Clamp, Border::Wrap, Border::Reflect][options.border as usize];
+    let warped = match options.texture {
+        true => warp(Texture::array(&picture, filter, border)?.sampler(), matrix)?,
+        false => warp(Sampler::new(&picture, filter, border)?, matrix)?,
+    };
+    support::write_image(&options.output, to_image::<P>(&warped)?)
+}
+
+/// Whether the picture's data has its end marker. The decoder would paint what is missing grey.
+fn is_whole_jpeg(bytes: &[u8]) -> bool {
+    let mut rest = &bytes[2..];
+    // A segment before the picture's data may hold a whole thumbnail.
+    while let [0xff, marker, high, low, ..] = *rest
+        && marker != 0xda
+    {
+        let len = if marker == 0xff { 1 } else { 2 + usize::from(u16::from_be_bytes([high, low])) };
+        rest = rest.get(len..).unwrap_or_default();
+    }
+    rest.windows(2).any(|marker| marker == [0xff, 0xd9])
+}
+
+/// The picture, the way up that its camera noted.
+fn read(path: &Path) -> Result<DynamicImage> {
+    let bytes = std::fs::read(path)?;
+    let format = image::guess_format(&bytes).context("it is not a PNG or JPEG picture")?;
+    ensure!(format != ImageFormat::Jpeg || is_whole_jpeg(&bytes), "it is truncated");
+    let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    ensure!(decoder.total_bytes() <= 1 << 32, "its {:?} pixels take more than 4 GiB", decoder.dimensions());
+    let orientation = decoder.orientation()?;
+    let mut picture = DynamicImage::from_decoder(decoder).context("it is truncated or damaged")?;
+    picture.apply_orientation(orientation);
+    Ok(picture)
+}
+
+fn run(options: &Options) -> Result<()> {
+    let picture = match &options.input {
+        Some(path) => read(path).with_context(|| format!("cannot read {}", path.display()))?,
+        None => support::test_picture([480, 640]).into(),
+    };
+    match picture {
+        DynamicImage::ImageLuma8(picture) => process(picture, options),
+        DynamicImage::ImageLumaA8(picture) => process(picture, options),
+        DynamicImage::ImageRgb8(picture) => process(picture, options),
+        DynamicImage::ImageRgba8(picture) => process(picture, options),
+        DynamicImage::ImageLuma16(picture) => process(picture, options),
+        DynamicImage::ImageRgb16(picture) => process(picture, options),
+        DynamicImage::ImageRgba16(picture) => process(picture, options),
+        DynamicImage::ImageLumaA16(picture) => process(picture, options),
+        other => bail!("pictures of type {:?} are not supported", other.color()),
+    }
+}
+
+fn main() -> std::process::ExitCode {
+    support::finish(run(&Options::parse()))
+}
