@@ -10,8 +10,13 @@ fn indices_past_32_bits_reach_their_elements() -> Result {
         let mut a = Tensor::<u8, 1>::zeros([len])?;
         a.assign(7).run()?;
         assert_eq!(a.slice(s![-6..])?.to_vec()?, [7; 6]);
-        assert!(a.slice(s![..;65_537])?.to_vec()?.iter().all(|&x| x == 7));
+        assert_eq!(a.sum().item()?, 7 * len as u64);
     }
+
+    let mut a = Tensor::<u8, 1>::zeros([(1 << 31) + 1])?;
+    a.view_mut().slice(s![-1..])?.assign(1).run()?;
+    assert_eq!((a.nonzero()?.to_vec()?, a.find(1)?), (vec![1 << 31], Some([1 << 31])));
+    drop(a);
 
     // The output is tiny, and only the source needs wide offsets.
     let mut source = Tensor::<u8, 2>::zeros([32769, 65536])?;

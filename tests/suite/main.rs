@@ -2,7 +2,22 @@
 //! is compared with plain Rust on the host.
 
 mod assignment;
+mod color;
+mod compaction;
+mod functions;
+mod generators;
 mod kernels;
+mod language;
 mod large;
+mod mappings;
+mod model;
+mod npy;
+mod printing;
+mod ragged;
+mod reductions;
+mod sampling;
+mod search;
 mod soundness;
 mod support;
+mod textures;
+mod views;

@@ -1,0 +1,143 @@
+//! A GPU made of the host's threads: one for each thread of a block, which take the blocks in turn.
+
+use std::cell::UnsafeCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex};
+
+use matx_core::engine::Home;
+use matx_core::{Element, ShapeError};
+use matx_gpu_kernels::grid::Grid;
+use matx_gpu_kernels::intrinsics::{Thread, WARP_THREADS};
+use matx_gpu_kernels::{BLOCK_THREADS, Kernel};
+
+/// A meeting of some threads, at which each learns the others' values. It waits for none that has left.
+#[derive(Default)]
+struct Meeting {
+    state: Mutex<State>,
+    done: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    left: usize,
+    round: usize,
+    brought: Vec<(usize, u32)>,
+    last_brought: Vec<(usize, u32)>,
+}
+
+impl Meeting {
+    fn close_if_full(&self, state: &mut State, members: usize) {
+        if !state.brought.is_empty() && state.brought.len() + state.left == members {
+            (state.last_brought, state.round) = (std::mem::take(&mut state.brought), state.round + 1);
+            self.done.notify_all();
+        }
+    }
+
+    fn attend(&self, members: usize, id: usize, value: u32) -> Vec<(usize, u32)> {
+        let mut state = self.state.lock().unwrap();
+        let round = state.round;
+        state.brought.push((id, value));
+        self.close_if_full(&mut state, members);
+        self.done.wait_while(state, |state| state.round == round).unwrap().last_brought.clone()
+    }
+
+    fn leave(&self, members: usize) {
+        let mut state = self.state.lock().unwrap();
+        state.left += 1;
+        self.close_if_full(&mut state, members);
+    }
+}
+
+/// What memory holds before it is written, and what a lane that has exited gives.
+const GARBAGE: u8 = 0xab;
+const SHARED_BYTES: usize = 48 << 10;
+
+struct Block {
+    number: usize,
+    barrier: Meeting,
+    warps: [Meeting; BLOCK_THREADS / WARP_THREADS],
+    shared: UnsafeCell<[u128; SHARED_BYTES / 16]>,
+}
+
+// SAFETY: kernels order their uses of shared memory by the barrier.
+unsafe impl Sync for Block {}
+
+#[derive(Clone, Copy)]
+struct Emulated<'a>(&'a Block, usize);
+
+impl Emulated<'_> {
+    fn exchange(self, value: u32) -> Vec<(usize, u32)> {
+        self.0.warps[self.warp_id()].attend(WARP_THREADS, self.lane_id(), value)
+    }
+}
+
+impl Thread for Emulated<'_> {
+    fn thread_idx_x(self) -> usize {
+        self.1
+    }
+
+    fn block_idx_x(self) -> usize {
+        self.0.number
+    }
+
+    fn sync_threads(self) {
+        self.0.barrier.attend(BLOCK_THREADS, self.1, 0);
+    }
+
+    fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
+        let held = self.exchange(value).into_iter().find(|&(lane, _)| lane == source);
+        held.map_or(u32::from_le_bytes([GARBAGE; 4]), |(_, value)| value)
+    }
+
+    fn warp_vote_ballot(self, predicate: bool) -> u32 {
+        self.exchange(predicate.into()).into_iter().map(|(lane, vote)| vote << lane).sum()
+    }
+
+    fn shared<T>(self, len: usize) -> *mut T {
+        assert!(len * size_of::<T>() <= SHARED_BYTES);
+        self.0.shared.get().cast()
+    }
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub launches: AtomicUsize,
+    /// The threads that have panicked, and so exited.
+    pub panics: AtomicUsize,
+}
+
+impl Grid for Machine {
+    type Error = ShapeError;
+    type Scratch = Vec<u128>;
+
+    fn home(&self) -> Home {
+        Home::HOST
+    }
+
+    fn scratch<T: Element>(&self, len: usize) -> Result<(Vec<u128>, usize), ShapeError> {
+        let fill = u128::from_le_bytes([if T::PLAIN { GARBAGE } else { 0 }; 16]);
+        let mut memory = vec![fill; (len * size_of::<T>()).div_ceil(16)];
+        let address = memory.as_mut_ptr().expose_provenance();
+        Ok((memory, address))
+    }
+
+    unsafe fn launch<K: Kernel>(&self, kernel: &K, blocks: usize) -> Result<(), ShapeError> {
+        self.launches.fetch_add(1, Ordering::Relaxed);
+        let shared = || UnsafeCell::new([u128::from_le_bytes([GARBAGE; 16]); _]);
+        let block = |number| Block { number, barrier: Meeting::default(), warps: Default::default(), shared: shared() };
+        // A GPU promises no order, so the last block goes first.
+        let blocks: Vec<Block> = (0..blocks).rev().map(block).collect();
+        let work = |id: usize| {
+            for block in &blocks {
+                // SAFETY: promised by the caller.
+                let run = AssertUnwindSafe(|| unsafe { kernel.run(Emulated(block, id)) });
+                self.panics.fetch_add(catch_unwind(run).is_err().into(), Ordering::Relaxed);
+                block.warps[id / WARP_THREADS].leave(WARP_THREADS);
+                block.barrier.leave(BLOCK_THREADS);
+            }
+        };
+        std::thread::scope(|scope| (0..BLOCK_THREADS).for_each(|id| _ = scope.spawn(move || work(id))));
+        Ok(())
+    }
+}

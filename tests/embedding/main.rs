@@ -1,0 +1,13 @@
+//! matx inside somebody else's program: their memory, streams, threads and machines.
+//!
+//! Tests run on the default device. Those that play the host program on a GPU do so through `cudarc`.
+
+mod devices;
+mod dlpack;
+mod graphs;
+mod memory;
+mod streams;
+#[allow(dead_code)]
+#[path = "../suite/support.rs"]
+mod support;
+mod threads;

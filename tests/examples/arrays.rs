@@ -1,0 +1,71 @@
+//! The examples over `.npy` files.
+
+use std::fs::File;
+
+use matx::npy::{self, Npy, Reader};
+
+use crate::Folder;
+
+impl Folder {
+    fn save<T: Npy>(&self, name: &str, shape: &[usize], values: &[T]) {
+        npy::write(File::create(self.path(name)).unwrap(), shape, values).unwrap();
+    }
+
+    /// The shape and the values that a command writes.
+    #[track_caller]
+    fn result<T: Npy>(&self, line: &str) -> (Vec<usize>, Vec<T>) {
+        self.succeeds(&format!("{line} -o out"));
+        let reader = Reader::open(self.path("out")).unwrap();
+        (reader.shape(), reader.read_vec().unwrap())
+    }
+}
+
+#[test]
+fn nonzero() {
+    let folder = Folder::new();
+    folder.save("line", &[4], &[1e-50, 0.0, -0.0, f64::NAN]);
+    assert_eq!(folder.result("nonzero line"), (vec![1, 2], vec![0i64, 3]));
+    folder.save("cube", &[2, 1, 2], &[false, true, true, false]);
+    assert_eq!(folder.result("nonzero cube"), (vec![3, 2], vec![0i64, 1, 0, 0, 1, 0]));
+    folder.save("short", &[1], &[1i16]);
+    folder.fails("nonzero short -o new", &["'<i2'"]);
+}
+
+#[test]
+fn ragged_to_dense() {
+    let folder = Folder::new();
+    folder.save("values", &[3, 2], &[1, 2, 3, 4, 5, 6]);
+    folder.save("splits", &[3], &[0, 1, 3]);
+    let line = "ragged_to_dense values splits --columns 2 --fill -1";
+    assert_eq!(folder.result(line), (vec![2, 2, 2], vec![1, 2, -1, -1, 3, 4, 5, 6]));
+    folder.fails("ragged_to_dense values splits --columns 2 --fill 0.5 -o new", &["0.5", "'<i4'"]);
+    folder.save("splits", &[4], &[0i64, 2, 1, 3]);
+    folder.fails(&format!("{line} -o new"), &["row split 2 is 1"]);
+}
+
+#[test]
+fn reduce() {
+    let folder = Folder::new();
+    folder.save("in", &[2, 3], &[200u8, 255, 0, 100, 1, 7]);
+    assert_eq!(folder.result("reduce sum in"), (vec![], vec![563u64]));
+    assert_eq!(folder.result("reduce mean in --axis 0"), (vec![3], vec![150.0, 128.0, 3.5]));
+    assert_eq!(folder.result("reduce min in --axis -1"), (vec![2], vec![0u8, 1]));
+    assert_eq!(folder.result("reduce argmax in"), (vec![], vec![1i64]));
+    folder.fails("reduce max in --axis 2 -o new", &["axis 2", "rank 2"]);
+    folder.save::<f32>("empty", &[0], &[]);
+    folder.fails("reduce max empty -o new", &["no items"]);
+}
+
+#[test]
+fn compare() {
+    let folder = Folder::new();
+    folder.save("a", &[2, 3], &[1.0f32, 2., 3., 4., 5., 6.]);
+    folder.save("b", &[2, 3], &[1.0f32, 2., 3., 4., 0., 0.]);
+    folder.save("c", &[3, 2], &[1.0f32, 2., 3., 4., 5., 6.]);
+    assert!(folder.succeeds("compare a a").ends_with("equal\n"));
+    for (other, words) in [("b", "at [1, 1]: 5.0 and 0.0"), ("c", "[2, 3] and [3, 2]")] {
+        let output = folder.run(&format!("compare a {other}"), &[]);
+        assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stdout).contains(words), "{output:?}");
+    }
+    folder.fails("compare a missing", &["missing"]);
+}

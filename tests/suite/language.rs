@@ -1,0 +1,147 @@
+//! Ordinary Rust in closures: each must give what it gives on the host.
+
+use std::fmt::Debug;
+
+use matx::Complex;
+use matx::math::fast;
+use matx::prelude::*;
+
+use crate::support::{Result, assert_same, mix, table, tensor};
+
+#[track_caller]
+fn check<T: Element + PartialEq + Debug>(f: impl Fn(u32) -> T + Copy + Send + Sync) -> Result {
+    assert_same(&apply(f, &tensor([3001], mix)).to_vec()?, &table([3001], |at| f(mix(at))), "closure");
+    Ok(())
+}
+
+#[test]
+fn enums_options_traits_loops_and_tables() -> Result {
+    #[derive(Clone, Copy)]
+    enum Shape {
+        Dot,
+        Square(u32),
+        Box { width: u16, height: u8 },
+    }
+    trait Area {
+        fn area(self) -> Option<u32>;
+    }
+    impl Area for Shape {
+        fn area(self) -> Option<u32> {
+            match self {
+                Shape::Dot => None,
+                Shape::Square(side) => side.checked_mul(side),
+                Shape::Box { width, height } => Some(u32::from(width) * u32::from(height)),
+            }
+        }
+    }
+    fn total<A: Area>(shapes: impl IntoIterator<Item = A>) -> u32 {
+        shapes.into_iter().filter_map(A::area).fold(0, u32::wrapping_add)
+    }
+    static WORDS: [&str; 3] = ["one", "three", "eleven"];
+    const PRIMES: [u32; 5] = [2, 3, 5, 7, 11];
+    let captured = Some(Shape::Square(3));
+    check(move |x| {
+        let shapes = [Shape::Dot, Shape::Square(x >> (x % 32)), Shape::Box { width: x as u16, height: 9 }];
+        let (mut n, mut steps) = (u64::from(x % 1000) + 1, 0);
+        while n != 1 {
+            (n, steps) = (if n % 2 == 0 { n / 2 } else { 3 * n + 1 }, steps + 1);
+        }
+        let factors = PRIMES.iter().rev().filter(|&&prime| x % prime == 0).sum::<u32>();
+        [total(shapes.into_iter().chain(captured)), steps, factors, WORDS[x as usize % 3].bytes().map(u32::from).sum()]
+    })
+}
+
+#[test]
+fn wide_integers() -> Result {
+    check(|x| {
+        let n = u128::from(x).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835) >> (x % 128);
+        let (signed, divisor) = (n as i128, i128::from(x as i32) << (x % 70) | 1);
+        let floats = [(n as f32).to_bits().into(), (signed as f64).to_bits().into(), f32::from_bits(x) as i128];
+        [signed / divisor, signed % divisor, signed.saturating_mul(divisor), floats[0], floats[1], floats[2]]
+    })
+}
+
+#[test]
+fn large_and_over_aligned_captures() -> Result {
+    #[derive(Clone, Copy)]
+    #[repr(align(1024))]
+    struct Aligned(u32);
+    let (aligned, medium): (_, [u32; 2000]) = (Aligned(77), std::array::from_fn(|k| mix([k])));
+    let large: [u8; 40_000] = std::array::from_fn(|k| mix([k]) as u8);
+    check(move |x| { aligned }.0 ^ x)?;
+    check(move |x| medium[x as usize % 2000])?;
+    check(move |x| large[x as usize % 40_000])
+}
+
+#[test]
+fn functions_of_other_crates() -> Result {
+    check(|x| {
+        let t = x as f32 / 4e9;
+        let z = (Complex::new(t, 1.0) / Complex::new(2.0, t)).powi(3);
+        let v = glam::Mat3::from_cols_array(&[t, 1., 2., 3., t, 5., 6., 7., 9.]).inverse() * glam::Vec3::new(t, 2., 3.).normalize();
+        let m = nalgebra::Matrix3::new(t, 1., 2., 3., t, 5., 6., 7., 9.);
+        [z.re, z.im, v.x, v.cross(glam::Vec3::Y).z, (m * m.transpose() * nalgebra::Vector3::new(1., t, 2.)).y].map(f32::to_bits)
+    })
+}
+
+macro_rules! every_float_method {
+    ($test:ident $type:ident) => {
+        #[test]
+        fn $test() -> Result {
+            let f = |x: $type, y: $type| {
+                [
+                    x.abs(), x.acos(), x.acosh(), x.asin(), x.asinh(), x.atan(), x.atan2(y), x.atanh(), x.cbrt(), x.ceil(),
+                    x.clamp(-1.0, 1.0), x.copysign(y), x.cos(), x.cosh(), x.div_euclid(y), x.exp(), x.exp2(), x.exp_m1(),
+                    x.floor(), x.fract(), x.hypot(y), x.ln(), x.ln_1p(), x.log(y), x.log10(), x.log2(), x.max(y), x.midpoint(y),
+                    x.min(y), x.mul_add(y, x), x.next_down(), x.next_up(), x.powf(y), x.powi(y as i32), x.recip(), x.rem_euclid(y),
+                    x.round(), x.round_ties_even(), x.signum(), x.sin(), x.sin_cos().1, x.sinh(), x.sqrt(), x.tan(), x.tanh(),
+                    x.to_degrees(), x.to_radians(), x.trunc(), x.total_cmp(&y) as i8 as $type, x.classify() as u8 as $type,
+                ]
+            };
+            let value = |k: usize, salt: usize| mix([k, salt]) as i32 as $type / [3e9, 2e8][k % 2];
+            let found = apply!(f, &tensor([999], |[k]| value(k, 0)), &tensor([999], |[k]| value(k, 1))).to_vec()?;
+            for (k, found) in found.into_iter().enumerate() {
+                for (method, (a, b)) in found.into_iter().zip(f(value(k, 0), value(k, 1))).enumerate() {
+                    let is_near = (a - b).abs() <= 6.0 * $type::EPSILON * b.abs() || a == b || a.is_nan() && b.is_nan();
+                    assert!(is_near, "method {method} of input {k}: {a} is not {b}");
+                }
+            }
+            Ok(())
+        }
+    };
+}
+every_float_method!(every_method_of_f32 f32);
+every_float_method!(every_method_of_f64 f64);
+
+/// The error in units in the last place of `exact`. Infinity stands for 2^128.
+fn ulps(found: f32, exact: f64) -> f64 {
+    if found.is_nan() || exact.is_nan() {
+        return if found.is_nan() == exact.is_nan() { 0.0 } else { f64::INFINITY };
+    }
+    let [found, exact] = [f64::from(found), exact].map(|x| x.clamp(-2f64.powi(128), 2f64.powi(128)));
+    let exponent = (exact.abs().to_bits() >> 52).clamp(1023 - 126, 1023 + 127);
+    (found - exact).abs() / f64::from_bits((exponent - 23) << 52)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn fast_maths_is_within_2_ulp_on_every_input() -> Result {
+    use matx::math::Real;
+    let gpu = Device::cuda(0)?;
+    let error = |[function, bits]: [usize; 2]| {
+        let x = f32::from_bits(bits as u32);
+        let wide = f64::from(x);
+        match function {
+            0 => ulps(fast::exp(x), wide.exp()),
+            1 => ulps(fast::ln(x), wide.ln()),
+            2 => ulps(fast::sin(x), wide.sin()),
+            3 => ulps(fast::cos(x), wide.cos()),
+            4 => ulps(fast::tanh(x), wide.tanh()),
+            _ => ulps(fast::erf(x), Real::erf(wide)),
+        }
+    };
+    let worst = matx::from_fn([6, 1 << 32], error).max().axis(1).to_tensor_on(&gpu)?.to_vec()?;
+    println!("exp, ln, sin, cos, tanh, erf: {worst:.3?} ULP");
+    assert!(worst.iter().all(|&ulps| (0.5..=2.0).contains(&ulps)), "{worst:?}");
+    Ok(())
+}
