@@ -28,9 +28,11 @@ fn run() -> Result<()> {
     let (y, uv) = rgb_to_nv12(&picture, space)?;
     let (y, uv) = (y.to_tensor()?, uv.to_tensor()?);
 
+    // A GPU takes too little time over one frame to measure well.
+    let frames = if y.device().is_gpu() { 100 } else { 1 };
     let mut fused = Tensor::zeros([3, INPUT[0], INPUT[1]])?;
-    support::timed("100 frames in one kernel each", || {
-        (0..100).try_for_each(|_| {
+    support::timed(&format!("{frames} frames in one kernel each"), || {
+        (0..frames).try_for_each(|_| {
             let source = Sampler::new(nv12_to_rgb(&y, &uv, space)?, Linear, Clamp)?;
             to_planes(&mut fused, apply!(normalise, resize(source, INPUT)?))
         })
@@ -38,8 +40,8 @@ fn run() -> Result<()> {
 
     let (mut rgb, mut small) = (Tensor::zeros(FRAME)?, Tensor::zeros(INPUT)?);
     let (mut scaled, mut stepwise) = (Tensor::zeros(INPUT)?, Tensor::zeros(fused.shape())?);
-    support::timed("100 frames in four kernels each", || {
-        (0..100).try_for_each(|_| {
+    support::timed(&format!("{frames} frames in four kernels each"), || {
+        (0..frames).try_for_each(|_| {
             rgb.assign(nv12_to_rgb(&y, &uv, space)?).run()?;
             small.assign(resize(Sampler::new(&rgb, Linear, Clamp)?, INPUT)?).run()?;
             scaled.assign(apply!(normalise, &small)).run()?;

@@ -1,109 +1,96 @@
 //! The workloads, written as a user would write them. Each checks its result before it is timed.
 
+#![allow(dead_code, reason = "each benchmark uses only some of it")]
+
 mod elementwise;
+mod harness;
+mod reductions;
+mod sparse;
 mod video;
+mod warps;
 
-use std::time::Duration;
+use anyhow::Result;
+use matx::f16;
 
-use anyhow::{Result, ensure};
-use matx::prelude::*;
+pub use elementwise::{call_price_with, copy, market};
+pub use harness::{Workload, unit};
 
-/// One job, with its data in place.
-pub struct Workload {
-    /// The fewest bytes that the job must move.
-    pub bytes: usize,
-    pub run: Box<dyn FnMut() -> matx::Result<()>>,
-}
-
-/// Sets a job up for a square of this side.
-pub type Setup = fn(usize) -> Result<Workload>;
+/// Sets a job up.
+pub type Setup = fn() -> Result<Workload>;
 
 /// The side of the usual square.
 pub const SIDE: usize = 8192;
+const SQUARE: [usize; 2] = [SIDE; 2];
+const ODD: [usize; 2] = [SIDE + 1, SIDE - 1];
+const SHORT_ROWS: [usize; 2] = [1 << 24, 3];
+const TEN_TIMES: [usize; 2] = [10 * SIDE, SIDE];
+/// Sixteen 4K frames, one above the other.
+const FRAMES: [usize; 2] = [34560, 3840];
 
-/// The workloads that have targets.
-pub const STANDARD: &[(&str, Setup)] = &[
-    ("chain", elementwise::chain),
-    ("broadcast", elementwise::broadcast),
-    ("indexed", elementwise::indexed),
-    ("yuyv_closure", video::yuyv_closure),
-    ("transpose", elementwise::transpose),
+/// The workloads that have targets, as fractions of a GPU's copy bandwidth.
+pub const STANDARD: &[(&str, f64, Setup)] = &[
+    ("chain", 1.02, || elementwise::chain(SQUARE)),
+    ("broadcast", 0.97, || elementwise::broadcast(SQUARE)),
+    ("indexed", 0.97, || elementwise::indexed(SQUARE)),
+    ("yuyv_closure", 0.60, || video::yuyv_closure(FRAMES)),
+    ("yuyv", 0.85, || video::yuyv(FRAMES)),
+    ("warp_f32", 0.66, || warps::exact::<f32>(SQUARE)),
+    ("warp_rgba8", 0.50, || warps::exact::<[u8; 4]>(SQUARE)),
+    ("warp_rgba8_texture", 0.70, || warps::texture(SQUARE)),
+    ("black_scholes", 1.00, || elementwise::black_scholes(SQUARE)),
+    ("transpose", 0.93, || elementwise::transpose::<f32>(SQUARE)),
+    ("dot", 1.02, || reductions::dot(SQUARE)),
+    ("sum_axis0", 0.97, || reductions::sum::<f32>(SQUARE, 0)),
+    ("sum_axis1", 1.00, || reductions::sum::<f32>(SQUARE, 1)),
+    ("nonzero", 0.62, || sparse::nonzero(SQUARE, 0.1)),
+    ("ragged", 0.85, || sparse::ragged([1 << 20, 64], false)),
+    ("equals", 0.92, || sparse::equals(SQUARE)),
 ];
 
-/// The device's own copy, which every figure is a fraction of.
-pub fn copy(side: usize) -> Result<Workload> {
-    let (source, mut target) = (random([side, side], 1)?.1, Tensor::zeros([side, side])?);
-    Ok(Workload { bytes: 8 * side * side, run: Box::new(move || target.copy_from(&source)) })
-}
-
-impl Workload {
-    /// Runs `job` once, and checks a sample of `output` against `expected` of each position.
-    fn checked<T: Element + Close, R: matx::Rank>(
-        bytes: usize,
-        mut output: matx::TensorOf<T, R>,
-        expected: impl Fn(usize) -> T,
-        job: impl Fn(&mut matx::TensorOf<T, R>) -> matx::Result<()> + 'static,
-    ) -> Result<Workload> {
-        job(&mut output)?;
-        let found = output.to_vec()?;
-        // A prime step visits every column and lane.
-        for k in (0..found.len()).step_by(97).chain([found.len() - 1]) {
-            ensure!(
-                found[k].is_close(expected(k)),
-                "element {k} is {:?}, not {:?}",
-                found[k],
-                expected(k)
-            );
-        }
-        Ok(Workload { bytes, run: Box::new(move || job(&mut output)) })
-    }
-
-    /// The device's time for `count` runs in a row.
-    pub fn time(&mut self, count: u64) -> Result<Duration> {
-        let device = Device::global()?;
-        // Work is queued before the first event, so that the device never waits for the host.
-        (self.run)()?;
-        let start = device.event()?;
-        (0..count).try_for_each(|_| (self.run)())?;
-        Ok(device.event()?.elapsed_since(&start)?)
-    }
-}
-
-/// Equality, but for rounding.
-trait Close: Copy + std::fmt::Debug {
-    fn is_close(self, expected: Self) -> bool;
-}
-
-impl Close for f32 {
-    fn is_close(self, expected: f32) -> bool {
-        (self - expected).abs() <= 1e-4 * expected.abs().max(1.0)
-    }
-}
-
-impl Close for u8 {
-    fn is_close(self, expected: u8) -> bool {
-        self.abs_diff(expected) <= 1
-    }
-}
-
-impl<T: Close, const N: usize> Close for [T; N] {
-    fn is_close(self, expected: Self) -> bool {
-        self.into_iter().zip(expected).all(|(a, b)| a.is_close(b))
-    }
-}
-
-/// Seeded values, on the host and on the device.
-fn filled<T: Element, R: matx::Rank>(
-    shape: R,
-    seed: u64,
-    value: impl Fn(&mut fastrand::Rng) -> T,
-) -> Result<(Vec<T>, matx::TensorOf<T, R>)> {
-    let mut rng = fastrand::Rng::with_seed(seed);
-    let values: Vec<T> = (0..matx::shape::count(shape)?).map(|_| value(&mut rng)).collect();
-    Ok((values.clone(), matx::TensorOf::from_vec(shape, values)?))
-}
-
-/// Values from 0 to 1.
-fn random<R: matx::Rank>(shape: R, seed: u64) -> Result<(Vec<f32>, matx::TensorOf<f32, R>)> {
-    filled(shape, seed, fastrand::Rng::f32)
-}
+/// Other shapes, layouts and types. None should be twice as slow as its neighbour above.
+pub const CLIFFS: &[(&str, Setup)] = &[
+    ("chain_odd", || elementwise::chain(ODD)),
+    ("chain_10x", || elementwise::chain(TEN_TIMES)),
+    ("broadcast_odd", || elementwise::broadcast(ODD)),
+    ("broadcast_short_rows", || elementwise::broadcast(SHORT_ROWS)),
+    ("broadcast_rank5", || elementwise::rank5([16, 32, 32, 64, 64])),
+    ("indexed_odd", || elementwise::indexed(ODD)),
+    ("indexed_short_rows", || elementwise::indexed(SHORT_ROWS)),
+    ("maximum_u8", || elementwise::maximum::<u8>(4 * SIDE * SIDE, [0, 0])),
+    ("maximum_f16", || elementwise::maximum::<f16>(2 * SIDE * SIDE, [0, 0])),
+    ("maximum_f64", || elementwise::maximum::<f64>(SIDE * SIDE, [0, 0])),
+    ("misaligned_source", || elementwise::maximum::<f32>(SIDE * SIDE, [1, 0])),
+    ("misaligned_both", || elementwise::maximum::<f32>(SIDE * SIDE, [1, 1])),
+    ("misaligned_source_u8", || elementwise::maximum::<u8>(4 * SIDE * SIDE, [1, 0])),
+    ("misaligned_both_u8", || elementwise::maximum::<u8>(4 * SIDE * SIDE, [1, 1])),
+    ("transpose_odd", || elementwise::transpose::<f32>(ODD)),
+    ("transpose_short_rows", || elementwise::transpose::<f32>(SHORT_ROWS)),
+    ("transpose_u8", || elementwise::transpose::<u8>([2 * SIDE; 2])),
+    ("transpose_f16", || elementwise::transpose::<f16>([2 * SIDE, SIDE])),
+    ("transpose_f64", || elementwise::transpose::<f64>(SQUARE)),
+    ("yuyv_1080p", || video::yuyv([1080, 1920])),
+    ("yuyv_odd", || video::yuyv([34561, 3838])),
+    ("yuyv_closure_odd", || video::yuyv_closure([34561, 3838])),
+    ("nv12", || video::nv12(FRAMES)),
+    ("warp_f32_odd", || warps::exact::<f32>(ODD)),
+    ("warp_rgb8", || warps::exact::<[u8; 3]>(SQUARE)),
+    ("warp_rgba8_1080p", || warps::exact::<[u8; 4]>([1080, 1920])),
+    ("dot_odd", || reductions::dot(ODD)),
+    ("dot_10x", || reductions::dot(TEN_TIMES)),
+    ("sum_axis0_odd", || reductions::sum::<f32>(ODD, 0)),
+    ("sum_axis1_odd", || reductions::sum::<f32>(ODD, 1)),
+    ("sum_axis0_short_rows", || reductions::sum::<f32>(SHORT_ROWS, 0)),
+    ("sum_axis1_short_rows", || reductions::sum::<f32>(SHORT_ROWS, 1)),
+    ("sum_axis1_rows_of_64", || reductions::sum::<f32>([1 << 20, 64], 1)),
+    ("sum_axis0_u8", || reductions::sum::<u8>([2 * SIDE; 2], 0)),
+    ("sum_axis1_u8", || reductions::sum::<u8>([2 * SIDE; 2], 1)),
+    ("sum_axis1_f16", || reductions::sum::<f16>([2 * SIDE, SIDE], 1)),
+    ("sum_axis1_f64", || reductions::sum::<f64>(SQUARE, 1)),
+    ("argmax_axis1", || reductions::argmax(SQUARE)),
+    ("cumsum_axis0", || reductions::cumsum(SQUARE, 0)),
+    ("cumsum_axis1", || reductions::cumsum(SQUARE, 1)),
+    ("nonzero_dense", || sparse::nonzero(SQUARE, 0.9)),
+    ("ragged_with_check", || sparse::ragged([1 << 20, 64], true)),
+    ("ragged_long_rows", || sparse::ragged([8, 1 << 23], false)),
+    ("equals_odd", || sparse::equals(ODD)),
+];

@@ -1,44 +1,63 @@
 //! Colour conversion.
 
 use anyhow::Result;
+use matx::Tolerance;
+use matx::imaging::{ColorSpace, nv12_to_rgb, yuyv_to_rgb};
 use matx::prelude::*;
 
-use super::{SIDE, Workload, filled};
+use super::harness::{Workload, bits, filled};
 
-/// Sixteen 4K frames, one above the other, at the usual side.
-fn frames(side: usize) -> [usize; 2] {
-    [(34560 * side / SIDE * side / SIDE).max(1), 3840]
-}
+const ONE_LEVEL: Tolerance = Tolerance::new(0.0, 1.0);
 
-/// Pixel `k` of packed YUYV, by BT.601's formulas for limited range.
-fn reference(pairs: &[[u8; 4]], k: usize) -> [u8; 3] {
-    let [y0, u, y1, v] = pairs[k / 2].map(f64::from);
-    let (y, u, v) = (([y0, y1][k % 2] - 16.0) / 219.0, (u - 128.0) / 224.0, (v - 128.0) / 224.0);
+/// BT.601's formulas for limited range.
+fn reference(yuv: [u8; 3]) -> [u8; 3] {
+    let [y, u, v] = yuv.map(f64::from);
+    let (y, u, v) = ((y - 16.0) / 219.0, (u - 128.0) / 224.0, (v - 128.0) / 224.0);
     let (r, b) = (y + 1.402 * v, y + 1.772 * u);
     [r, (y - 0.299 * r - 0.114 * b) / 0.587, b].map(|level| (255.0 * level).round() as u8)
 }
 
-pub fn yuyv_closure(side: usize) -> Result<Workload> {
-    let [height, width] = frames(side);
-    let (host, frame) = filled([height, width / 2], 1, |rng| rng.u32(..).to_le_bytes())?;
-    Workload::checked(
-        5 * height * width,
-        Tensor::zeros([height, width])?,
-        |k| reference(&host, k),
-        move |out| {
-            let pairs = frame.view();
-            out.assign(apply!(
-                move |i, j| {
-                    let [y0, u, y1, v] = pairs[[i, j / 2]];
-                    let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
-                    let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
-                    [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u]
-                        .map(|level| level as u8)
-                },
-                index(0),
-                index(1),
-            ))
-            .run()
-        },
-    )
+fn pair(k: usize) -> [u8; 4] {
+    bits(1, k).to_le_bytes()
+}
+
+fn packed_pixel(k: usize) -> [u8; 3] {
+    reference([2 * (k % 2), 1, 3].map(|byte| pair(k / 2)[byte]))
+}
+
+pub fn yuyv_closure(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let frame = filled([height, width / 2], pair)?;
+    Workload::checked(5 * height * width, shape, (ONE_LEVEL, packed_pixel), move |out| {
+        let pairs = frame.view();
+        out.assign(apply!(
+            move |i, j| {
+                let [y0, u, y1, v] = pairs[[i, j / 2]];
+                let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
+                let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
+                [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u].map(|level| level as u8)
+            },
+            index(0),
+            index(1),
+        ))
+        .run()
+    })
+}
+
+pub fn yuyv(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let frame = filled([height, width / 2], pair)?;
+    Workload::checked(5 * height * width, shape, (ONE_LEVEL, packed_pixel), move |out| {
+        out.assign(yuyv_to_rgb(frame.view().reinterpret()?, ColorSpace::default())?).run()
+    })
+}
+
+pub fn nv12(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let (luma, chroma) = (|k| pair(k)[0], |k| [pair(k)[1], pair(k)[2]]);
+    let (y, uv) = (filled(shape, luma)?, filled([height / 2, width / 2], chroma)?);
+    let expected = |k: usize| {
+        let [u, v] = chroma(k / width / 2 * (width / 2) + k % width / 2);
+        reference([luma(k), u, v])
+    };
+    Workload::checked(9 * height * width / 2, shape, (ONE_LEVEL, expected), move |out| {
+        out.assign(nv12_to_rgb(&y, &uv, ColorSpace::default())?).run()
+    })
 }

@@ -9,7 +9,7 @@ const CHILD: &str = "MATX_TEST_CHILD";
 /// What `Device::global` gives in this environment. The test `name` calls this first.
 fn default_device(name: &str, environment: &[(&str, &str)]) -> String {
     if std::env::var_os(CHILD).is_some() {
-        let answer = Device::global().map_or_else(ToString::to_string, ToString::to_string);
+        let answer = Device::global().map_or_else(|error| error.to_string(), ToString::to_string);
         std::fs::write(std::env::var_os(CHILD).unwrap(), answer).unwrap();
         std::process::exit(0);
     }

@@ -28,7 +28,7 @@ fn the_threads_current_context_is_left_as_it_was() -> Result {
     let stream = own.new_stream()?;
     let work = |device: &Device| -> Result {
         let before = result::ctx::get_current()?;
-        assert_eq!((&Tensor::from_vec_on(device, [2], vec![1, 2])? * 3).sum().item()?, 9);
+        assert_eq!((&Tensor::from_vec_on(device, [2], vec![1i32, 2])? * 3).sum().item()?, 9);
         assert_eq!(result::ctx::get_current()?, before);
         Ok(())
     };

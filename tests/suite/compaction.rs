@@ -46,8 +46,8 @@ fn a_fixed_capacity_keeps_the_first_and_counts_all() -> Result {
 
 #[test]
 fn select_broadcasts_its_mask_and_evaluates_only_what_it_keeps() -> Result {
-    let b = Tensor::from_vec([2, 3], vec![1, 0, 2, 3, 0, 6])?;
-    assert_eq!((6 / &b).select(&row([true, false, true]))?.to_vec()?, [6, 3, 2, 1]);
-    assert_error((6 / &b).select(&row([true, false])), &["[2]", "[2, 3]"]);
+    let b = Tensor::from_vec([2, 3], vec![1i32, 0, 2, 3, 0, 6])?;
+    assert_eq!((6i32 / &b).select(&row([true, false, true]))?.to_vec()?, [6, 3, 2, 1]);
+    assert_error((6i32 / &b).select(&row([true, false])), &["[2]", "[2, 3]"]);
     Ok(())
 }

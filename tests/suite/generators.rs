@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use matx::prelude::*;
 use matx::{Tolerance, assert_close};
 
-use crate::support::{Result, assert_error, assert_same, row, tensor};
+use crate::support::{Result, assert_error, assert_same, tensor};
 
 #[test]
 fn constants_and_ranges() -> Result {
@@ -23,7 +23,7 @@ fn constants_and_ranges() -> Result {
     }
     assert_eq!(matx::linspace(-f64::MAX, f64::MAX, 3).to_vec()?, [-f64::MAX, 0.0, f64::MAX]);
     assert_eq!(matx::logspace(-1.0f32, 2.0, 4).to_vec()?, [0.1, 1.0, 10.0, 100.0]);
-    let (x, y) = matx::meshgrid(&row([1, 2, 3]), &row([10, 20]))?;
+    let (x, y) = matx::meshgrid(matx::arange(1, 4, 1)?, matx::arange(10, 30, 10)?)?;
     assert_eq!((x.shape()?, (x + y).to_vec()?), ([2, 3], vec![11, 12, 13, 21, 22, 23]));
     Ok(())
 }

@@ -120,7 +120,7 @@ fn float_sums_are_accurate_and_repeatable_along_any_axis() -> Result {
 fn variance_survives_a_large_offset() -> Result {
     let b = tensor([200_000], |[k]| 1e6 + (k % 4) as f32);
     assert!((b.var().item()? - 1.25).abs() < 1e-5);
-    assert_eq!(row([1, 2, 3]).std().ddof(1).item()?, 1.0);
+    assert_eq!(row([1i32, 2, 3]).std().ddof(1).item()?, 1.0);
     assert!(row([1.0, f32::INFINITY]).var().item()?.is_nan() && row([2.0f32]).var().ddof(1).item()?.is_nan());
     Ok(())
 }

@@ -1,0 +1,58 @@
+"""Runs the roofline benchmark and every peer that this machine has, and prints one table.
+
+    python3 benches/peers/compare.py [--roofline BINARY] [--json FILE]
+
+On a GPU a figure is a fraction of copy bandwidth. On the CPU it is milliseconds.
+"""
+
+import argparse
+import importlib
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+
+def run_roofline(binary):
+    command = [binary] if binary else "cargo matx bench --bench roofline --".split()
+    with tempfile.TemporaryDirectory() as folder:
+        times = Path(folder, "times.json")
+        subprocess.run([*command, "--times", times], check=True, stdout=sys.stderr)
+        return json.loads(times.read_text())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--roofline", help="a built roofline benchmark, on a machine with no Rust")
+    parser.add_argument("--json", type=Path, help="also write the table here")
+    options = parser.parse_args()
+
+    report = run_roofline(options.roofline)
+    on_gpu = report["device"] != "cpu"
+    rows = {workload["name"]: workload for workload in report["workloads"]}
+    for name in ["on_torch", "on_cupy", "on_toolkit"] if on_gpu else ["on_numpy", "on_opencv"]:
+        try:
+            peer = importlib.import_module(name)
+        except ImportError as error:
+            print(f"skipping {name}: {error}", file=sys.stderr)
+            continue
+        for program, workload, seconds in peer.measure():
+            rows[workload]["seconds"][program] = seconds
+
+    def figure(row, seconds):
+        return row["bytes"] / seconds / report["copy"] if on_gpu else seconds * 1e3
+
+    table = {name: {program: figure(row, s) for program, s in row["seconds"].items()} for name, row in rows.items()}
+    programs = list(dict.fromkeys(["matx", *(program for row in table.values() for program in row)]))
+    print(f"{report['device']}, copy {report['copy'] / 1e9:.0f} GB/s\n")
+    print("| Workload | " + " | ".join(programs) + " |\n|---" + "|--:" * len(programs) + "|")
+    for name, row in table.items():
+        cells = [f"{row[program]:.{2 if on_gpu else 0}f}" if program in row else "–" for program in programs]
+        print(f"| `{name}` | " + " | ".join(cells) + " |")
+    if options.json:
+        options.json.write_text(json.dumps({"device": report["device"], "table": table}, indent=1))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""CUB and NPP, through the two programs beside this file, where nvcc can build them."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+if not shutil.which("nvcc"):
+    raise ImportError("nvcc was not found")
+
+PROGRAMS = {"CUB": ["cub.cu", "--extended-lambda"], "NPP": ["npp.cu", "-lnppicc", "-lnppig", "-lnppc"]}
+
+
+def measure():
+    for program, arguments in PROGRAMS.items():
+        with tempfile.TemporaryDirectory() as folder:
+            binary = Path(folder, "peer")
+            command = ["nvcc", "-O3", "-std=c++17", "-arch=native", "-o", binary, *arguments]
+            if subprocess.run(command, cwd=Path(__file__).parent).returncode != 0:
+                print(f"skipping {program}: it did not build", file=sys.stderr)
+                continue
+            for line in subprocess.check_output([binary], text=True).splitlines():
+                name, seconds = line.split()
+                yield program, name, float(seconds)
