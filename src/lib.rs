@@ -65,3 +65,12 @@ pub mod prelude {
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};
 }
+
+/// The programs in the manual are tested too.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/expressions.md")]
+#[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/imaging.md")]
+#[doc = include_str!("../docs/embedding.md")]
+struct Manual;

@@ -1,6 +1,6 @@
 //! The workloads, written as a user would write them. Each checks its result before it is timed.
 
-#![allow(dead_code, reason = "each benchmark uses only some of it")]
+#![allow(dead_code, unused_imports, reason = "each benchmark uses only some of it")]
 
 mod elementwise;
 mod harness;

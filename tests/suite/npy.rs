@@ -52,7 +52,7 @@ fn bad_files_are_clear_errors() -> Result {
     assert_error(load(&file("<f4", false, "(1000000000000000,)", &[0; 4])), &["truncated", "holds 1"]);
     let huge = file("<f4", false, "(4294967296, 4294967296)", &[]);
     assert_error(Tensor::<f32, 2>::load_npy(&huge), &["overflows"]);
-    for (bytes, words) in [(&b"\x93NUMPY\x01\x00\x76\x00{"[..], "truncated"), (b"", "truncated"), (b"1,2,3\n4,5,6\n", "not a valid .npy")] {
+    for (bytes, words) in [(&b"\x93NUMPY\x01\x00\x76\x00{"[..], "truncated"), (b"", "not a valid .npy"), (b"1,2,3\n4,5,6\n", "not a valid .npy")] {
         std::fs::write(&huge, bytes)?;
         assert_error(load(&huge), &[words, &huge.path().to_string_lossy()]);
     }

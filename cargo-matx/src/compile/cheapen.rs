@@ -3,7 +3,7 @@
 //! LLVM spells out the clamping of Rust's `as`, and converts small integers on a unit that runs at an
 //! eighth of the speed. Pixel code is mostly such conversions.
 
-use crate::llvm::{Attribute, Builder, Module, Opcode, Type, Value};
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 pub fn cheapen(module: &Module) {
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {
@@ -44,17 +44,8 @@ fn to_float(cast: Value, extension: Opcode, sign: char) -> Option<Value> {
     })
 }
 
-/// One PTX instruction from a 32-bit register to another, which the optimiser may move or merge.
+/// One PTX instruction from a 32-bit register to another.
 fn assembly(builder: &Builder, instruction: &str, operand: Value, result: Type) -> Value {
-    let ty = result.function(&[operand.ty()]);
     let constraints = if result == Type::float() { "=f,r" } else { "=r,f" };
-    let call = builder.call_as(
-        ty,
-        ty.assembly(&format!("{instruction} $0, $1;"), constraints),
-        &[operand],
-    );
-    ["memory", "nounwind", "willreturn"]
-        .iter()
-        .for_each(|flag| call.add_call_attribute(Attribute::flag(flag)));
-    call
+    builder.pure_assembly(&format!("{instruction} $0, $1;"), constraints, result, &[operand])
 }

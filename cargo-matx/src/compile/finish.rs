@@ -10,7 +10,7 @@ pub fn emit(module: Module, target: &Target) -> Result<String> {
     module.calls_of(names::FENCE).into_iter().for_each(|call| call.replace(call.ty().zero()));
     // Optimising can bring in intrinsics of its own, and nothing may be left for a linker to find.
     let code = module.functions().into_iter().flat_map(Value::instructions);
-    // The only assembly left is what `cheapen` wrote.
+    // The only assembly left is our own.
     if let Some(cause) =
         code.filter_map(validate::forbidden).find(|cause| !matches!(cause, Cause::Assembly(_)))
     {

@@ -24,6 +24,7 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
         );
         replace_address(call, pointer);
     }
+    textures(module);
     shared_memory(module)?;
     wrap(module, body, identity)
 }
@@ -36,6 +37,18 @@ fn replace_address(call: Value, pointer: Value) {
         user.replace(generic);
     }
     call.replace(builder.cast(Opcode::PTR_TO_INT, generic, call.ty()));
+}
+
+/// Spells out texture reads. NVPTX crashes on its own intrinsic if the handle comes through a phi.
+fn textures(module: &Module) {
+    for (axes, point, inputs) in [(2, "$5, $6", "f,f"), (3, "$5, $6, $7, $7", "f,f,f")] {
+        for call in module.calls_of(&format!("llvm.nvvm.tex.unified.{axes}d.v4f32.f32")) {
+            let text = format!("tex.{axes}d.v4.f32.f32 {{$0, $1, $2, $3}}, [$4, {{{point}}}];");
+            let constraints = format!("=f,=f,=f,=f,l,{inputs}");
+            let builder = Builder::before(call);
+            call.replace(builder.pure_assembly(&text, &constraints, call.ty(), &call.arguments()));
+        }
+    }
 }
 
 /// One block of shared memory, as large and as aligned as the greatest request.

@@ -1,6 +1,6 @@
 //! Making instructions. On constant operands, most of these give a constant instead.
 
-use super::{Block, Opcode, Raw, Type, UNNAMED, Value, calls, context, ffi};
+use super::{Attribute, Block, Opcode, Raw, Type, UNNAMED, Value, calls, context, ffi};
 
 pub struct Builder(Raw);
 
@@ -57,6 +57,16 @@ impl Builder {
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {
         self.call_as(function.value_type(), function, arguments)
+    }
+
+    /// Inline assembly that depends only on its operands, so the optimiser may move or merge it.
+    pub fn pure_assembly(&self, text: &str, constraints: &str, result: Type, operands: &[Value]) -> Value {
+        let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
+        let call = self.call_as(ty, ty.assembly(text, constraints), operands);
+        for flag in ["memory", "nounwind", "willreturn"] {
+            call.add_call_attribute(Attribute::flag(flag));
+        }
+        call
     }
 }
 

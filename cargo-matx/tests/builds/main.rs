@@ -8,6 +8,7 @@
 mod commands;
 mod differential;
 mod generator;
+mod installed;
 mod modes;
 mod project;
 mod refusals;
