@@ -16,9 +16,12 @@ fn call_price(spot: f32, strike: f32, years: f32, rate: f32, volatility: f32) ->
 }
 
 fn run() -> Result<()> {
-    let between = |low: f32, high: f32, seed| (matx::uniform([1 << 20], seed) * (high - low) + low).to_tensor();
+    let between = |low: f32, high: f32, seed| {
+        (matx::uniform([1 << 20], seed) * (high - low) + low).to_tensor()
+    };
     let (spot, strike) = (between(50.0, 150.0, 1)?, between(50.0, 150.0, 2)?);
-    let (years, rate, volatility) = (between(0.1, 2.0, 3)?, between(0.0, 0.1, 4)?, between(0.1, 0.5, 5)?);
+    let (years, rate, volatility) =
+        (between(0.1, 2.0, 3)?, between(0.0, 0.1, 4)?, between(0.1, 0.5, 5)?);
 
     let spread = &volatility * years.sqrt();
     let d1 = ((&spot / &strike).ln() + &rate * &years) / spread + spread * 0.5;

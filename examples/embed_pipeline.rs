@@ -34,7 +34,10 @@ impl Camera {
         let stream = context.new_stream()?;
         // SAFETY: each frame overwrites the staging memory, and a `Lane` drops its device first.
         let (staging, device) = unsafe {
-            (context.alloc_pinned(FRAME_BYTES)?, Device::from_raw(context.cu_ctx().cast(), stream.cu_stream().cast())?)
+            (
+                context.alloc_pinned(FRAME_BYTES)?,
+                Device::from_raw(context.cu_ctx().cast(), stream.cu_stream().cast())?,
+            )
         };
         Ok((Camera::Gpu { frame: stream.alloc_zeros(FRAME_BYTES)?, stream, staging }, device))
     }
@@ -85,8 +88,14 @@ fn run() -> Result<()> {
     for frame in 0..FRAMES + 2 {
         let lane = &mut lanes[frame % 2];
         if let Some(earlier) = frame.checked_sub(2) {
-            let (found, expected) = (lane.result.as_slice()?, ColorSpace::default().decoder()([level(earlier), 128, 128]));
-            ensure!([found[0], found[found.len() - 1]] == [expected; 2], "frame {earlier} is wrong");
+            let (found, expected) = (
+                lane.result.as_slice()?,
+                ColorSpace::default().decoder()([level(earlier), 128, 128]),
+            );
+            ensure!(
+                [found[0], found[found.len() - 1]] == [expected; 2],
+                "frame {earlier} is wrong"
+            );
         }
         if frame < FRAMES {
             lane.start(level(frame))?;

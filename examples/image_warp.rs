@@ -16,7 +16,9 @@ fn warp<S: Sample<2>>(source: S, matrix: Homography) -> Result<Tensor<S::Pixel, 
     let (backward, [height, width]) = (matrix.backward()?, source.shape());
     let mut warped = Tensor::zeros([height, width])?;
     support::timed(&format!("warped {width}x{height}"), || {
-        warped.assign(apply!(move |i, j| source.pixel(backward.at([i, j])), index(0), index(1))).run()
+        warped
+            .assign(apply!(move |i, j| source.pixel(backward.at([i, j])), index(0), index(1)))
+            .run()
     })?;
     Ok(warped)
 }
@@ -60,7 +62,8 @@ enum BorderName {
 }
 
 fn parse_matrix(text: &str) -> Result<Homography> {
-    let entries = text.split(',').map(|entry| entry.trim().parse()).collect::<Result<Vec<f64>, _>>()?;
+    let entries =
+        text.split(',').map(|entry| entry.trim().parse()).collect::<Result<Vec<f64>, _>>()?;
     ensure!(entries.len() == 9, "it needs 9 numbers, not {}", entries.len());
     Ok(Homography(entries.as_chunks().0.try_into()?))
 }
@@ -71,7 +74,8 @@ where
     DynamicImage: From<ImageBuffer<P, Vec<P::Subpixel>>>,
 {
     let picture = from_image(Device::global()?, &picture)?;
-    let matrix = options.homography.unwrap_or(Homography::rotation(options.rotate, picture.shape()));
+    let matrix =
+        options.homography.unwrap_or(Homography::rotation(options.rotate, picture.shape()));
     let filter = [Filter::Nearest, Filter::Linear, Filter::Cubic][options.filter as usize];
     let black = Border::Constant(Pixel::from_channels(|_| Channel::from_f32(0.0)));
     let border = [black, Border::Clamp, Border::Wrap, Border::Reflect][options.border as usize];
@@ -101,7 +105,11 @@ fn read(path: &Path) -> Result<DynamicImage> {
     let format = image::guess_format(&bytes).context("it is not a PNG or JPEG picture")?;
     ensure!(format != ImageFormat::Jpeg || is_whole_jpeg(&bytes), "it is truncated");
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
-    ensure!(decoder.total_bytes() <= 1 << 32, "its {:?} pixels take more than 4 GiB", decoder.dimensions());
+    ensure!(
+        decoder.total_bytes() <= 1 << 32,
+        "its {:?} pixels take more than 4 GiB",
+        decoder.dimensions()
+    );
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder).context("it is truncated or damaged")?;
     picture.apply_orientation(orientation);

@@ -14,17 +14,23 @@ const INPUT: [usize; 2] = [640, 640];
 
 /// To the statistics of ImageNet.
 fn normalise([r, g, b]: [u8; 3]) -> [f16; 3] {
-    let scaled = |level: u8, mean: f32, deviation: f32| f16::from_f32((f32::from(level) - mean) * (1.0 / deviation));
+    let scaled = |level: u8, mean: f32, deviation: f32| {
+        f16::from_f32((f32::from(level) - mean) * (1.0 / deviation))
+    };
     [scaled(r, 123.675, 58.395), scaled(g, 116.28, 57.12), scaled(b, 103.53, 57.375)]
 }
 
-fn to_planes(planar: &mut Tensor<f16, 3>, pixels: Expr<impl Op<Item = [f16; 3]>>) -> matx::Result<()> {
+fn to_planes(
+    planar: &mut Tensor<f16, 3>,
+    pixels: Expr<impl Op<Item = [f16; 3]>>,
+) -> matx::Result<()> {
     let [mut red, mut green, mut blue] = planar.view_mut().unstack()?;
     (&mut red, &mut green, &mut blue).assign(apply!(|[r, g, b]: [f16; 3]| (r, g, b), pixels)).run()
 }
 
 fn run() -> Result<()> {
-    let (picture, space) = (from_image(Device::global()?, &support::test_picture(FRAME))?, ColorSpace::default());
+    let (picture, space) =
+        (from_image(Device::global()?, &support::test_picture(FRAME))?, ColorSpace::default());
     let (y, uv) = rgb_to_nv12(&picture, space)?;
     let (y, uv) = (y.to_tensor()?, uv.to_tensor()?);
 

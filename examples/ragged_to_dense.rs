@@ -48,8 +48,9 @@ fn read_splits(file: Reader) -> Result<Vec<i64>> {
 }
 
 fn densify<T: Npy + std::str::FromStr, R: Rank>(values: Reader, options: &Options) -> Result<()> {
-    let fill: T = parse(&options.fill)
-        .with_context(|| format!("--fill {} does not fit dtype {}", options.fill, values.dtype()))?;
+    let fill: T = parse(&options.fill).with_context(|| {
+        format!("--fill {} does not fit dtype {}", options.fill, values.dtype())
+    })?;
     let values = values.read::<T, R>(Device::global()?)?;
     let splits = read_splits(Reader::open(&options.splits)?)?;
     let splits = Tensor::from_vec([splits.len()], splits)?;

@@ -14,10 +14,18 @@ use matx::interop::image::{from_image, to_image};
 use matx::prelude::*;
 
 /// `frame` has a `[y0, u, y1, v]` for each pair of pixels.
-fn convert(rgb: &mut Tensor<[u8; 3], 2>, frame: View<[u8; 4], 2>, space: ColorSpace) -> matx::Result<()> {
+fn convert(
+    rgb: &mut Tensor<[u8; 3], 2>,
+    frame: View<[u8; 4], 2>,
+    space: ColorSpace,
+) -> matx::Result<()> {
     let [kr, kg, kb] = space.matrix.weights().map(|weight| weight as f32);
     let [black, luma_levels, chroma_levels] = space.range.levels().map(|levels| levels as f32);
-    let (gain, rv, bu) = (255.0 / luma_levels, 510.0 * (1.0 - kr) / chroma_levels, 510.0 * (1.0 - kb) / chroma_levels);
+    let (gain, rv, bu) = (
+        255.0 / luma_levels,
+        510.0 * (1.0 - kr) / chroma_levels,
+        510.0 * (1.0 - kb) / chroma_levels,
+    );
     let (gu, gv) = (bu * kb / kg, rv * kr / kg);
 
     rgb.assign(apply!(
@@ -88,7 +96,12 @@ impl Frames {
 
     fn next(&mut self, frame: &mut Vec<u8>) -> Result<bool> {
         frame.clear();
-        let read = self.source.by_ref().take(self.frame_bytes).read_to_end(frame).context("cannot read the input")?;
+        let read = self
+            .source
+            .by_ref()
+            .take(self.frame_bytes)
+            .read_to_end(frame)
+            .context("cannot read the input")?;
         self.check(self.count * self.frame_bytes + read as u64)?;
         self.count += u64::from(read > 0);
         Ok(read > 0)
@@ -103,7 +116,11 @@ fn run(options: Options) -> Result<()> {
     let (device, [height, width]) = (Device::global()?, options.size.unwrap_or([720, 1280]));
     ensure!(width % 2 == 0, "YUYV needs an even width, but the size is {width}x{height}");
     let pitch = options.pitch.map_or(2 * width, |pitch| pitch as usize);
-    ensure!(pitch >= 2 * width, "a pitch of {pitch} bytes is less than the {} in a row of {width} pixels", 2 * width);
+    ensure!(
+        pitch >= 2 * width,
+        "a pitch of {pitch} bytes is less than the {} in a row of {width} pixels",
+        2 * width
+    );
 
     let mut frames = Frames {
         source: Box::new(io::stdin()),
@@ -114,20 +131,23 @@ fn run(options: Options) -> Result<()> {
     match &options.input {
         Some(path) if path == Path::new("-") => {}
         Some(path) => {
-            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            let file =
+                File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
             let about = file.metadata()?;
             about.is_file().then(|| frames.check(about.len())).transpose()?;
             frames.source = Box::new(file);
         }
         None => {
             let picture = from_image(device, &support::test_picture([height, width]))?;
-            frames.source = Box::new(io::Cursor::new(rgb_to_yuyv(&picture, space)?.to_vec()?.into_flattened()));
+            frames.source =
+                Box::new(io::Cursor::new(rgb_to_yuyv(&picture, space)?.to_vec()?.into_flattened()));
         }
     }
 
     let mut host = Vec::new();
     frames.next(&mut host)?;
-    let (mut bytes, mut rgb) = (Tensor::from_vec([host.len()], host.clone())?, Tensor::zeros([height, width])?);
+    let (mut bytes, mut rgb) =
+        (Tensor::from_vec([host.len()], host.clone())?, Tensor::zeros([height, width])?);
     if options.output != Path::new("-") {
         let frame = bytes.view().pitched([height, width / 2], pitch)?;
         support::timed(&format!("converted {width}x{height}"), || convert(&mut rgb, frame, space))?;
@@ -143,7 +163,9 @@ fn run(options: Options) -> Result<()> {
         convert(&mut rgb, bytes.view().pitched([height, width / 2], pitch)?, space)?;
         rgb.copy_to_slice(&mut pixels)?;
         let mut out = io::stdout().lock();
-        out.write_all(pixels.as_flattened()).and_then(|()| out.flush()).context("cannot write the output")?;
+        out.write_all(pixels.as_flattened())
+            .and_then(|()| out.flush())
+            .context("cannot write the output")?;
         let (count, seconds, has_more) = (frames.count, start.elapsed(), frames.next(&mut host)?);
         if std::mem::replace(&mut reported, seconds.as_secs()) < seconds.as_secs() || !has_more {
             eprintln!("converted {count} frames on {device} in {seconds:.1?}");

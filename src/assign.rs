@@ -37,7 +37,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
         }
         match self.device.gpu() {
             // SAFETY: the destination is ours alone, and every view is on the host.
-            None => unsafe { cpu::assign(&assignment) },
+            None => unsafe { cpu::assign(&assignment, reads) },
             // SAFETY: the same on this GPU, whose stream orders the kernel with all other uses.
             Some(gpu) => with_kernel(&assignment, reads, |launch, _| unsafe { gpu.launch(launch) }),
         }

@@ -23,7 +23,9 @@ enum Owner {
     Nothing,
     Host(Layout),
     /// Page-locked host memory, which the device's driver gave.
-    Pinned { _memory: Owned },
+    Pinned {
+        _memory: Owned,
+    },
     /// The allocation, which starts before `address` if that had to be aligned further.
     Gpu(RangeInclusive<usize>),
 }
@@ -51,7 +53,10 @@ impl Buffer {
             // SAFETY: the size is not zero.
             let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
             if address == 0 {
-                return Err(Error::OutOfMemory { bytes: layout.size(), device: device.to_string() });
+                return Err(Error::OutOfMemory {
+                    bytes: layout.size(),
+                    device: device.to_string(),
+                });
             }
             prefer_huge_pages(address, layout.size());
             return Ok(buffer(address, Owner::Host(layout)));

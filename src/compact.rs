@@ -48,12 +48,19 @@ pub trait Compact: Operand {
     ///
     /// # Errors
     /// As for [`Assign::run`](crate::Assign::run), or if `coordinates` has not one row for each axis.
-    fn nonzero_into(self, coordinates: &mut Tensor<i64, 2>, count: &mut Tensor<i64, 0>) -> Result<()>
+    fn nonzero_into(
+        self,
+        coordinates: &mut Tensor<i64, 2>,
+        count: &mut Tensor<i64, 0>,
+    ) -> Result<()>
     where
         Self::Item: math::Cast<bool>,
     {
         let ((mask, shape), room) = (sized(self.cast::<bool>())?, coordinates.shape());
-        ensure!(room[0] == Self::Shape::N, "shape {room:?} cannot hold coordinates within {shape:?}");
+        ensure!(
+            room[0] == Self::Shape::N,
+            "shape {room:?} cannot hold coordinates within {shape:?}"
+        );
         let ((mask, reads), device) = (Source::to(mask, shape)?, coordinates.device());
         device.check_holds(reads.homes.and(Homes::One(count.device().home())))?;
         // SAFETY: the device holds the mask and both tensors, which are borrowed exclusively.
@@ -125,7 +132,8 @@ impl<'a> Marked<'a> {
         mask: Source<O, R>,
     ) -> Result<(Self, usize)> {
         let (mailbox, mut count) = (device.gpu().map(|gpu| gpu.mailbox()).transpose()?, 0i64);
-        let total = mailbox.as_ref().map_or((&raw mut count).expose_provenance(), |mailbox| mailbox.slot());
+        let total =
+            mailbox.as_ref().map_or((&raw mut count).expose_provenance(), |mailbox| mailbox.slot());
         // SAFETY: the slot or the local is ours, and is read once the device has written it.
         unsafe {
             let marked = Marked::new(device, mask, total)?;
@@ -148,13 +156,15 @@ impl<'a> Marked<'a> {
     /// # Safety
     /// `into` is on the device, has a row for each axis, and is used by nothing else.
     unsafe fn coordinates<R: Rank>(&self, shape: R, into: &Tensor<i64, 2>) -> Result<()> {
-        let (unravel, address, [_, columns]) = (Unravel::new(shape), into.buffer.address, into.shape());
+        let (unravel, address, [_, columns]) =
+            (Unravel::new(shape), into.buffer.address, into.shape());
         // SAFETY: column `k` lies within the tensor.
         unsafe {
             self.emit(columns, move |k, position| {
                 let index = unravel.index(position);
                 for axis in 0..R::N {
-                    element::<i64>(address, axis.wrapping_mul(columns).wrapping_add(k)).write(index[axis] as i64);
+                    element::<i64>(address, axis.wrapping_mul(columns).wrapping_add(k))
+                        .write(index[axis] as i64);
                 }
             })
         }

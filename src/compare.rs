@@ -82,7 +82,11 @@ pub trait Compare: Operand {
 
 impl<X: Operand> Compare for X {}
 
-fn apart<A: Op<Item: Close>, B: Op<Item = A::Item>>(a: A, b: B, tolerance: Tolerance) -> impl Op<Item = bool> {
+fn apart<A: Op<Item: Close>, B: Op<Item = A::Item>>(
+    a: A,
+    b: B,
+    tolerance: Tolerance,
+) -> impl Op<Item = bool> {
     apply(move |(a, b): (A::Item, A::Item)| !a.is_close(b, tolerance), (Expr(a), Expr(b))).0
 }
 

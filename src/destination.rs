@@ -65,7 +65,10 @@ pub unsafe trait Destination {
 
     /// Sets each element to that of `source`, which is broadcast to this shape. It is an operand,
     /// a [`Reduction`](crate::Reduction) or a [`Scan`](crate::Scan).
-    fn assign<X: Root<ItemOf<Self>, K>, K>(&mut self, source: X) -> Assign<'_, Self::Sink, X::Node> {
+    fn assign<X: Root<ItemOf<Self>, K>, K>(
+        &mut self,
+        source: X,
+    ) -> Assign<'_, Self::Sink, X::Node> {
         // SAFETY: the `Assign` holds the borrow.
         let (sink, _, device) = unsafe { self.parts() };
         Assign::new(device, sink, source.into_root())

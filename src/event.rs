@@ -37,7 +37,11 @@ impl Device {
             // SAFETY: the stream is the handle's own.
             unsafe { gpu.mark(gpu.stream, true) }
         };
-        Ok(Event { point: self.gpu().map(mark).transpose()?, made: Instant::now(), device: self.clone() })
+        Ok(Event {
+            point: self.gpu().map(mark).transpose()?,
+            made: Instant::now(),
+            device: self.clone(),
+        })
     }
 
     /// Makes all later work on this device wait for `event`. On a GPU the host does not wait.

@@ -45,7 +45,8 @@ impl Device {
     /// If a graph is being recorded, or the driver fails.
     pub unsafe fn wait_for_stream(&self, stream: *mut c_void) -> Result<()> {
         // SAFETY: promised by the caller.
-        let order = |gpu: &Gpu| unsafe { gpu.hold_back(gpu.stream, &gpu.mark(stream.addr(), false)?) };
+        let order =
+            |gpu: &Gpu| unsafe { gpu.hold_back(gpu.stream, &gpu.mark(stream.addr(), false)?) };
         self.gpu().map_or(Ok(()), order)
     }
 
@@ -58,7 +59,8 @@ impl Device {
     /// If a graph is being recorded, or the driver fails.
     pub unsafe fn hand_over_to_stream(&self, stream: *mut c_void) -> Result<()> {
         // SAFETY: promised by the caller.
-        let order = |gpu: &Gpu| unsafe { gpu.hold_back(stream.addr(), &gpu.mark(gpu.stream, false)?) };
+        let order =
+            |gpu: &Gpu| unsafe { gpu.hold_back(stream.addr(), &gpu.mark(gpu.stream, false)?) };
         self.gpu().map_or(Ok(()), order)
     }
 
@@ -105,7 +107,11 @@ impl Device {
     where
         [usize; N]: Rank,
     {
-        let raw = self.strided(first.expose_provenance(), shape, <[usize; N]>::each(|k| byte_strides[k]))?;
+        let raw = self.strided(
+            first.expose_provenance(),
+            shape,
+            <[usize; N]>::each(|k| byte_strides[k]),
+        )?;
         // SAFETY: promised by the caller.
         Ok(unsafe { ViewOf::from_strided(raw) })
     }

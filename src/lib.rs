@@ -44,7 +44,6 @@ pub use compact::Compact;
 pub use compare::Compare;
 #[doc(hidden)]
 pub use compare::mismatch;
-pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
 pub use destination::{Destination, ItemOf, Root};
 pub use device::Device;
 pub use display::Printed;
@@ -55,13 +54,17 @@ pub use graph::Graph;
 pub use matx_core::*;
 pub use matx_macros::Element;
 pub use pinned::Pinned;
+pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
 pub use tensor::{Tensor, TensorOf};
 pub use view_mut::{ViewMut, ViewMutOf};
 
 /// Everything that writing and running an expression needs.
 pub mod prelude {
-    pub use crate::{Aggregate, Compact, Compare, Destination, Elementwise, Evaluate, Op, Reduce, SharedViews, Views};
     pub use crate::imaging::Sample;
+    pub use crate::{
+        Aggregate, Compact, Compare, Destination, Elementwise, Evaluate, Op, Reduce, SharedViews,
+        Views,
+    };
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};
 }

@@ -49,11 +49,15 @@ impl Reader {
         let mut file = BufReader::new(File::open(path).map_err(|why| unreadable(path, why))?);
         // The parser multiplies the lengths unchecked, which panics in a dev build.
         let header = cpu::catch(|| NpyHeader::from_reader(&mut file));
-        let header = header.map_err(|_| unreadable(path, "its shape overflows"))?.map_err(|why| match why.kind() {
-            ErrorKind::UnexpectedEof => unreadable(path, "it is truncated, inside its header"),
-            ErrorKind::InvalidData => unreadable(path, format!("it is not a valid .npy file: {why}")),
-            _ => unreadable(path, why),
-        })?;
+        let header = header.map_err(|_| unreadable(path, "its shape overflows"))?.map_err(
+            |why| match why.kind() {
+                ErrorKind::UnexpectedEof => unreadable(path, "it is truncated, inside its header"),
+                ErrorKind::InvalidData => {
+                    unreadable(path, format!("it is not a valid .npy file: {why}"))
+                }
+                _ => unreadable(path, why),
+            },
+        )?;
         Ok(Reader { path: path.into(), header, file })
     }
 
@@ -79,7 +83,10 @@ impl Reader {
     pub fn read<T: Npy, R: Rank>(self, device: &Device) -> Result<TensorOf<T, R>> {
         let lens = self.shape();
         if lens.len() != R::N {
-            return Err(unreadable(&self.path, format!("it has shape {lens:?}, not rank {}", R::N)));
+            return Err(unreadable(
+                &self.path,
+                format!("it has shape {lens:?}, not rank {}", R::N),
+            ));
         }
         TensorOf::from_vec_on(device, R::from_fn(|k| lens[k]), self.read_vec()?)
     }
@@ -91,7 +98,10 @@ impl Reader {
     pub fn read_vec<T: Npy>(mut self) -> Result<Vec<T>> {
         let (lens, dtype, path) = (self.shape(), self.dtype(), self.path.clone());
         if !self.holds::<T>() {
-            return Err(unreadable(&path, format!("it has dtype {dtype}, not `{}`", type_name::<T>())));
+            return Err(unreadable(
+                &path,
+                format!("it has dtype {dtype}, not `{}`", type_name::<T>()),
+            ));
         }
         let len = shape::count(&lens).map_err(|why| unreadable(&path, why))?;
         let truncated = |held: u64| {
@@ -100,9 +110,9 @@ impl Reader {
         };
         // A pipe has no length. There, memory grows only as elements arrive.
         let length = self.file.get_ref().metadata().ok().filter(|about| about.is_file());
-        let held = length.zip(self.file.stream_position().ok()).map(|(about, start)| {
-            about.len().saturating_sub(start) / size_of::<T>().max(1) as u64
-        });
+        let held = length
+            .zip(self.file.stream_position().ok())
+            .map(|(about, start)| about.len().saturating_sub(start) / size_of::<T>().max(1) as u64);
         if let Some(held) = held.filter(|&held| held < len as u64) {
             return Err(truncated(held));
         }
@@ -158,10 +168,14 @@ impl<T: Npy, R: Rank> TensorOf<T, R> {
 /// If writing fails, or `shape` has another number of elements.
 pub fn write<T: Npy>(mut to: impl Write, shape: &[usize], values: &[T]) -> io::Result<()> {
     if shape::count(shape) != Ok(values.len()) {
-        return Err(io::Error::other(format!("shape {shape:?} does not have {} elements", values.len())));
+        return Err(io::Error::other(format!(
+            "shape {shape:?} does not have {} elements",
+            values.len()
+        )));
     }
     let shape: Vec<u64> = shape.iter().map(|&len| len as u64).collect();
-    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(&mut to).begin_nd()?;
+    let mut writer =
+        WriteOptions::new().default_dtype().shape(&shape).writer(&mut to).begin_nd()?;
     writer.extend(values.iter().copied())?;
     writer.finish()?;
     to.flush()

@@ -40,7 +40,12 @@ impl<T: Element> Pinned<T> {
     /// # Errors
     /// If the size overflows or memory runs out.
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
-        Ok(Pinned { last_copy: None, buffer: Buffer::pinned::<T>(device, len)?, len, element: PhantomData })
+        Ok(Pinned {
+            last_copy: None,
+            buffer: Buffer::pinned::<T>(device, len)?,
+            len,
+            element: PhantomData,
+        })
     }
 
     /// Whether no copy is in progress, so that reading or writing would not wait.
@@ -58,7 +63,9 @@ impl<T: Element> Pinned<T> {
     pub fn as_slice(&self) -> Result<&[T]> {
         self.last_copy.as_ref().map_or(Ok(()), Event::synchronize)?;
         // SAFETY: the elements are initialised, and a new copy would need `&mut self`.
-        Ok(unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(self.buffer.address), self.len) })
+        Ok(unsafe {
+            slice::from_raw_parts(ptr::with_exposed_provenance(self.buffer.address), self.len)
+        })
     }
 
     /// The elements, to write, once the last copy is done.

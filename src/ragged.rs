@@ -27,15 +27,22 @@ impl<S: Op<Item: Position, Rank = [usize; 1]>> RowSplits<S> {
         let (splits, [len]) = sized(splits)?;
         ensure!(len > 0, "there are no row splits: split 0 must be 0, even with no rows");
         let is_bad = gather("splits", (splits,), [len], move |(splits,), [k]| {
-            let (split, before) = (splits.eval([k]).to_i64(), splits.eval([k.saturating_sub(1)]).to_i64());
-            let (low, high) = (if k + 1 == len { values as i64 } else { 0 }, if k == 0 { 0 } else { values as i64 });
+            let (split, before) =
+                (splits.eval([k]).to_i64(), splits.eval([k.saturating_sub(1)]).to_i64());
+            let (low, high) = (
+                if k + 1 == len { values as i64 } else { 0 },
+                if k == 0 { 0 } else { values as i64 },
+            );
             split < before || split < low || split > high
         });
         if let Some([k]) = is_bad.find_nonzero()? {
             let (split, before) = (item_at(splits, [k])?, item_at(splits, [k.saturating_sub(1)])?);
             ensure!(k > 0 || split.to_i64() == 0, "row split 0 is {split}, but splits start at 0");
             ensure!(split >= before, "row split {k} is {split}, less than the {before} before it");
-            ensure!(false, "row split {k} is {split}, but the splits must end at the {values} values");
+            ensure!(
+                false,
+                "row split {k} is {split}, but the splits must end at the {values} values"
+            );
         }
         Ok(RowSplits { splits, values })
     }
@@ -115,7 +122,11 @@ where
         (splits.eval([row + 1]).to_i64() - splits.eval([row]).to_i64()) as usize > columns
     });
     if let Some([row]) = is_long.find_nonzero()? {
-        ensure!(false, "row splits {row} and {} are further apart than the {columns} columns", row + 1);
+        ensure!(
+            false,
+            "row splits {row} and {} are further apart than the {columns} columns",
+            row + 1
+        );
     }
     Ok(rows)
 }

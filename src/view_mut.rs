@@ -132,7 +132,10 @@ impl<'a, T: Element, R: Rank> ViewMutOf<'a, T, R> {
     /// If the length of that axis is not `K`.
     pub fn unstack<const K: usize>(self) -> Result<[ViewMutOf<'a, T, Smaller<R>>; K]> {
         let shape = self.shape();
-        ensure!(shape.as_ref().first() == Some(&K), "cannot unstack shape {shape:?} into {K} parts");
+        ensure!(
+            shape.as_ref().first() == Some(&K),
+            "cannot unstack shape {shape:?} into {K} parts"
+        );
         // The copies of `self` are each cut down to a different position.
         Ok(std::array::from_fn(|k| ViewMutOf { ..self }.slice(s![k]).expect("it is on the axis")))
     }
@@ -143,7 +146,11 @@ impl<'a, T: Element> ViewMut<'a, T, 1> {
     ///
     /// # Errors
     /// If the bytes are too few, have gaps or are misaligned, or the pitch is shorter than a row.
-    pub fn pitched<U: Element>(self, shape: [usize; 2], pitch_bytes: usize) -> Result<ViewMut<'a, U, 2>> {
+    pub fn pitched<U: Element>(
+        self,
+        shape: [usize; 2],
+        pitch_bytes: usize,
+    ) -> Result<ViewMut<'a, U, 2>> {
         let raw = self.raw.pitched(shape, pitch_bytes)?;
         // SAFETY: the rows lie apart within the same bytes, and any bytes are both a `T` and a `U`.
         Ok(unsafe { ViewMutOf::from_strided(raw, self.device) })

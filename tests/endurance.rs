@@ -32,9 +32,15 @@ static ALLOCATOR: Counting = Counting;
 /// The bytes in use on the heap, in the whole process, and on the GPU.
 fn in_use(device: &Device) -> anyhow::Result<[usize; 3]> {
     device.synchronize()?;
-    let pages = std::fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).unwrap().parse::<usize>()?;
-    let on_gpu = device.is_gpu().then(|| cudarc::driver::CudaContext::new(0)?.mem_get_info()).transpose()?;
-    Ok([LIVE_BYTES.load(Ordering::Relaxed), pages * 4096, on_gpu.map_or(0, |(free, total)| total - free)])
+    let pages =
+        std::fs::read_to_string("/proc/self/statm")?.split(' ').nth(1).unwrap().parse::<usize>()?;
+    let on_gpu =
+        device.is_gpu().then(|| cudarc::driver::CudaContext::new(0)?.mem_get_info()).transpose()?;
+    Ok([
+        LIVE_BYTES.load(Ordering::Relaxed),
+        pages * 4096,
+        on_gpu.map_or(0, |(free, total)| total - free),
+    ])
 }
 
 #[test]

@@ -21,24 +21,44 @@ fn batch(device: &Device, mut launch: impl FnMut() -> Result<()>) -> Result<f64>
 
 /// Prints both times, and returns ours over the driver's.
 pub fn ratio(device: &Device) -> Result<f64> {
-    let (a, b, mut out) = (Tensor::<f32, 1>::zeros([1024])?, Tensor::zeros([1024])?, Tensor::zeros([1024])?);
-    let (context, stream) = device.raw_context().zip(device.raw_stream()).context("it is no GPU")?;
+    let (a, b, mut out) =
+        (Tensor::<f32, 1>::zeros([1024])?, Tensor::zeros([1024])?, Tensor::zeros([1024])?);
+    let (context, stream) =
+        device.raw_context().zip(device.raw_stream()).context("it is no GPU")?;
     let (mut raw, mut ours, mut address) = (Vec::new(), Vec::new(), a.view().address());
     // SAFETY: the device keeps the context and the stream, and the kernel takes three words.
     unsafe {
         result::ctx::set_current(context.cast())?;
-        let function = result::module::get_function(result::module::load_data(EMPTY.as_ptr().cast())?, c"empty".into())?;
+        let function = result::module::get_function(
+            result::module::load_data(EMPTY.as_ptr().cast())?,
+            c"empty".into(),
+        )?;
         let mut parameters = [(&raw mut address).cast(); 3];
         for _ in 0..101 {
             result::ctx::set_current(context.cast())?;
-            let launch = || Ok(result::launch_kernel(function, (1, 1, 1), (256, 1, 1), 0, stream.cast(), &mut parameters)?);
+            let launch = || {
+                Ok(result::launch_kernel(
+                    function,
+                    (1, 1, 1),
+                    (256, 1, 1),
+                    0,
+                    stream.cast(),
+                    &mut parameters,
+                )?)
+            };
             raw.push(batch(device, launch)?);
             // A program that uses only matx has no current context, so each run must enter it.
             result::ctx::set_current(std::ptr::null_mut())?;
             ours.push(batch(device, || Ok(out.assign(&a + &b).run()?))?);
         }
     }
-    let [raw, ours] = [raw, ours].map(|mut times| *times.select_nth_unstable_by(50, f64::total_cmp).1);
-    println!("\nrun() takes {:.2} µs and a raw launch {:.2} µs: {:.2} times (target 1.25)", ours * 1e6, raw * 1e6, ours / raw);
+    let [raw, ours] =
+        [raw, ours].map(|mut times| *times.select_nth_unstable_by(50, f64::total_cmp).1);
+    println!(
+        "\nrun() takes {:.2} µs and a raw launch {:.2} µs: {:.2} times (target 1.25)",
+        ours * 1e6,
+        raw * 1e6,
+        ours / raw
+    );
     Ok(ours / raw)
 }

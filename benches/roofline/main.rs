@@ -38,17 +38,27 @@ fn main() -> Result<()> {
     let peak = copy.bytes as f64 / copy.seconds()?;
     drop(copy);
     println!("{device}: a copy moves {:.0} GB/s\n", peak / 1e9);
-    println!("{:24}{:>12}{:>8}{:>9}  {}", "workload", "µs", "GB/s", "of copy", if device.is_gpu() { "target" } else { "" });
+    println!(
+        "{:24}{:>12}{:>8}{:>9}  {}",
+        "workload",
+        "µs",
+        "GB/s",
+        "of copy",
+        if device.is_gpu() { "target" } else { "" }
+    );
 
     let standard = STANDARD.iter().map(|&(name, target, setup)| (name, Some(target), setup));
     let cliffs = CLIFFS.iter().filter(|_| options.cliffs).map(|&(name, setup)| (name, None, setup));
-    let is_chosen = |name: &str| options.names.is_empty() || options.names.iter().any(|start| name.starts_with(start));
+    let is_chosen = |name: &str| {
+        options.names.is_empty() || options.names.iter().any(|start| name.starts_with(start))
+    };
     let (mut fractions, mut times) = (BTreeMap::new(), Vec::new());
     for (name, target, setup) in standard.chain(cliffs).filter(|entry| is_chosen(entry.0)) {
         let mut workload = setup().with_context(|| format!("{name} failed its check"))?;
         let (bytes, seconds) = (workload.bytes as f64, workload.seconds()?);
         drop(workload);
-        let (fraction, mut programs) = (bytes / seconds / peak, BTreeMap::from([("matx", seconds)]));
+        let (fraction, mut programs) =
+            (bytes / seconds / peak, BTreeMap::from([("matx", seconds)]));
         print!("{name:24}{:12.1}{:8.0}{fraction:9.3}", seconds * 1e6, bytes / seconds / 1e9);
         if !device.is_gpu() {
             for (peer, mut workload) in rust_peers::of(name) {
@@ -65,7 +75,10 @@ fn main() -> Result<()> {
 
     let launch_ratio = device.is_gpu().then(|| launch::ratio(device)).transpose()?;
     let reports = [
-        (options.json, json!({ "device": device.to_string(), "fractions": fractions, "launch_ratio": launch_ratio })),
+        (
+            options.json,
+            json!({ "device": device.to_string(), "fractions": fractions, "launch_ratio": launch_ratio }),
+        ),
         (options.times, json!({ "device": device.to_string(), "copy": peak, "workloads": times })),
     ];
     for (path, report) in reports {

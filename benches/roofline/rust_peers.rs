@@ -29,38 +29,77 @@ pub fn of(workload: &str) -> Vec<(&'static str, Workload)> {
         "chain" => {
             let inputs = [1, 2, 3, 4].map(square);
             let ([a, b, c, d], [e, f, g, h]) = (inputs.clone(), inputs);
-            let zip = job(move |out| Zip::from(out).and(&a).and(&b).and(&c).and(&d).par_for_each(|out, a, b, c, d| *out = a * b + c * d - 2.0));
+            let zip = job(move |out| {
+                Zip::from(out)
+                    .and(&a)
+                    .and(&b)
+                    .and(&c)
+                    .and(&d)
+                    .par_for_each(|out, a, b, c, d| *out = a * b + c * d - 2.0)
+            });
             vec![(ZIP, zip), ("ndarray operators", job(move |out| *out = &e * &f + &g * &h - 2.0))]
         }
         "broadcast" => {
-            let (a, row, col) = (square(1), array([1, SIDE], |k| unit(2, k)), array([SIDE, 1], |k| unit(3, k)));
-            vec![(ZIP, job(move |out| {
-                Zip::from(out.rows_mut()).and(a.rows()).and(col.column(0)).par_for_each(|out, a, &col| {
-                    Zip::from(out).and(a).and(row.row(0)).for_each(|out, a, row| *out = a * row + col);
-                });
-            }))]
+            let (a, row, col) =
+                (square(1), array([1, SIDE], |k| unit(2, k)), array([SIDE, 1], |k| unit(3, k)));
+            vec![(
+                ZIP,
+                job(move |out| {
+                    Zip::from(out.rows_mut()).and(a.rows()).and(col.column(0)).par_for_each(
+                        |out, a, &col| {
+                            Zip::from(out)
+                                .and(a)
+                                .and(row.row(0))
+                                .for_each(|out, a, row| *out = a * row + col);
+                        },
+                    );
+                }),
+            )]
         }
         "indexed" => {
             let a = square(1);
-            vec![(ZIP, job(move |out| Zip::indexed(out).and(&a).par_for_each(|(i, j), out, x| *out = x + (i + j) as f32)))]
+            vec![(
+                ZIP,
+                job(move |out| {
+                    Zip::indexed(out)
+                        .and(&a)
+                        .par_for_each(|(i, j), out, x| *out = x + (i + j) as f32)
+                }),
+            )]
         }
         "dot" => {
             let (a, b) = (square(1), square(2));
-            vec![(ZIP, job(move |out| {
-                out[[0, 0]] = Zip::from(a.rows()).and(b.rows()).par_fold(|| 0.0, |sum, a, b| sum + a.dot(&b), |x, y| x + y);
-            }))]
+            vec![(
+                ZIP,
+                job(move |out| {
+                    out[[0, 0]] = Zip::from(a.rows()).and(b.rows()).par_fold(
+                        || 0.0,
+                        |sum, a, b| sum + a.dot(&b),
+                        |x, y| x + y,
+                    );
+                }),
+            )]
         }
         "black_scholes" => {
             unsafe extern "C" {
                 /// The C library's, which std's own unstable `erf` calls.
                 safe fn erff(x: f32) -> f32;
             }
-            let inputs = [0, 1, 2, 3, 4].map(|which| (0..SIDE * SIDE).map(|k| market(which, k)).collect::<Vec<_>>());
-            vec![("a loop over std", job(move |out| {
-                out.as_slice_mut().expect("it is packed").par_iter_mut().enumerate().for_each(|(k, out)| {
-                    *out = call_price_with((f32::ln, f32::exp, |x| erff(x)), inputs.each_ref().map(|input| input[k]));
-                });
-            }))]
+            let inputs = [0, 1, 2, 3, 4]
+                .map(|which| (0..SIDE * SIDE).map(|k| market(which, k)).collect::<Vec<_>>());
+            vec![(
+                "a loop over std",
+                job(move |out| {
+                    out.as_slice_mut().expect("it is packed").par_iter_mut().enumerate().for_each(
+                        |(k, out)| {
+                            *out = call_price_with(
+                                (f32::ln, f32::exp, |x| erff(x)),
+                                inputs.each_ref().map(|input| input[k]),
+                            );
+                        },
+                    );
+                }),
+            )]
         }
         _ => Vec::new(),
     }

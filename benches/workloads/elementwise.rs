@@ -21,7 +21,9 @@ pub fn copy() -> Result<Workload> {
 pub fn chain(shape: [usize; 2]) -> Result<Workload> {
     let (a, b, c, d) = (random(shape, 1)?, random(shape, 2)?, random(shape, 3)?, random(shape, 4)?);
     let expected = |k| unit(1, k) * unit(2, k) + unit(3, k) * unit(4, k) - 2.0;
-    Workload::checked(20 * a.len(), shape, (EXACT, expected), move |out| out.assign(&a * &b + &c * &d - 2.0).run())
+    Workload::checked(20 * a.len(), shape, (EXACT, expected), move |out| {
+        out.assign(&a * &b + &c * &d - 2.0).run()
+    })
 }
 
 pub fn broadcast(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
@@ -29,13 +31,17 @@ pub fn broadcast(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
     let expected = |k| unit(1, k) * unit(2, k % width) + unit(3, k / width);
     // With short rows, the column is too large to leave out.
     let bytes = 8 * a.len() + if width < 64 { 4 * height } else { 0 };
-    Workload::checked(bytes, shape, (EXACT, expected), move |out| out.assign(&a * &row + &col).run())
+    Workload::checked(bytes, shape, (EXACT, expected), move |out| {
+        out.assign(&a * &row + &col).run()
+    })
 }
 
 pub fn rank5(shape @ [_, b, c, d, e]: [usize; 5]) -> Result<Workload> {
     let (a, scale) = (random(shape, 1)?, random([b, 1, d, 1], 2)?);
     let expected = |k| unit(1, k) * unit(2, k / (c * d * e) % b * d + k / e % d);
-    Workload::checked(8 * a.len(), shape, (EXACT, expected), move |out| out.assign(&a * &scale).run())
+    Workload::checked(8 * a.len(), shape, (EXACT, expected), move |out| {
+        out.assign(&a * &scale).run()
+    })
 }
 
 pub fn indexed(shape @ [_, width]: [usize; 2]) -> Result<Workload> {
@@ -54,28 +60,43 @@ where
 }
 
 /// The source and the destination start at these offsets into their tensors.
-pub fn maximum<T: Element + Close + Debug + PartialOrd>(len: usize, [from, to]: [usize; 2]) -> Result<Workload>
+pub fn maximum<T: Element + Close + Debug + PartialOrd>(
+    len: usize,
+    [from, to]: [usize; 2],
+) -> Result<Workload>
 where
     f32: Cast<T>,
 {
     let (a, floor) = (filled([from + len], |k| percent::<T>(1, k))?, 50f32.convert());
-    let expected = |k: usize| k.checked_sub(to).map_or(0f32.convert(), |k| matx::math::maximum(percent(1, from + k), floor));
+    let expected = |k: usize| {
+        k.checked_sub(to)
+            .map_or(0f32.convert(), |k| matx::math::maximum(percent(1, from + k), floor))
+    };
     Workload::checked(2 * size_of::<T>() * len, [to + len], (EXACT, expected), move |out| {
         out.view_mut().slice(s![to..])?.assign(a.slice(s![from..])?.maximum(floor)).run()
     })
 }
 
-pub fn transpose<T: Element + Close + Debug>(shape @ [height, width]: [usize; 2]) -> Result<Workload>
+pub fn transpose<T: Element + Close + Debug>(
+    shape @ [height, width]: [usize; 2],
+) -> Result<Workload>
 where
     f32: Cast<T>,
 {
-    let (a, expected) = (filled(shape, |k| percent::<T>(1, k))?, |k| percent(1, k % height * width + k / height));
-    Workload::checked(2 * size_of::<T>() * a.len(), [width, height], (EXACT, expected), move |out| out.assign(a.t()).run())
+    let (a, expected) =
+        (filled(shape, |k| percent::<T>(1, k))?, |k| percent(1, k % height * width + k / height));
+    Workload::checked(
+        2 * size_of::<T>() * a.len(),
+        [width, height],
+        (EXACT, expected),
+        move |out| out.assign(a.t()).run(),
+    )
 }
 
 /// The spot, strike, years, rate or volatility of option `k`.
 pub fn market(which: usize, k: usize) -> f32 {
-    [50.0, 50.0, 0.1, 0.0, 0.1][which] + [100.0, 100.0, 1.9, 0.1, 0.4][which] * unit(which as u64, k)
+    [50.0, 50.0, 0.1, 0.0, 0.1][which]
+        + [100.0, 100.0, 1.9, 0.1, 0.4][which] * unit(which as u64, k)
 }
 
 /// The price of a call, with these versions of `ln`, `exp` and `erf`.
@@ -92,13 +113,20 @@ pub fn call_price_with(
 
 pub fn black_scholes(shape: [usize; 2]) -> Result<Workload> {
     let input = |which| filled(shape, move |k| market(which, k));
-    let (spot, strike, years, rate, volatility) = (input(0)?, input(1)?, input(2)?, input(3)?, input(4)?);
+    let (spot, strike, years, rate, volatility) =
+        (input(0)?, input(1)?, input(2)?, input(3)?, input(4)?);
     let erf = |x: f32| Real::erf(f64::from(x)) as f32;
-    let expected = |k| call_price_with((f32::ln, f32::exp, erf), [0, 1, 2, 3, 4].map(|which| market(which, k)));
+    let expected = |k| {
+        call_price_with((f32::ln, f32::exp, erf), [0, 1, 2, 3, 4].map(|which| market(which, k)))
+    };
     Workload::checked(24 * spot.len(), shape, (Tolerance::new(0.0, 1e-4), expected), move |out| {
         out.assign(apply!(
             |s, k, t, r, v| call_price_with((fast::ln, fast::exp, fast::erf), [s, k, t, r, v]),
-            &spot, &strike, &years, &rate, &volatility
+            &spot,
+            &strike,
+            &years,
+            &rate,
+            &volatility
         ))
         .run()
     })

@@ -28,7 +28,10 @@ pub fn unit(seed: u64, k: usize) -> f32 {
 }
 
 /// A tensor with `value` of each row-major position, made on the device.
-pub fn filled<T: Element, R: Rank>(shape: R, value: impl Fn(usize) -> T + Copy + Send + Sync) -> Result<TensorOf<T, R>> {
+pub fn filled<T: Element, R: Rank>(
+    shape: R,
+    value: impl Fn(usize) -> T + Copy + Send + Sync,
+) -> Result<TensorOf<T, R>> {
     let mut tensor = TensorOf::zeros(shape)?;
     tensor.view_mut().flatten()?.assign(apply(value, index(0))).run()?;
     Ok(tensor)
@@ -49,8 +52,14 @@ pub fn check<T: Element + Close + Debug>(
     let [len] = found.shape();
     // An odd step visits every lane, and starting from the end includes the tail.
     let step = (len / count) | 1;
-    for (k, value) in (0..len).rev().step_by(step).zip(found.slice(s![..;-(step as i64)])?.to_vec()?) {
-        ensure!(value.is_close(expected(k), tolerance), "element {k} is {value:?}, not {:?}", expected(k));
+    for (k, value) in
+        (0..len).rev().step_by(step).zip(found.slice(s![..;-(step as i64)])?.to_vec()?)
+    {
+        ensure!(
+            value.is_close(expected(k), tolerance),
+            "element {k} is {value:?}, not {:?}",
+            expected(k)
+        );
     }
     Ok(())
 }

@@ -16,7 +16,9 @@ const ROUNDING: Tolerance = Tolerance::new(1e-5, 0.0);
 pub fn dot(shape: [usize; 2]) -> Result<Workload> {
     let (a, b) = (random(shape, 1)?, random(shape, 2)?);
     let total: f64 = (0..a.len()).into_par_iter().map(|k| f64::from(unit(1, k) * unit(2, k))).sum();
-    Workload::checked(8 * a.len(), [], (ROUNDING, |_| total as f32), move |out| out.assign((&a * &b).sum()).run())
+    Workload::checked(8 * a.len(), [], (ROUNDING, |_| total as f32), move |out| {
+        out.assign((&a * &b).sum()).run()
+    })
 }
 
 /// The positions of a line along `axis`.
@@ -32,24 +34,37 @@ where
 {
     let value = |k| Cast::<T>::convert(4.0 * unit(1, k));
     let (a, lines) = (filled(shape, value)?, shape[1 - axis]);
-    let expected = |k| line(shape, axis, k).map(|k| Cast::<f64>::convert(value(k))).sum::<f64>().convert();
+    let expected =
+        |k| line(shape, axis, k).map(|k| Cast::<f64>::convert(value(k))).sum::<f64>().convert();
     let tolerance = if size_of::<T::Sum>() == 2 { Tolerance::new(1e-3, 0.0) } else { ROUNDING };
     // With short rows, the results are too many to leave out.
-    let bytes = size_of::<T>() * a.len() + if shape[axis] <= 64 { size_of::<T::Sum>() * lines } else { 0 };
-    Workload::checked(bytes, [lines], (tolerance, expected), move |out| out.assign(a.sum().axis(axis)).run())
+    let bytes =
+        size_of::<T>() * a.len() + if shape[axis] <= 64 { size_of::<T::Sum>() * lines } else { 0 };
+    Workload::checked(bytes, [lines], (tolerance, expected), move |out| {
+        out.assign(a.sum().axis(axis)).run()
+    })
 }
 
 pub fn argmax(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
     let a = random(shape, 1)?;
-    let expected = |i: usize| (0..width).rev().max_by_key(|j| unit(1, i * width + j).to_bits()).map_or(0, |j| j as i64);
-    Workload::checked(4 * a.len(), [height], (Tolerance::EXACT, expected), move |out| out.assign(a.argmax().axis(1)).run())
+    let expected = |i: usize| {
+        (0..width).rev().max_by_key(|j| unit(1, i * width + j).to_bits()).map_or(0, |j| j as i64)
+    };
+    Workload::checked(4 * a.len(), [height], (Tolerance::EXACT, expected), move |out| {
+        out.assign(a.argmax().axis(1)).run()
+    })
 }
 
 pub fn cumsum(shape: [usize; 2], axis: usize) -> Result<Workload> {
     let a = random(shape, 1)?;
     let expected = |k: usize| {
         let index = [k / shape[1], k % shape[1]];
-        line(shape, axis, index[1 - axis]).take(index[axis] + 1).map(|k| f64::from(unit(1, k))).sum::<f64>() as f32
+        line(shape, axis, index[1 - axis])
+            .take(index[axis] + 1)
+            .map(|k| f64::from(unit(1, k)))
+            .sum::<f64>() as f32
     };
-    Workload::checked(8 * a.len(), shape, (ROUNDING, expected), move |out| out.assign(a.cumsum(axis)).run())
+    Workload::checked(8 * a.len(), shape, (ROUNDING, expected), move |out| {
+        out.assign(a.cumsum(axis)).run()
+    })
 }

@@ -34,7 +34,8 @@ pub fn yuyv_closure(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
                 let [y0, u, y1, v] = pairs[[i, j / 2]];
                 let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
                 let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
-                [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u].map(|level| level as u8)
+                [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u]
+                    .map(|level| level as u8)
             },
             index(0),
             index(1),

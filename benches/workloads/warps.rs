@@ -5,7 +5,9 @@ use std::fmt::Debug;
 
 use anyhow::Result;
 use matx::Tolerance;
-use matx::imaging::{Channel, Clamp, Homography, Linear, Pixel, Sampler, Texture, warp_perspective};
+use matx::imaging::{
+    Channel, Clamp, Homography, Linear, Pixel, Sampler, Texture, warp_perspective,
+};
 use matx::math::Close;
 use matx::prelude::*;
 
@@ -13,10 +15,16 @@ use super::harness::{Workload, bits, filled};
 
 /// From an output pixel to a source pixel.
 fn backward([height, width]: [usize; 2]) -> [[f64; 3]; 3] {
-    let ((sin, cos), x, y) = (10f64.to_radians().sin_cos(), width as f64 / 2.0, height as f64 / 2.0);
+    let ((sin, cos), x, y) =
+        (10f64.to_radians().sin_cos(), width as f64 / 2.0, height as f64 / 2.0);
     let shift = |sign: f64| [[1.0, 0.0, sign * x], [0.0, 1.0, sign * y], [0.0, 0.0, 1.0]];
-    let product = |a: [[f64; 3]; 3], b: [[f64; 3]; 3]| from_fn(|i| from_fn(|j| (0..3).map(|k| a[i][k] * b[k][j]).sum()));
-    product(product(shift(1.0), [[cos, -sin, 0.0], [sin, cos, 0.0], [1e-5, 5e-6, 1.0]]), shift(-1.0))
+    let product = |a: [[f64; 3]; 3], b: [[f64; 3]; 3]| {
+        from_fn(|i| from_fn(|j| (0..3).map(|k| a[i][k] * b[k][j]).sum()))
+    };
+    product(
+        product(shift(1.0), [[cos, -sin, 0.0], [sin, cos, 0.0], [1e-5, 5e-6, 1.0]]),
+        shift(-1.0),
+    )
 }
 
 fn pixel<P: Pixel>(k: usize) -> P {
@@ -24,12 +32,24 @@ fn pixel<P: Pixel>(k: usize) -> P {
 }
 
 fn reference<P: Pixel>(shape @ [height, width]: [usize; 2], k: usize) -> P {
-    let [x, y, w] = backward(shape).map(|row| row[0] * (k % width) as f64 + row[1] * (k / width) as f64 + row[2]);
-    let taps = |at: f64, len: usize| [0.0, 1.0].map(|d| ((at.floor() + d).clamp(0.0, len as f64 - 1.0) as usize, 1.0 - (at.floor() + d - at).abs()));
+    let [x, y, w] = backward(shape)
+        .map(|row| row[0] * (k % width) as f64 + row[1] * (k / width) as f64 + row[2]);
+    let taps = |at: f64, len: usize| {
+        [0.0, 1.0].map(|d| {
+            (
+                (at.floor() + d).clamp(0.0, len as f64 - 1.0) as usize,
+                1.0 - (at.floor() + d - at).abs(),
+            )
+        })
+    };
     P::from_channels(|channel| {
-        let value = |i: usize, j: usize| f64::from(pixel::<P>(i * width + j).channel(channel).to_f32());
-        let row = |i| taps(x / w, width).map(|(j, weight)| weight * value(i, j)).iter().sum::<f64>();
-        Channel::from_f32(taps(y / w, height).map(|(i, weight)| weight * row(i)).iter().sum::<f64>() as f32)
+        let value =
+            |i: usize, j: usize| f64::from(pixel::<P>(i * width + j).channel(channel).to_f32());
+        let row =
+            |i| taps(x / w, width).map(|(j, weight)| weight * value(i, j)).iter().sum::<f64>();
+        Channel::from_f32(
+            taps(y / w, height).map(|(i, weight)| weight * row(i)).iter().sum::<f64>() as f32,
+        )
     })
 }
 
@@ -44,7 +64,10 @@ pub fn exact<P: Pixel + Close + Debug>(shape: [usize; 2]) -> Result<Workload> {
 
 pub fn texture(shape: [usize; 2]) -> Result<Workload> {
     let texture = Texture::array(&filled(shape, pixel::<[u8; 4]>)?, Linear, Clamp)?;
-    let (matrix, expected) = (Homography(backward(shape)).inverse()?, (Tolerance::new(0.0, 2.0), |k| reference(shape, k)));
+    let (matrix, expected) = (
+        Homography(backward(shape)).inverse()?,
+        (Tolerance::new(0.0, 2.0), |k| reference(shape, k)),
+    );
     Workload::checked(8 * shape[0] * shape[1], shape, expected, move |out| {
         out.assign(warp_perspective(texture.sampler(), matrix, shape)?).run()
     })

@@ -47,9 +47,18 @@ fn main() {
     for profile in ["dev", "release"] {
         let source = example("yuyv_to_rgb.rs");
         assert!(source.contains("+ 0.5;"));
-        let edit = |k| project.write("examples/yuyv.rs", &source.replace("+ 0.5;", &format!("+ 0.5{k}{};", std::process::id())));
-        let [plain, ours] = rebuilds(&project, &format!("build --example yuyv --profile {profile}"), 5, edit);
-        println!("edit, {profile}: {ours:.2} s, against {plain:.2} s plain: {:.2} times", ours / plain);
+        let edit = |k| {
+            project.write(
+                "examples/yuyv.rs",
+                &source.replace("+ 0.5;", &format!("+ 0.5{k}{};", std::process::id())),
+            )
+        };
+        let [plain, ours] =
+            rebuilds(&project, &format!("build --example yuyv --profile {profile}"), 5, edit);
+        println!(
+            "edit, {profile}: {ours:.2} s, against {plain:.2} s plain: {:.2} times",
+            ours / plain
+        );
     }
     for expressions in [50, 100, 200] {
         let source = generator::program(expressions, 1);
@@ -62,6 +71,9 @@ fn main() {
         };
         let [plain, ours] = rebuilds(&project, "build --bin differential", 1, relink);
         let each = 1e3 * (ours - plain) / expressions as f64;
-        println!("{expressions} expressions: {:.1} s for device code, {each:.0} ms each", ours - plain);
+        println!(
+            "{expressions} expressions: {:.1} s for device code, {each:.0} ms each",
+            ours - plain
+        );
     }
 }

@@ -11,9 +11,16 @@ use matx::prelude::*;
 /// # Safety
 /// `values` has `len` elements, and `message` has room for 256 bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn apply_gamma(values: *mut f32, len: usize, gamma: f32, message: *mut c_char) -> i32 {
+pub unsafe extern "C" fn apply_gamma(
+    values: *mut f32,
+    len: usize,
+    gamma: f32,
+    message: *mut c_char,
+) -> i32 {
     // SAFETY: promised by the caller.
-    let (values, message) = unsafe { (slice::from_raw_parts_mut(values, len), slice::from_raw_parts_mut(message.cast(), 256)) };
+    let (values, message) = unsafe {
+        (slice::from_raw_parts_mut(values, len), slice::from_raw_parts_mut(message.cast(), 256))
+    };
     let mut work = || -> matx::Result<String> {
         let mut tensor = Tensor::from_vec([len], values.to_vec())?;
         tensor.map_inplace(move |x| x.powf(gamma)).run()?;

@@ -28,7 +28,10 @@ pub fn timed<T>(what: &str, mut work: impl FnMut() -> matx::Result<T>) -> Result
 }
 
 /// Writes a whole file. If that fails, there is no new file, and any old one is untouched.
-pub fn write_file(path: &Path, bytes: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+pub fn write_file(
+    path: &Path,
+    bytes: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
+) -> Result<()> {
     let fill = |file: &File| -> Result<()> {
         let mut writer = BufWriter::new(file);
         bytes(&mut writer)?;
@@ -40,7 +43,8 @@ pub fn write_file(path: &Path, bytes: impl FnOnce(&mut BufWriter<&File>) -> Resu
             return fill(&File::create(path)?);
         }
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let file = tempfile::Builder::new().make_in(path.with_file_name(""), |name| File::create_new(name))?;
+        let file = tempfile::Builder::new()
+            .make_in(path.with_file_name(""), |name| File::create_new(name))?;
         fill(file.as_file())?;
         Ok(file.persist(path).map(drop)?)
     };
@@ -51,7 +55,9 @@ pub fn write_file(path: &Path, bytes: impl FnOnce(&mut BufWriter<&File>) -> Resu
 
 /// Writes a picture in the format that its name says.
 pub fn write_image(path: &Path, picture: impl Into<image::DynamicImage>) -> Result<()> {
-    write_file(path, |file| Ok(picture.into().write_to(file, image::ImageFormat::from_path(path)?)?))
+    write_file(path, |file| {
+        Ok(picture.into().write_to(file, image::ImageFormat::from_path(path)?)?)
+    })
 }
 
 /// `WxH`, as `[height, width]`.

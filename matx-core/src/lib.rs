@@ -29,9 +29,12 @@ pub use error::ShapeError;
 pub use expr::Expr;
 pub use functions::{Elementwise, where_};
 pub use generators::*;
-pub use mappings::{Pad, Position, concat, downsample, fftshift, ifftshift, kron, meshgrid, outer, pad, repeat, roll, stack, take, tile, upsample};
-pub use math::Tolerance;
 pub use half::{bf16, f16};
+pub use mappings::{
+    Pad, Position, concat, downsample, fftshift, ifftshift, kron, meshgrid, outer, pad, repeat,
+    roll, stack, take, tile, upsample,
+};
+pub use math::Tolerance;
 pub use nodes::{apply, apply_idx, index, index_of};
 pub use num_complex::Complex;
 pub use op::{IntoOp, Op, OpOf, Operand, RankOf, Visitor};

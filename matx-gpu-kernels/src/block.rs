@@ -34,7 +34,8 @@ impl Team {
     #[inline(always)]
     pub fn locate(self, thread: impl Thread) -> (usize, usize) {
         let (id, (stride, end)) = (thread.thread_idx_x(), self.bits());
-        let team = id & stride.wrapping_sub(1) | (id & end.wrapping_neg()).wrapping_shr(self.len_log2);
+        let team =
+            id & stride.wrapping_sub(1) | (id & end.wrapping_neg()).wrapping_shr(self.len_log2);
         (team, (id & end.wrapping_sub(1)).wrapping_shr(self.stride_log2))
     }
 
@@ -44,66 +45,93 @@ impl Team {
         let stride = 1usize.wrapping_shl(self.stride_log2);
         (stride, stride.wrapping_shl(self.len_log2))
     }
-
-    #[inline(always)]
-    fn spans_warps(self) -> bool {
-        self.len_log2 > 0 && self.bits().1 > WARP_THREADS
-    }
 }
 
-/// Combines one value from each member of a team.
+/// Combines a few values from each member of a team, by way of shared memory.
 pub struct Reduction<T> {
     team: Team,
     identity: T,
-    /// This thread's place in shared memory.
+    count: usize,
+    /// This thread's place for its first value.
     slot: *mut T,
 }
 
 impl<T: Element> Reduction<T> {
-    /// Number `k` of the `count` reductions that a kernel makes. `count` is a constant.
+    /// Prepares for `count` values from each thread. That is a constant.
     ///
     /// # Safety
-    /// Every thread calls this before anything can panic, so that a thread that exits leaves a
-    /// value behind. Nothing else uses shared memory.
+    /// Every thread calls this before anything can panic, so that a thread that exits leaves values
+    /// behind. Nothing else uses shared memory.
     #[inline(always)]
-    pub unsafe fn new(thread: impl Thread, team: Team, identity: T, k: usize, count: usize) -> Self {
-        let slots = thread.shared::<T>(count.wrapping_mul(BLOCK_THREADS));
-        let slot = slots.wrapping_add(k.wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x());
-        if team.spans_warps() {
-            // SAFETY: the slot is this thread's own.
-            unsafe { slot.write(identity) };
-        }
-        Reduction { team, identity, slot }
+    pub unsafe fn new(thread: impl Thread, team: Team, identity: T, count: usize) -> Self {
+        let slot = thread
+            .shared::<T>(count.wrapping_mul(BLOCK_THREADS))
+            .wrapping_add(thread.thread_idx_x());
+        let reduction = Reduction { team, identity, count, slot };
+        // SAFETY: the slots are this thread's own.
+        (0..count).for_each(|k| unsafe { reduction.slot(k).write(identity) });
+        reduction
     }
 
-    /// Every thread of the block calls this once. The first member of each team gets its result.
     #[inline(always)]
-    pub fn finish(&self, thread: impl Thread, value: T, combine: impl Fn(T, T) -> T) -> Option<T> {
-        let ((stride, end), is_first) = (self.team.bits(), self.team.locate(thread).1 == 0);
-        let mut value = warp::reduce(thread, value, (stride, end), (self.identity, &combine));
-        if self.team.spans_warps() {
-            // SAFETY: the slot is this thread's own, and is read only after the barrier.
-            unsafe { self.slot.write(value) };
+    fn slot(&self, k: usize) -> *mut T {
+        self.slot.wrapping_add(k.wrapping_mul(BLOCK_THREADS))
+    }
+
+    /// Gives this thread's value number `k`. Every thread of the block calls this.
+    ///
+    /// # Safety
+    /// `k` is below the count, and `finish` is still to come.
+    #[inline(always)]
+    pub unsafe fn offer(
+        &self,
+        thread: impl Thread,
+        k: usize,
+        value: T,
+        combine: impl Fn(T, T) -> T,
+    ) {
+        let value = warp::reduce(thread, value, self.team.bits(), (self.identity, combine));
+        // SAFETY: the slot is this thread's own, and others read it only after the barrier.
+        unsafe { self.slot(k).write(value) };
+    }
+
+    /// Every thread of the block calls this. For each `k`, one member of each team then has
+    /// `deliver` called with `k` and the team's result.
+    #[inline(always)]
+    pub fn finish(
+        self,
+        thread: impl Thread,
+        combine: impl Fn(T, T) -> T,
+        deliver: impl Fn(usize, T),
+    ) {
+        let (stride, end) = self.team.bits();
+        if self.team.len_log2 > 0 && end > WARP_THREADS {
             thread.sync_threads();
-            let step = stride.max(WARP_THREADS);
-            let mut distance = step;
-            while is_first && distance < end {
-                // SAFETY: it is the slot of the team's first member in a later warp.
-                value = combine(value, unsafe { self.slot.wrapping_add(distance).read() });
-                distance = distance.wrapping_add(step);
-            }
         }
-        is_first.then_some(value)
+        // The first members in each warp hold its part, and share out the values between them.
+        let (step, id) = (stride.max(WARP_THREADS), thread.thread_idx_x() & end.wrapping_sub(1));
+        if id & step.wrapping_sub(1) >= stride {
+            return;
+        }
+        let (offset, parts) =
+            (id & step.wrapping_neg(), end.wrapping_shr(step.trailing_zeros()).max(1));
+        let mut k = offset.wrapping_shr(step.trailing_zeros());
+        while k < self.count {
+            // SAFETY: these are the slots of the team's first member in each of its warps.
+            let part = |part: usize| unsafe {
+                self.slot(k).wrapping_sub(offset).wrapping_add(part.wrapping_mul(step)).read()
+            };
+            let mut total = part(0);
+            for later in 1..BLOCK_THREADS / WARP_THREADS {
+                if later < parts {
+                    total = combine(total, part(later));
+                }
+            }
+            deliver(k, total);
+            k = k.wrapping_add(parts);
+        }
     }
 }
-
-impl<T: Copy> Clone for Reduction<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T: Copy> Copy for Reduction<T> {}
 
 /// Where [`prefix_sum`] keeps the total of each warp.
 pub type WarpTotals = [usize; BLOCK_THREADS / WARP_THREADS];
@@ -114,7 +142,11 @@ pub type WarpTotals = [usize; BLOCK_THREADS / WARP_THREADS];
 /// Every thread of the block calls this, and none has exited. `totals` is shared memory that
 /// nothing else uses.
 #[inline(always)]
-pub unsafe fn prefix_sum(thread: impl Thread, value: usize, totals: *mut WarpTotals) -> (usize, usize) {
+pub unsafe fn prefix_sum(
+    thread: impl Thread,
+    value: usize,
+    totals: *mut WarpTotals,
+) -> (usize, usize) {
     let through = warp::scan(thread, value, WARP_THREADS, (0, usize::wrapping_add));
     if thread.lane_id() == WARP_THREADS - 1 {
         // SAFETY: one thread of each warp writes its slot, which is read only after the barrier.
@@ -122,8 +154,9 @@ pub unsafe fn prefix_sum(thread: impl Thread, value: usize, totals: *mut WarpTot
     }
     thread.sync_threads();
     let (mut before, mut all) = (through.wrapping_sub(value), 0usize);
-    // SAFETY: every slot has been written.
-    for (warp, total) in unsafe { totals.read() }.into_iter().enumerate() {
+    for warp in 0..BLOCK_THREADS / WARP_THREADS {
+        // SAFETY: every slot has been written.
+        let total = unsafe { totals.cast::<usize>().wrapping_add(warp).read() };
         before = before.wrapping_add(if warp < thread.warp_id() { total } else { 0 });
         all = all.wrapping_add(total);
     }

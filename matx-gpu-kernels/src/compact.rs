@@ -14,11 +14,19 @@ use crate::{BLOCK_THREADS, Kernel};
 /// The values that a block takes: one 64-bit word of bits for each thread.
 const CHUNK: usize = 64 * BLOCK_THREADS;
 
-/// Where the bits and the counts are.
+/// The counts of this many chunks share an offset.
+const BATCH: usize = 16;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Batch([u32; BATCH]);
+
+/// Where the bits, the counts and the offsets are.
 #[derive(Clone, Copy)]
 struct Chunks {
     bits: usize,
     counts: usize,
+    offsets: usize,
     chunks: usize,
 }
 
@@ -30,9 +38,11 @@ impl<O: Op<Item = bool>, R: Rank> Kernel for Mark<O, R> {
         let (Mark(flags, at), step, chunk) = (self, Flags::<O, R>::STEP, thread.block_idx_x());
         // SAFETY: the reduction is made first, and each cell and count belongs to one thread.
         unsafe {
-            let (sum, mut count) = (block::Reduction::new(thread, Team::BLOCK, 0u32, 0, 1), 0u32);
+            let (sum, mut count) = (block::Reduction::new(thread, Team::BLOCK, 0u32, 1), 0u32);
             for round in 0..CHUNK / step / BLOCK_THREADS {
-                let cell = chunk.wrapping_mul(CHUNK / step) | round.wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x();
+                let cell = chunk.wrapping_mul(CHUNK / step)
+                    | round.wrapping_mul(BLOCK_THREADS)
+                    | thread.thread_idx_x();
                 let bits = flags.bits(cell.wrapping_mul(step));
                 match step {
                     8 => element::<u8>(at.bits, cell).write(bits as u8),
@@ -40,42 +50,48 @@ impl<O: Op<Item = bool>, R: Rank> Kernel for Mark<O, R> {
                 }
                 count = count.wrapping_add(bits.count_ones());
             }
-            if let Some(count) = sum.finish(thread, count, u32::wrapping_add) {
-                element::<usize>(at.counts, chunk).write(count as usize);
-            }
+            sum.offer(thread, 0, count, u32::wrapping_add);
+            sum.finish(thread, u32::wrapping_add, |_, count| {
+                element::<u32>(at.counts, chunk).write(count)
+            });
         }
     }
 }
 
-/// One block replaces each count by the sum of those before it, and writes their total.
+impl Chunks {
+    /// The sum of the first `len` counts of a batch, as far as it has that many.
+    ///
+    /// # Safety
+    /// The batch exists.
+    #[inline(always)]
+    unsafe fn counted(&self, batch: usize, len: usize) -> usize {
+        // SAFETY: the counts are padded to a whole batch.
+        let (Batch(counts), len) =
+            (unsafe { element::<Batch>(self.counts, batch).read() }, len.min(BATCH) as u32);
+        (0..BATCH)
+            .fold(0u32, |sum, k| sum.wrapping_add(if (k as u32) < len { counts[k] } else { 0 }))
+            as usize
+    }
+}
+
+/// One block gives each batch the sum of the counts before it, and writes the total.
 struct Offsets(Chunks, usize);
 
 impl Kernel for Offsets {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        /// The counts that a thread loads at once.
-        const BATCH: usize = 16;
         let (Offsets(at, total), mut carry, mut start) = (self, 0usize, 0usize);
-        // SAFETY: every thread makes every round, and touches only its own counts.
+        // SAFETY: every thread makes every round, and touches only its own batch.
         unsafe {
-            while start < at.chunks {
-                let first = start | thread.thread_idx_x().wrapping_mul(BATCH);
-                let (slot, mut counts) = (|k: usize| element::<usize>(at.counts, first | k), [0; BATCH]);
-                // The counts are padded to a whole batch.
-                if first < at.chunks {
-                    counts = slot(0).cast::<[usize; BATCH]>().read();
-                }
-                let mut own = 0usize;
-                for (k, count) in counts.iter_mut().enumerate() {
-                    let next = own.wrapping_add(if first | k < at.chunks { *count } else { 0 });
-                    *count = core::mem::replace(&mut own, next);
-                }
+            while start.wrapping_mul(BATCH) < at.chunks {
+                let batch = start | thread.thread_idx_x();
+                let left = at.chunks.saturating_sub(batch.wrapping_mul(BATCH));
+                let own = if left > 0 { at.counted(batch, left) } else { 0 };
                 let (before, all) = block::prefix_sum(thread, own, thread.shared(1));
-                if first < at.chunks {
-                    let base = carry.wrapping_add(before);
-                    slot(0).cast::<[usize; BATCH]>().write(counts.map(|count| count.wrapping_add(base)));
+                if left > 0 {
+                    element::<usize>(at.offsets, batch).write(carry.wrapping_add(before));
                 }
-                (carry, start) = (carry.wrapping_add(all), start.wrapping_add(BATCH * BLOCK_THREADS));
+                (carry, start) = (carry.wrapping_add(all), start.wrapping_add(BLOCK_THREADS));
                 thread.sync_threads();
             }
             if thread.thread_idx_x() == 0 {
@@ -100,8 +116,11 @@ impl<F: Fn(usize, usize) + Sync> Kernel for Emit<F> {
         // SAFETY: the list has a slot for each bit of the chunk, and is read after the barrier.
         unsafe {
             let (totals, list) = (&raw mut (*shared).0, (&raw mut (*shared).1).cast::<u16>());
-            let mut bits = element::<u64>(self.at.bits, chunk.wrapping_mul(BLOCK_THREADS) | id).read();
-            let offset = element::<usize>(self.at.counts, chunk).read();
+            let mut bits =
+                element::<u64>(self.at.bits, chunk.wrapping_mul(BLOCK_THREADS) | id).read();
+            let offset = element::<usize>(self.at.offsets, chunk / BATCH)
+                .read()
+                .wrapping_add(self.at.counted(chunk / BATCH, chunk % BATCH));
             let (mut slot, count) = block::prefix_sum(thread, bits.count_ones() as usize, totals);
             // Going through a list lets neighbouring threads write neighbouring results.
             while bits != 0 {
@@ -112,7 +131,8 @@ impl<F: Fn(usize, usize) + Sync> Kernel for Emit<F> {
             // After a panic in `Mark`, bits and offsets are arbitrary, so both limits are checked.
             let (mut slot, end) = (id, count.min(self.capacity.saturating_sub(offset)));
             while slot < end {
-                let position = chunk.wrapping_mul(CHUNK) | usize::from(list.wrapping_add(slot).read());
+                let position =
+                    chunk.wrapping_mul(CHUNK) | usize::from(list.wrapping_add(slot).read());
                 if position < self.len {
                     (self.write)(offset.wrapping_add(slot), position);
                 }
@@ -143,9 +163,11 @@ impl<G: Grid> Marks<G> {
         total: usize,
     ) -> Result<Self, G::Error> {
         let chunks = flags.len.div_ceil(CHUNK).max(1);
-        let words = chunks * BLOCK_THREADS;
-        let (memory, bits) = grid.scratch::<u64>(words + chunks.next_multiple_of(16))?;
-        let at = Chunks { bits, counts: bits + words * size_of::<u64>(), chunks };
+        let (bit_bytes, batches) = (chunks * CHUNK / 8, chunks.div_ceil(BATCH));
+        let (memory, bits) =
+            grid.scratch::<u128>((bit_bytes + batches * (size_of::<Batch>() + 8)).div_ceil(16))?;
+        let counts = bits + bit_bytes;
+        let at = Chunks { bits, counts, offsets: counts + batches * size_of::<Batch>(), chunks };
         // SAFETY: these write only the scratch memory and `total`.
         unsafe {
             grid.launch(&Mark(flags, at), chunks)?;
@@ -168,6 +190,8 @@ impl<G: Grid> Marks<G> {
         write: impl Fn(usize, usize) + Sync,
     ) -> Result<(), G::Error> {
         // SAFETY: promised by the caller.
-        unsafe { grid.launch(&Emit { at: self.at, len: self.len, capacity, write }, self.at.chunks) }
+        unsafe {
+            grid.launch(&Emit { at: self.at, len: self.len, capacity, write }, self.at.chunks)
+        }
     }
 }

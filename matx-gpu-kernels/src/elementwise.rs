@@ -1,8 +1,9 @@
 //! The kernel of an assignment.
 //!
-//! Each row is cut into cells: as many whole packets as fit, then single elements. The longest axis
-//! of this grid of cells is cut into slabs, and a thread takes the same cell of every slab, so that
-//! it has several loads in flight while its warp still touches neighbouring addresses.
+//! Each row is cut into cells: as many aligned packets as fit, then the single elements at its ends.
+//! A thread takes a group of cells, so that it has several loads in flight while its warp still
+//! touches neighbouring addresses. In a tile, those cells lie one below the other. Otherwise the
+//! longest axis is cut into slabs, and they are the same cell of every slab.
 
 use core::fmt;
 use core::marker::PhantomData;
@@ -20,12 +21,16 @@ use crate::{BLOCK_THREADS, Kernel};
 pub struct Elementwise<D: Sink, O, const WORDS: bool> {
     assignment: Assignment<D, O>,
     tiling: Tiling<D::Rank>,
+    /// The elements before a row's first packet.
+    head: usize,
     /// The whole packets in a row.
     packets: usize,
     /// The cells along each axis.
     cells: D::Rank,
-    /// From a cell to the same one in the next slab.
+    /// From one cell of a group to the next.
     step: D::Rank,
+    /// The rows from one thread's group to the next.
+    spacing: usize,
     /// [`NARROW`] if every index and thread number fits it, and otherwise all bits.
     index_bits: usize,
 }
@@ -59,21 +64,35 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
     pub fn new(assignment: &Assignment<D, O>, reads: Reads) -> Option<Self> {
         let (shape, last) = (assignment.shape(), D::Rank::N.saturating_sub(1));
         let width = shape.as_ref().last().map_or(1, |&width| width);
-        let packets = width / Self::PACKET;
-        if WORDS && (packets == 0 || !assignment.takes_words(Self::PACKET)) {
+        let reads = Reads { indexed: reads.indexed || O::HAS_INDEX || O::COMPUTED, ..reads };
+        let head = if WORDS { assignment.head(Self::PACKET, reads)? } else { 0 };
+        let packets = width.saturating_sub(head) / Self::PACKET;
+        if WORDS && packets == 0 {
             return None;
         }
-        let cells = shape.with(last, packets + width % Self::PACKET);
-        let longest = (0..D::Rank::N).max_by_key(|&k| cells[k]).unwrap_or(0);
-        let slab_len = cells.on(longest).div_ceil(Self::GROUPS);
-        let choose = |rows, columns| tuning::tile(work::<D, O>(), reads, rows, columns);
-        let tiling = Tiling::new(cells.with(longest, slab_len), choose);
+        let cells = shape.with(last, width - packets * (Self::PACKET - 1));
+        let (row, rows) = (last.wrapping_sub(1), cells.as_ref()[..last].iter().product());
+        let tile = tuning::tile(work::<D, O>(), reads, WORDS, rows, cells.on(last));
+        let is_stacked = tile.is_some() && cells.on(row) >= 4 * Self::GROUPS;
+        let axis =
+            if is_stacked { row } else { (0..D::Rank::N).max_by_key(|&k| cells[k]).unwrap_or(0) };
+        let threads = cells.on(axis).div_ceil(Self::GROUPS);
+        let (step, spacing) = if is_stacked { (1, Self::GROUPS) } else { (threads, 1) };
+        let (tiling, step) =
+            (Tiling::new(cells.with(axis, threads), tile), D::Rank::ZERO.with(axis, step));
         let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS
             && shape.as_ref().iter().all(|&len| len <= NARROW);
-        let step = D::Rank::ZERO.with(longest, slab_len);
         let index_bits = if narrow { NARROW } else { usize::MAX };
-        let kernel =
-            Elementwise { assignment: *assignment, tiling, packets, cells, step, index_bits };
+        let kernel = Elementwise {
+            assignment: *assignment,
+            tiling,
+            head,
+            packets,
+            cells,
+            step,
+            spacing,
+            index_bits,
+        };
         (narrow || !WORDS).then_some(kernel)
     }
 
@@ -103,6 +122,17 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
         // Masking changes nothing, but lets a GPU work in 32 bits.
         let (last, step) =
             (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));
+        let row = last.wrapping_sub(1);
+        let cell = match Self::GROUPS {
+            1 => cell,
+            _ => cell.with(row, cell.on(row).wrapping_mul(self.spacing) & index_bits),
+        };
+        // An expression that uses the index never has a head.
+        let head = if const { WORDS && !O::HAS_INDEX && !O::COMPUTED } {
+            self.head & index_bits
+        } else {
+            0
+        };
         let cell_of =
             |group: usize| D::Rank::from_fn(|k| cell[k].wrapping_add(group.wrapping_mul(step[k])));
         let mut last_group = 0;
@@ -114,19 +144,27 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
         }
 
         if Self::PACKET == 1 || below(cell_of(last_group).on(last), self.packets, index_bits) {
-            let scaled =
-                |at: D::Rank| at.with(last, at.on(last).wrapping_mul(Self::PACKET) & index_bits);
-            let cursor = Cursor::grouped(scaled(cell), scaled(step), last_group, index_bits);
+            let scaled = |at: D::Rank, offset: usize| {
+                at.with(
+                    last,
+                    at.on(last).wrapping_mul(Self::PACKET).wrapping_add(offset) & index_bits,
+                )
+            };
+            let cursor =
+                Cursor::grouped(scaled(cell, head), scaled(step, 0), last_group, index_bits);
             // SAFETY: each cell lies within the shape and belongs to one thread, and `new` has
             // checked that the destination takes words if they are used.
             return unsafe { self.assignment.compute::<Lanes<D, O, WORDS>>(cursor) };
         }
-        // A thread with a cell in the row's tail goes one element at a time.
+        // A thread with a cell at the end of a row goes one element at a time.
         let (mut group, mut within) = (0, 0);
         while group <= last_group {
             let (at, column) = (cell_of(group), cell_of(group).on(last));
-            let packets_before = column.min(self.packets);
-            let first = packets_before.wrapping_mul(Self::PACKET - 1).wrapping_add(column);
+            let first = match column.checked_sub(self.packets) {
+                None => column.wrapping_mul(Self::PACKET).wrapping_add(head),
+                Some(single) if single < head => single,
+                Some(single) => self.packets.wrapping_mul(Self::PACKET).wrapping_add(single),
+            };
             let start = at.with(last, first.wrapping_add(within));
             // SAFETY: the element lies in one of this thread's cells.
             unsafe {

@@ -29,7 +29,11 @@ impl<O: Op<Item = bool>, R: Rank> Flags<O, R> {
 
     /// Prepares `source`.
     pub fn new(source: Source<O, R>) -> Self {
-        Flags { source, unravel: Unravel::new(source.shape), len: source.shape.as_ref().iter().product() }
+        Flags {
+            source,
+            unravel: Unravel::new(source.shape),
+            len: source.shape.as_ref().iter().product(),
+        }
     }
 
     /// A bit for each of the `STEP` values from `position`. Those past the end are 0.
@@ -38,9 +42,11 @@ impl<O: Op<Item = bool>, R: Rank> Flags<O, R> {
     /// This runs at the home of the views.
     #[inline(always)]
     pub unsafe fn bits(&self, position: usize) -> u32 {
-        let (shape, last, left) = (self.source.shape, R::N.wrapping_sub(1), self.len.saturating_sub(position));
+        let (shape, last, left) =
+            (self.source.shape, R::N.wrapping_sub(1), self.len.saturating_sub(position));
         let (mut index, mut bits) = (self.unravel.index(position), 0);
-        let is_packet = index.on(last) % Self::STEP == 0 && index.on(last) | (Self::STEP - 1) < shape.on(last);
+        let is_packet =
+            index.on(last) % Self::STEP == 0 && index.on(last) | (Self::STEP - 1) < shape.on(last);
         if const { O::LOADED_BYTES <= 32 } && left > 0 && is_packet {
             // SAFETY: the packet lies within a row.
             let values = unsafe { self.source.lanes::<Lanes<O>>(Cursor::at(index)) };

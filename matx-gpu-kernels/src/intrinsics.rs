@@ -92,6 +92,8 @@ pub unsafe fn tex(texture: usize, channel: usize, at: [f32; 3], solid: bool) -> 
     let [x, y, z] = [at[0].to_bits() as usize, at[1].to_bits() as usize, at[2].to_bits() as usize];
     f32::from_bits(match solid {
         false => marker!(pure "nvvm.tex.unified.2d.v4f32.f32", channel, t = texture, u = x, v = y),
-        true => marker!(pure "nvvm.tex.unified.3d.v4f32.f32", channel, t = texture, u = x, v = y, w = z),
+        true => {
+            marker!(pure "nvvm.tex.unified.3d.v4f32.f32", channel, t = texture, u = x, v = y, w = z)
+        }
     } as u32)
 }

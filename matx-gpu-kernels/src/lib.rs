@@ -13,6 +13,7 @@ pub mod entry;
 pub mod flags;
 pub mod grid;
 pub mod intrinsics;
+mod merge;
 pub mod reduce;
 pub mod runtime;
 pub mod scan;

@@ -6,20 +6,22 @@
 
 use core::marker::PhantomData;
 
-use matx_core::engine::{Access, Cursor, Divisor, Mode, Partition, Source, Unravel};
-use matx_core::reducers::{Merge, Reducer};
+use matx_core::engine::{Access, Cursor, Divisor, Mode, NARROW, Partition, Source, Unravel};
+use matx_core::reducers::Reducer;
 use matx_core::{Op, Rank, shape};
 
 use crate::block::{self, Team};
-use crate::grid::{Grid, element};
+use crate::grid::Grid;
 use crate::intrinsics::Thread;
+use crate::merge::Target;
+use crate::tiling::below;
 use crate::{Kernel, tuning};
 
 /// The last axis is reduced, and a packet's neighbours are items of one output.
 const ALONG: u8 = 0;
 /// The last axis is kept, and a packet's neighbours are items of neighbouring outputs.
 const ACROSS: u8 = 1;
-/// Single elements, for any layout.
+/// Single elements, for any layout and size. The other ways use 32-bit indices.
 const SINGLE: u8 = 2;
 /// Each output has few items, so a thread takes several outputs whole.
 const SHORT: u8 = 3;
@@ -30,6 +32,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Lanes<O, F, WAY> {
     const SHAPE: (usize, usize) = match WAY {
         ALONG => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, 0),
         ACROSS => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, size_of::<F::Partial>()),
+        SINGLE if matches!(O::LOADED_BYTES, 1..=4) && !O::COMPUTED => (1, 16),
         SINGLE if O::LOADED_BYTES <= 16 => (1, 8),
         SHORT if size_of::<F::Partial>() <= 32 => (1, 4),
         _ => (1, 1),
@@ -58,15 +61,18 @@ struct Cells<R: Rank> {
 }
 
 /// The longest axis of the items, or for `SHORT` of the outputs, cut into a slab for each group.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Slabs {
     axis: usize,
-    /// The elements from one slab to the next, and in all slabs.
+    /// The elements from one slab to the next.
     step: usize,
-    end: usize,
+    /// The slabs before the last one that has any elements, and how many that has.
+    whole: u32,
+    rest: usize,
 }
 
-/// One pass of a reduction.
+/// The first pass of a reduction.
+#[derive(Clone, Copy)]
 pub struct Reduce<O: Op, F, const WAY: u8> {
     source: Source<O, O::Rank>,
     reducer: F,
@@ -79,25 +85,37 @@ pub struct Reduce<O: Op, F, const WAY: u8> {
     rounds: usize,
     /// The blocks that it takes to cover the outputs once.
     tiles: Divisor,
-    /// The stretches that each output's items are cut into. With several, partial results are written.
-    stretches: usize,
-    address: usize,
-    output_count: usize,
-    item_count: usize,
+    target: Target,
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
     const PACKET: usize = Lanes::<O, F, WAY>::PACKET;
     const OUTPUTS: usize = Lanes::<O, F, WAY>::OUTPUTS;
 
-    fn new(input: &Partition<O>, reducer: F, item_count: usize) -> Self {
-        let (last, mut slabs) = (O::Rank::N.wrapping_sub(1), Slabs::default());
+    const INDEX_BITS: usize = if WAY == SINGLE { usize::MAX } else { NARROW };
+
+    /// # Safety
+    /// As for [`reduce`], and this way can cover the shape.
+    unsafe fn queue<G: Grid>(
+        grid: &G,
+        input: &Partition<O>,
+        reducer: F,
+        target: Target,
+    ) -> Result<(), G::Error> {
+        let (last, mut slabs) =
+            (O::Rank::N.wrapping_sub(1), Slabs { axis: 0, step: 0, whole: 0, rest: 1 });
         let mut cut = |shape: O::Rank, packet: usize, has_slabs: bool| {
             let mut cells = shape.with(last, shape.on(last) / packet);
             if has_slabs && let Some(axis) = (0..O::Rank::N).max_by_key(|&k| cells[k]) {
                 let (len, unit) = (cells[axis], if axis == last { packet } else { 1 });
                 cells[axis] = len.div_ceil(Lanes::<O, F, WAY>::GROUPS);
-                slabs = Slabs { axis, step: cells[axis] * unit, end: len * unit };
+                let whole = len.saturating_sub(1) / cells[axis].max(1);
+                slabs = Slabs {
+                    axis,
+                    step: cells[axis] * unit,
+                    whole: whole as u32,
+                    rest: (len - whole * cells[axis]) * unit,
+                };
             }
             Cells { unravel: Unravel::new(cells), count: cells.as_ref().iter().product() }
         };
@@ -105,51 +123,63 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         let items = cut(input.reduced, if WAY == ALONG { Self::PACKET } else { 1 }, WAY != SHORT);
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
-            _ => tuning::reduction_team(input.is_along(), outputs.count, items.count),
+            _ => tuning::reduction_team(
+                input.is_along(),
+                Self::PACKET * size_of::<O::Item>(),
+                outputs.count,
+                items.count,
+            ),
         };
-        Reduce {
-            source: input.source,
+        let (Partition { source, kept, reduced }, tiles) =
+            (*input, Divisor::new(outputs.count.div_ceil(team.per_block())));
+        let stretches = items.count.div_ceil(rounds * team.threads()).max(1);
+        let pass = Self {
+            source,
             reducer,
-            kept: input.kept,
-            reduced: input.reduced,
+            kept,
+            reduced,
             outputs,
             items,
             slabs,
             team,
             rounds,
-            tiles: Divisor::new(outputs.count.div_ceil(team.per_block())),
-            stretches: items.count.div_ceil(rounds * team.threads()).max(1),
-            address: 0,
-            output_count: input.outputs(),
-            item_count,
+            tiles,
+            target,
+        };
+        // SAFETY: the pass fills whichever target it is given.
+        unsafe {
+            target.by_way_of(grid, reducer, stretches, &|target| {
+                grid.launch(&Self { target, ..pass }, tiles.get() * stretches)
+            })
         }
     }
 
-    /// Queues the pass. Unless it has written the results to `address`, it returns its partial ones.
-    ///
-    /// # Safety
-    /// As for [`reduce`].
-    unsafe fn queue<G: Grid>(mut self, grid: &G, address: usize) -> Result<Partials<G>, G::Error> {
-        let (rows, mut partials) = (self.stretches, None);
-        self.address = address;
-        if rows > 1 {
-            let (memory, address) = grid.scratch::<F::Partial>(rows * self.output_count)?;
-            (self.address, partials) = (address, Some((memory, address, rows)));
-        }
-        // SAFETY: it writes only the results or the scratch memory.
-        unsafe { grid.launch(&self, self.tiles.get() * rows) }.map(|()| partials)
+    /// The index at which one of these cells starts. The last axis has packets of this length.
+    #[inline(always)]
+    fn start(cells: &Cells<O::Rank>, cell: usize, packet: usize) -> O::Rank {
+        let at = if WAY == SINGLE {
+            cells.unravel.index(cell)
+        } else {
+            cells.unravel.index_narrow(cell)
+        };
+        let last = O::Rank::N.wrapping_sub(1);
+        at.with(last, at.on(last).wrapping_mul(packet) & Self::INDEX_BITS)
     }
 
     /// The lanes that start at an output and an item.
     #[inline(always)]
     fn cursor(&self, output: O::Rank, item: O::Rank) -> (Cursor<O::Rank, Lanes<O, F, WAY>>, usize) {
-        let Slabs { axis, step, end } = self.slabs;
-        let (at, mut last_group) = (if WAY == SHORT { output } else { item }.on(axis), 0);
-        for group in 1..Lanes::<O, F, WAY>::GROUPS {
-            last_group = if at.wrapping_add(group.wrapping_mul(step)) < end { group } else { last_group };
-        }
+        let (axis, step) = (self.slabs.axis, self.slabs.step & Self::INDEX_BITS);
+        let at = if WAY == SHORT { output } else { item }.on(axis);
+        // The last slabs may be short, or empty.
+        let last_group =
+            self.slabs.whole.wrapping_sub(u32::from(!below(at, self.slabs.rest, Self::INDEX_BITS)))
+                as usize;
         let start = Rank::from_fn(|k| output[k] | item[k]);
-        (Cursor::grouped(start, O::Rank::ZERO.with(axis, step), last_group, usize::MAX), last_group)
+        (
+            Cursor::grouped(start, O::Rank::ZERO.with(axis, step), last_group, Self::INDEX_BITS),
+            last_group,
+        )
     }
 
     /// What the item at `index` contributes.
@@ -160,9 +190,6 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
     }
 }
 
-/// The memory of a matrix of partial results, its address, and its rows.
-type Partials<G> = Option<(<G as Grid>::Scratch, usize, usize)>;
-
 impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
@@ -170,32 +197,33 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
         let combine = |a, b| self.reducer.combine(a, b);
         let team = if WAY == SHORT { Team { stride_log2: 0, len_log2: 0 } } else { self.team };
         let each_output = |f: &mut dyn FnMut(usize)| {
-            Lanes::<O, F, WAY>::each(|lane| if lane < Self::OUTPUTS { f(lane) });
+            Lanes::<O, F, WAY>::each(|lane| {
+                if lane < Self::OUTPUTS {
+                    f(lane)
+                }
+            });
         };
-        let mut shared = [None; 16];
         // SAFETY: nothing has run yet that could panic.
-        each_output(&mut |k| unsafe {
-            shared[k] = Some(block::Reduction::new(thread, team, identity, k, Self::OUTPUTS));
-        });
+        let shared = unsafe { block::Reduction::new(thread, team, identity, Self::OUTPUTS) };
 
         let (stretch, tile) = self.tiles.div_rem_narrow(thread.block_idx_x());
         let (seat, member) = team.locate(thread);
         let cell = tile.wrapping_mul(team.per_block()) | seat;
-        let in_packets = |at: O::Rank, way| {
-            if WAY == way { at.with(last, at.on(last).wrapping_mul(Self::PACKET)) } else { at }
-        };
-        let (output, is_inside) = (in_packets(self.outputs.unravel.index(cell), ACROSS), cell < self.outputs.count);
+        let output = Self::start(&self.outputs, cell, if WAY == ACROSS { Self::PACKET } else { 1 });
+        let is_inside = cell < self.outputs.count;
 
         let mut totals = [identity; 16];
         let stretch_len = self.rounds.wrapping_mul(team.threads());
         let mut item = stretch.wrapping_mul(stretch_len).wrapping_add(member);
         let end = item.wrapping_add(stretch_len).min(if is_inside { self.items.count } else { 0 });
-        while item < end {
-            let (cursor, last_group) = self.cursor(output, in_packets(self.items.unravel.index(item), ALONG));
+        while below(item, end, Self::INDEX_BITS) {
+            let first = Self::start(&self.items, item, if WAY == ALONG { Self::PACKET } else { 1 });
+            let (cursor, last_group) = self.cursor(output, first);
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
             let (values, mut round) = (unsafe { self.source.lanes(cursor) }, [identity; 16]);
             Lanes::<O, F, WAY>::each(|lane| {
-                let (lifted, k) = (self.lift(values(lane), cursor.index(lane)), lane % Self::OUTPUTS);
+                let (lifted, k) =
+                    (self.lift(values(lane), cursor.index(lane)), lane % Self::OUTPUTS);
                 let lifted = if lane / Self::PACKET <= last_group { lifted } else { identity };
                 round[k] = if lane == k { lifted } else { combine(round[k], lifted) };
             });
@@ -215,20 +243,20 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
         }
 
         let (places, last_group) = self.cursor(output, O::Rank::ZERO);
-        each_output(&mut |k| {
-            let total = shared[k].and_then(|shared| shared.finish(thread, totals[k], combine));
-            let Some(total) = total.filter(|_| is_inside && (WAY != SHORT || k <= last_group)) else { return };
-            let place = shape::ravel(places.index(k), self.kept);
-            // SAFETY: this output of this stretch belongs to this team alone.
-            unsafe {
-                if self.stretches == 1 {
-                    element::<F::Output>(self.address, place).write(self.reducer.finish(total, self.item_count));
-                } else {
-                    let place = stretch.wrapping_mul(self.output_count).wrapping_add(place);
-                    element::<F::Partial>(self.address, place).write(total);
+        // SAFETY: each value is offered before the finish, and a team has its own outputs.
+        unsafe {
+            each_output(&mut |k| shared.offer(thread, k, totals[k], combine));
+            shared.finish(thread, combine, |k, total| {
+                if is_inside && (WAY != SHORT || k <= last_group) {
+                    self.target.write(
+                        &self.reducer,
+                        stretch,
+                        shape::ravel(places.index(k), self.kept),
+                        total,
+                    );
                 }
-            }
-        });
+            });
+        }
     }
 }
 
@@ -249,29 +277,21 @@ pub unsafe fn reduce<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
     const { assert!(size_of::<F::Partial>() <= 128, "a reduction holds at most 128 bytes") };
     let (count, width) = (input.items(), input.source.shape.as_ref().last().map_or(1, |&len| len));
     let (along, across) = (Reduce::<O, F, ALONG>::PACKET, Reduce::<O, F, ACROSS>::PACKET);
-    macro_rules! queue {
-        ($way:ident) => {
-            // SAFETY: promised by the caller. Each way is given only shapes that it can cover.
-            unsafe { Reduce::<O, F, $way>::new(input, reducer, count).queue(grid, address)? }
-        };
-    }
-    let mut partials = 'first: {
+    let target = Target::results(address, input.outputs(), count);
+    let is_narrow = count.max(input.outputs()) <= NARROW;
+    let has_packets = width >= 4 * along && (width.is_multiple_of(along) || width == count);
+    // SAFETY: promised by the caller. Each way is given only shapes that it can cover.
+    unsafe {
         if const { Q::N > 0 } {
-            if !input.is_along() && width > 1 && width.is_multiple_of(across) {
-                break 'first queue!(ACROSS);
-            } else if count <= if input.is_along() { 16 } else { 4 } {
-                break 'first queue!(SHORT);
+            if is_narrow && !input.is_along() && width > 1 && width.is_multiple_of(across) {
+                return Reduce::<O, F, ACROSS>::queue(grid, input, reducer, target);
+            } else if is_narrow && count <= if input.is_along() { 16 } else { 4 } {
+                return Reduce::<O, F, SHORT>::queue(grid, input, reducer, target);
             }
         }
-        let has_packets = width >= 4 * along && (width.is_multiple_of(along) || width == count);
-        if input.is_along() && has_packets { queue!(ALONG) } else { queue!(SINGLE) }
-    };
-    while let Some((_memory, from, rows)) = partials {
-        // SAFETY: the pass before fills the scratch memory, which is kept until this one is queued.
-        partials = unsafe {
-            let input = Partition::of_partials(from, [rows, input.outputs()], grid.home())?;
-            Reduce::<_, _, SINGLE>::new(&input, Merge::new(reducer), count).queue(grid, address)?
-        };
+        if is_narrow && input.is_along() && has_packets {
+            return Reduce::<O, F, ALONG>::queue(grid, input, reducer, target);
+        }
+        Reduce::<O, F, SINGLE>::queue(grid, input, reducer, target)
     }
-    Ok(())
 }

@@ -113,7 +113,9 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
         let (line, is_inside) = (self.kept.index(line), stretch < self.stretches);
         let carry = match self.writes != Writes::Totals && stretch > 0 && is_inside {
             // SAFETY: it is the scanned total of the line's previous stretch.
-            true => unsafe { element::<F::Partial>(self.carries, number.wrapping_sub(self.lines.get())).read() },
+            true => unsafe {
+                element::<F::Partial>(self.carries, number.wrapping_sub(self.lines.get())).read()
+            },
             false => identity,
         };
 
@@ -122,9 +124,15 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
         for _ in 0..self.rounds {
             // Lanes past the end load the last item again, and take part with the identity.
             let start = first.min(self.len.wrapping_sub(1));
-            let last_group = self.len.wrapping_sub(1).wrapping_sub(start).wrapping_shr(self.run_log2);
+            let last_group =
+                self.len.wrapping_sub(1).wrapping_sub(start).wrapping_shr(self.run_log2);
             let step = O::Rank::ZERO.with(self.axis, run);
-            let cursor = Cursor::<_, Lanes<O>>::grouped(line.with(self.axis, start), step, last_group, usize::MAX);
+            let cursor = Cursor::<_, Lanes<O>>::grouped(
+                line.with(self.axis, start),
+                step,
+                last_group,
+                usize::MAX,
+            );
             // SAFETY: every lane lies on the line.
             let values = unsafe { self.source.lanes(cursor) };
             Lanes::<O>::each(|group| {
@@ -132,15 +140,24 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
                 let lifted = self.reducer.lift(values(group), at);
                 let own = if at < self.len { lifted } else { identity };
                 let running = combine(total, warp::scan(thread, own, run, (identity, combine)));
-                total = warp::shuffle(thread, running, thread.lane_id() | run.wrapping_sub(1), identity);
+                total = warp::shuffle(
+                    thread,
+                    running,
+                    thread.lane_id() | run.wrapping_sub(1),
+                    identity,
+                );
                 if at < self.len && self.writes != Writes::Totals {
-                    let (all, place) = (combine(carry, running), shape::ravel(cursor.index(group), self.source.shape));
+                    let (all, place) = (
+                        combine(carry, running),
+                        shape::ravel(cursor.index(group), self.source.shape),
+                    );
                     // SAFETY: this element belongs to this lane alone.
                     unsafe {
                         if self.writes == Writes::Partials {
                             element::<F::Partial>(self.address, place).write(all);
                         } else {
-                            element::<F::Output>(self.address, place).write(self.reducer.finish(all, at.wrapping_add(1)));
+                            element::<F::Output>(self.address, place)
+                                .write(self.reducer.finish(all, at.wrapping_add(1)));
                         }
                     }
                 }

@@ -23,7 +23,8 @@ impl<O: Op<Item = bool>, R: Rank> Kernel for Search<O, R> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let step = Flags::<O, R>::STEP;
-        let cell = thread.block_idx_x().wrapping_mul(ROUNDS * BLOCK_THREADS) | thread.thread_idx_x();
+        let cell =
+            thread.block_idx_x().wrapping_mul(ROUNDS * BLOCK_THREADS) | thread.thread_idx_x();
         // SAFETY: the word is only used atomically, and only the first finder writes the flag.
         unsafe {
             let best = &*element::<AtomicU64>(self.best, 0);

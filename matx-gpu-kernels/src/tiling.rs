@@ -20,11 +20,10 @@ pub struct Tiling<R: Rank> {
 }
 
 impl<R: Rank> Tiling<R> {
-    /// Covers `shape`, with the tile that `choose` picks for its rows and columns.
-    pub fn new(shape: R, choose: impl FnOnce(usize, usize) -> Option<Tile>) -> Self {
+    /// Covers `shape`, in tiles or along its rows.
+    pub fn new(shape: R, tile: Option<Tile>) -> Self {
         let (&columns, outer) = shape.as_ref().split_last().unwrap_or((&1, &[]));
         let rows = outer.iter().product();
-        let tile = choose(rows, columns);
         let across = Divisor::new(columns.div_ceil(tile.map_or(1, |tile| 1 << tile.width_log2)));
         let axes = R::each(|k| Divisor::new(if k == 0 || k + 1 == R::N { 1 } else { shape[k] }));
         Tiling { axes, rows, columns, across, tile }

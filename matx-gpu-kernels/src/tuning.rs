@@ -36,8 +36,10 @@ impl Work {
 
     /// The neighbours in a packet, where the destination takes whole words.
     pub const fn packet(self) -> usize {
+        // If all reads are gathered, longer packets spread those of a warp over too many cache lines.
+        let most = if self.computed && self.loaded_bytes == 0 { 4 } else { 16 };
         let mut packet = self.full_packet;
-        while packet > 1 && packet * self.held_bytes() > MAX_PACKET_BYTES {
+        while packet > most || packet > 1 && packet * self.held_bytes() > MAX_PACKET_BYTES {
             packet /= 2;
         }
         packet
@@ -46,17 +48,12 @@ impl Work {
     /// The packets of this length that one thread computes.
     pub const fn groups(self, packet: usize) -> usize {
         // Whatever a closure gathers is taken to be as large as what it stores.
-        let bytes = if self.computed || self.loaded_bytes == 0 {
-            self.held_bytes()
-        } else {
-            self.loaded_bytes
-        };
-        let most = if self.computed || self.loaded_bytes == 0 {
-            4
-        } else if packet == 1 {
-            8
-        } else {
-            16
+        let gathers = self.computed || self.loaded_bytes == 0;
+        let bytes = if gathers { self.held_bytes() } else { self.loaded_bytes };
+        let most = match (gathers, packet) {
+            (true, 1) => 4,
+            (true, _) | (false, 1) => 8,
+            (false, _) => 16,
         };
         let mut groups = 1;
         while groups * packet * bytes < BYTES_IN_FLIGHT
@@ -81,12 +78,24 @@ pub struct Tile {
 /// The tile for a grid of threads, or `None` if they should follow each other along rows.
 ///
 /// A tile lets threads in neighbouring rows share the cache lines of a transposed or gathered read.
-pub fn tile(work: Work, reads: Reads, rows: usize, columns: usize) -> Option<Tile> {
-    let tile = match (reads.transposed, work.computed) {
-        (true, _) => Tile { warp_width_log2: 2, width_log2: 4 },
-        (false, true) => Tile { warp_width_log2: 3, width_log2: 4 },
-        (false, false) => return None,
+pub fn tile(
+    work: Work,
+    reads: Reads,
+    has_words: bool,
+    rows: usize,
+    columns: usize,
+) -> Option<Tile> {
+    // Single elements need wide warps, or their stores fill no sector.
+    let (warp_width_log2, width_log2) = match (reads.transposed, work.computed, has_words) {
+        (true, _, true) => (2, 3),
+        (true, _, false) => (5, 6),
+        // A texture unit takes four lanes at once, and is fastest when they make a square.
+        (false, true, true) if reads.textured => (1, 4),
+        (false, true, true) => (3, 4),
+        (false, true, false) => (4, 5),
+        (false, false, _) => return None,
     };
+    let tile = Tile { warp_width_log2, width_log2 };
     // Where tiles hang far over the edges, too many threads would idle.
     let width = 1 << tile.width_log2;
     let large = columns >= 4 * width && rows >= 4 * (BLOCK_THREADS / width);
@@ -96,7 +105,11 @@ pub fn tile(work: Work, reads: Reads, rows: usize, columns: usize) -> Option<Til
 
 /// The neighbours in a packet, and the packets, that a thread of a reduction loads at once.
 /// `held_bytes` is what it keeps for each neighbour between loads.
-pub const fn reduction_lanes(full_packet: usize, loaded_bytes: usize, held_bytes: usize) -> (usize, usize) {
+pub const fn reduction_lanes(
+    full_packet: usize,
+    loaded_bytes: usize,
+    held_bytes: usize,
+) -> (usize, usize) {
     // An expression that loads nothing ahead is taken to gather four bytes.
     let (mut packet, bytes) = if loaded_bytes == 0 { (4, 16) } else { (full_packet, loaded_bytes) };
     while packet > 1 && (packet * bytes > MAX_PACKET_BYTES || packet * held_bytes > 64) {
@@ -111,19 +124,38 @@ pub const fn reduction_lanes(full_packet: usize, loaded_bytes: usize, held_bytes
 
 /// The loads that a thread of a reduction makes in turn. More would leave the last blocks of a
 /// grid running alone for longer, and fewer would make more partial results.
-const ROUNDS: usize = 4;
+const ROUNDS: usize = 8;
+
+/// The bytes of each row that a block reads, when it reduces across rows.
+const STRIP_BYTES: usize = 256;
 
 /// The threads that share an output of a reduction, and how many rounds each makes. `along` is
 /// whether an output's own cells are neighbours in memory.
-pub fn reduction_team(along: bool, output_cells: usize, item_cells: usize) -> (Team, usize) {
+pub fn reduction_team(
+    along: bool,
+    cell_bytes: usize,
+    output_cells: usize,
+    item_cells: usize,
+) -> (Team, usize) {
     let enough = item_cells.div_ceil(ROUNDS).next_power_of_two();
     let team = if along {
         let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
         Team { stride_log2: 0, len_log2: len.ilog2() }
     } else {
-        let len = enough.min(BLOCK_THREADS / output_cells.next_power_of_two().min(WARP_THREADS));
+        let strip = (STRIP_BYTES / cell_bytes.max(4)).next_power_of_two().max(4);
+        let len = enough.min(BLOCK_THREADS / output_cells.next_power_of_two().min(strip));
         Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
     };
     let all = item_cells.div_ceil(team.threads());
     (team, if all <= 2 * ROUNDS { all.max(1) } else { ROUNDS })
+}
+
+/// The most partial results that one thread merges.
+pub const MERGED: usize = 32;
+
+/// The threads that share an output, to merge this many partial results of each.
+pub fn merge_team(outputs: usize, partials: usize) -> Team {
+    let most = BLOCK_THREADS / outputs.next_power_of_two().min(WARP_THREADS / 4);
+    let len = partials.div_ceil(MERGED / 4).next_power_of_two().min(most);
+    Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
 }

@@ -108,7 +108,12 @@ pub trait Reduce: Operand {
 
     /// Combines each item with those before it along an axis, in order but in any grouping. So `f`
     /// must be associative, and `identity` must change nothing.
-    fn scan<F>(self, axis: impl Int, identity: Self::Item, f: F) -> Scan<Self::Node, Fold<Self::Item, F>>
+    fn scan<F>(
+        self,
+        axis: impl Int,
+        identity: Self::Item,
+        f: F,
+    ) -> Scan<Self::Node, Fold<Self::Item, F>>
     where
         Self::Item: Element,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Copy + Send + Sync,

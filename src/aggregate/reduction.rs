@@ -48,7 +48,10 @@ impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
     }
 
     /// Reduces only over these axes, which are dropped.
-    pub fn axes<const K: usize>(self, axes: [impl Int; K]) -> Reduction<O, F, Minus<O::Rank, [usize; K]>>
+    pub fn axes<const K: usize>(
+        self,
+        axes: [impl Int; K],
+    ) -> Reduction<O, F, Minus<O::Rank, [usize; K]>>
     where
         [usize; K]: Rank,
     {
@@ -66,7 +69,10 @@ impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
     /// As for [`Aggregate::to_vec`].
     pub fn item(self) -> Result<F::Output> {
         let device = Device::of(self.check()?.1)?;
-        match device.gpu().filter(|_| size_of::<F::Output>().max(align_of::<F::Output>()) <= Mailbox::BYTES) {
+        match device
+            .gpu()
+            .filter(|_| size_of::<F::Output>().max(align_of::<F::Output>()) <= Mailbox::BYTES)
+        {
             None => self.to_tensor_on(&device)?.item(),
             // SAFETY: the slot has room for the result, and is ours until the stream has drained.
             Some(gpu) => unsafe {

@@ -41,7 +41,8 @@ impl<'a, R: Rank> Chunks<'a, R> {
         for (word, flags) in bits.iter_mut().zip(buffer.as_chunks::<64>().0) {
             // The product gathers the low bit of each byte into the top byte.
             let byte = |flags: [bool; 8]| {
-                (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+                (u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080) >> 56)
+                    as u8
             };
             *word = u64::from_le_bytes(std::array::from_fn(|k| byte(flags.as_chunks().0[k])));
         }
@@ -49,7 +50,8 @@ impl<'a, R: Rank> Chunks<'a, R> {
     }
 
     fn first(&self) -> Result<Option<usize>> {
-        let (next, best, chunks) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX), self.len.div_ceil(CHUNK));
+        let (next, best, chunks) =
+            (AtomicUsize::new(0), AtomicUsize::new(usize::MAX), self.len.div_ceil(CHUNK));
         // Threads take batches in order, whatever part they were given, so none reads far ahead.
         threads::split(chunks, self.grain, &|_| {
             let mut buffer = Vec::new();
@@ -76,7 +78,11 @@ impl<'a, R: Rank> Chunks<'a, R> {
             let (start, mut buffer) = (chunks.start * CHUNK, Vec::new());
             let bits: Vec<Bits> = chunks.map(|chunk| self.bits(chunk, &mut buffer)).collect();
             let count = bits.as_flattened().iter().map(|word| word.count_ones() as usize).sum();
-            parts.lock().expect("no thread panics with it").push(Part { start, bits, offset: count });
+            parts.lock().expect("no thread panics with it").push(Part {
+                start,
+                bits,
+                offset: count,
+            });
         })?;
         let (mut parts, mut count) = (parts.into_inner().expect("no thread panics with it"), 0);
         parts.sort_by_key(|part| part.start);
@@ -91,7 +97,9 @@ impl<'a, R: Rank> Chunks<'a, R> {
 ///
 /// # Safety
 /// Its views are on the host.
-pub(crate) unsafe fn first<O: Op<Item = bool>, R: Rank>(source: &Source<O, R>) -> Result<Option<usize>> {
+pub(crate) unsafe fn first<O: Op<Item = bool>, R: Rank>(
+    source: &Source<O, R>,
+) -> Result<Option<usize>> {
     // SAFETY: promised by the caller.
     unsafe { Chunks::new(source) }.first()
 }
@@ -123,7 +131,9 @@ impl Marks {
         threads::split(self.parts.len(), 1, &|parts| {
             for part in &self.parts[parts] {
                 let mut k = part.offset;
-                for (start, mut word) in (part.start..).step_by(64).zip(part.bits.as_flattened().iter().copied()) {
+                for (start, mut word) in
+                    (part.start..).step_by(64).zip(part.bits.as_flattened().iter().copied())
+                {
                     while word != 0 && k < capacity {
                         write(k, start + word.trailing_zeros() as usize);
                         (k, word) = (k + 1, word & (word - 1));

@@ -1,6 +1,8 @@
 //! Assignments on the CPU.
 
-use matx_core::engine::{Assignment, Cursor, Mode, Single, Sink};
+use std::ops::Range;
+
+use matx_core::engine::{Assignment, Cursor, Mode, Reads, Single, Sink};
 use matx_core::{Op, Rank, shape};
 
 use super::rows::rows;
@@ -9,8 +11,7 @@ use super::vectors::{self, Run};
 use crate::Result;
 
 fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> bool {
-    vectors::suits_runs(O::LOADED_BYTES + size_of::<D::Item>())
-        && assignment.shape().as_ref().last().is_some_and(|&width| width >= Run::PACKET)
+    vectors::suits_runs(assignment.source(), assignment.shape())
 }
 
 pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> String {
@@ -26,44 +27,65 @@ pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D
 /// Its views are on the host, and nothing else uses its destination.
 pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
     assignment: &Assignment<D, O>,
+    reads: Reads,
 ) -> Result<()> {
     let shape = assignment.shape();
-    let singles = |start: D::Rank, len: usize| {
-        vectors::fused(
-            #[inline(always)]
-            move || {
-                let (assignment, mut index) = (*assignment, start);
-                for _ in 0..len {
-                    // SAFETY: `split` gives each position of the shape to one thread.
-                    unsafe { assignment.compute::<Single>(Cursor::at(index)) };
-                    index = shape::next_index(index, shape);
-                }
-            },
-        );
+    let step = |start: D::Rank, len: usize, whole: bool| {
+        if whole {
+            vectors::widest(
+                #[inline(always)]
+                move || {
+                    // A local copy cannot be overwritten by the stores, so its fields stay in registers.
+                    let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
+                    for run in 0..len / Run::PACKET {
+                        let index = start.with(last, start.on(last) + run * Run::PACKET);
+                        // SAFETY: as below, the expression suits runs, and `rows` keeps them within
+                        // a row and on their boundaries.
+                        unsafe { assignment.compute::<Run>(vectors::run_at::<O, _>(index)) };
+                    }
+                },
+            );
+        } else {
+            vectors::fused(
+                #[inline(always)]
+                move || {
+                    let (assignment, mut index) = (*assignment, start);
+                    for _ in 0..len {
+                        // SAFETY: `walk` gives each position of the shape to one thread.
+                        unsafe { assignment.compute::<Single>(Cursor::at(index)) };
+                        index = shape::next_index(index, shape);
+                    }
+                },
+            );
+        }
     };
-    let runs = |start: D::Rank, count: usize| {
-        vectors::widest(
-            #[inline(always)]
-            move || {
-                // A local copy cannot be overwritten by the stores, so its fields stay in registers.
-                let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
-                for run in 0..count {
-                    let index = start.with(last, start.on(last) + run * Run::PACKET);
-                    // SAFETY: as above, and `rows` keeps runs within a row and on their boundaries.
-                    unsafe { assignment.compute::<Run>(Cursor::at(index)) };
-                }
-            },
-        );
+    // A transposed or gathered read finds its neighbours from the row above still in the cache.
+    let tile = if reads.transposed { Some([64, 64]) } else { O::COMPUTED.then_some([32, 128]) };
+    walk(shape, tile, threads::grain(O::COMPUTED), uses_runs(assignment), &step)
+}
+
+/// Covers the shape, on several threads, with the calls of `step` that [`rows`] describes.
+fn walk<R: Rank>(
+    shape: R,
+    tile: Option<[usize; 2]>,
+    grain: usize,
+    by_runs: bool,
+    step: &(dyn Fn(R, usize, bool) + Sync),
+) -> Result<()> {
+    let cover = |part: Range<usize>| match by_runs {
+        true => rows(shape, part, &mut { step }),
+        false => step(shape::unravel(part.start, shape), part.len(), false),
     };
-    let by_runs = uses_runs(assignment);
-    threads::split(shape.as_ref().iter().product(), threads::grain(O::COMPUTED), &|part| {
-        match by_runs {
-            true => rows(shape, part, &mut |start, len, whole| match whole {
- true => runs(start, len / Run::PACKET),
- false => singles(start, len),
-}),
-            false => singles(shape::unravel(part.start, shape), part.len()),
+    let (len, width) =
+        (shape.as_ref().iter().product(), shape.as_ref().last().map_or(1, |&width| width));
+    let Some([tall, wide]) = tile.filter(|tile| width > tile[1] && len > width) else {
+        return threads::split(len, grain, &cover);
+    };
+    let (height, across) = (len / width, width.div_ceil(wide));
+    threads::split(height.div_ceil(tall) * across, grain.div_ceil(tall * wide), &|tiles| {
+        for (top, left) in tiles.map(|k| (k / across * tall, k % across * wide)) {
+            (top..height.min(top + tall))
+                .for_each(|row| cover(row * width + left..row * width + width.min(left + wide)));
         }
     })
 }
-

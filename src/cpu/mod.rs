@@ -10,9 +10,9 @@ mod scan;
 mod threads;
 mod vectors;
 
-pub(crate) use elementwise::{assign, describe};
 pub(crate) use compact::{Marks, first};
-pub(crate) use reduce::reduce;
-pub(crate) use scan::scan;
+pub(crate) use elementwise::{assign, describe};
 #[cfg(feature = "npy")]
 pub(crate) use panic::catch;
+pub(crate) use reduce::reduce;
+pub(crate) use scan::scan;

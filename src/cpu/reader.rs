@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use matx_core::engine::{Cursor, Mode, Source};
+use matx_core::engine::{Mode, Source};
 use matx_core::{Op, Rank, shape};
 
 use super::rows::rows;
@@ -35,8 +35,9 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
                         let (source, last) = (*self, R::N.wrapping_sub(1));
                         let mut index = shifted(start);
                         for run in slots.as_chunks_mut::<{ Run::PACKET }>().0 {
-                            // SAFETY: `rows` keeps runs within a row and on their boundaries.
-                            let values = unsafe { source.lanes::<Run>(Cursor::at(index)) };
+                            // SAFETY: the expression suits runs, and `rows` keeps runs within a row and on their boundaries.
+                            let values =
+                                unsafe { source.lanes::<Run>(vectors::run_at::<O, _>(index)) };
                             Run::each(
                                 #[inline(always)]
                                 |lane| _ = run[lane].write(values(lane)),
@@ -61,7 +62,7 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
             // SAFETY: these slots have been written.
             unsafe { items.set_len(items.len() + len) };
         };
-        if vectors::suits_runs(O::LOADED_BYTES) && walk.on(R::N.wrapping_sub(1)) >= Run::PACKET {
+        if vectors::suits_runs(self, walk) {
             rows(walk, positions, &mut step);
         } else if !positions.is_empty() {
             step(shape::unravel(positions.start, walk), positions.len(), false);

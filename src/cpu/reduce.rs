@@ -148,7 +148,8 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
                 let mut lanes = [reducer.identity(); LANES];
                 let mut add = |values: &[T]| {
                     for (k, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
-                        *lane = reducer.combine(*lane, reducer.lift(value, position.wrapping_add(k)));
+                        *lane =
+                            reducer.combine(*lane, reducer.lift(value, position.wrapping_add(k)));
                     }
                     position = position.wrapping_add(LANES);
                 };

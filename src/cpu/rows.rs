@@ -16,7 +16,9 @@ pub(super) fn rows<R: Rank>(shape: R, part: Range<usize>, step: &mut dyn FnMut(R
         let (start, end) = (index[last], shape[last].min(index[last] + left));
         let first_run = start.next_multiple_of(Run::PACKET).min(end);
         let tail = end - (end - first_run) % Run::PACKET;
-        for (from, to, whole) in [(start, first_run, false), (first_run, tail, true), (tail, end, false)] {
+        for (from, to, whole) in
+            [(start, first_run, false), (first_run, tail, true), (tail, end, false)]
+        {
             if from < to {
                 step(index.with(last, from), to - from, whole);
             }

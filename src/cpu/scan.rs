@@ -58,7 +58,10 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Scan<'_, T, R, F> {
             for total in totals.collect::<Result<Vec<_>>>()? {
                 carries.push(self.joined(&carries[carries.len() - 1], &total));
             }
-            carries.par_iter().enumerate().try_for_each(|(k, carry)| piece(k, Some(carry)).map(drop))
+            carries
+                .par_iter()
+                .enumerate()
+                .try_for_each(|(k, carry)| piece(k, Some(carry)).map(drop))
         })
     }
 

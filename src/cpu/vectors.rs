@@ -1,15 +1,16 @@
 //! Choosing vector instructions at run time, so that a default build is fast on any x86-64.
 
-use matx_core::engine::{Access, Mode};
+use matx_core::engine::{Access, Cursor, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Source};
+use matx_core::{Op, Rank};
 
 /// A run of neighbours, long enough for the loop over them to be vectorised.
 pub(crate) struct Run;
 
 // SAFETY: the array has a slot for each lane, and the loop visits each once.
 unsafe impl Mode for Run {
-    const PACKET: usize = 32;
+    const PACKET: usize = HOST_RUN;
     const ACCESS: Access = Access::Host;
-    type Array<T: Copy> = [T; 32];
+    type Array<T: Copy> = [T; HOST_RUN];
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
@@ -21,9 +22,23 @@ unsafe impl Mode for Run {
     }
 }
 
-/// Whether runs of elements of this size are worth it, and fit comfortably on the stack.
-pub(crate) const fn suits_runs(bytes: usize) -> bool {
-    bytes <= 256
+/// The bits of an index within a run. Narrow ones convert to floats in vector registers.
+const fn index_bits<O: Op>() -> usize {
+    if O::COMPUTED || O::HAS_INDEX { (1 << 30) - 1 } else { usize::MAX }
+}
+
+/// Whether the rows of `walk` can be read in runs, and are long enough to be worth it.
+pub(crate) fn suits_runs<O: Op, R: Rank>(source: &Source<O, R>, walk: R) -> bool {
+    source.has_packed_rows
+        && O::LOADED_BYTES + size_of::<O::Item>() <= HOST_RUN_ELEMENT_BYTES
+        && source.shape.as_ref().iter().all(|&len| len <= index_bits::<O>())
+        && walk.on(R::N.wrapping_sub(1)) >= Run::PACKET
+}
+
+/// The run that starts at `index`, of an expression that [suits runs](suits_runs).
+#[inline(always)]
+pub(crate) fn run_at<O: Op, R: Rank>(index: R) -> Cursor<R, Run> {
+    Cursor::grouped(index, R::ZERO, 0, const { index_bits::<O>() })
 }
 
 /// Calls `f`, which must be `#[inline(always)]`, compiled for the widest vectors that there are.

@@ -55,6 +55,7 @@ functions! {
     cuDeviceGetCount(*mut i32);
     cuDeviceGetName(*mut u8, i32, i32);
     cuDeviceGetAttribute(*mut i32, u32, i32);
+    cuDeviceTotalMem_v2(*mut usize, i32);
     cuDevicePrimaryCtxRetain(*mut usize, i32);
     cuDevicePrimaryCtxRelease_v2(i32);
 

@@ -38,6 +38,25 @@ thread_local! {
     static RECORDING: RefCell<Option<(Home, usize, Arc<Hold>)>> = const { RefCell::new(None) };
 }
 
+/// The recordings in progress on any thread, and what waits for there to be none.
+static IN_PROGRESS: Mutex<(usize, Vec<Box<dyn FnMut() + Send>>)> = Mutex::new((0, Vec::new()));
+
+/// Calls `action` as soon as no thread is recording, since a call on a whole context spoils every
+/// capture in it. `action` is dropped afterwards, with no lock held.
+#[cfg_attr(not(feature = "dlpack"), allow(dead_code))]
+pub(crate) fn between_recordings(action: impl FnMut() + Send + 'static) {
+    lock(&IN_PROGRESS).1.push(Box::new(action));
+    count_recordings(0);
+}
+
+fn count_recordings(change: isize) {
+    let mut state = lock(&IN_PROGRESS);
+    state.0 = state.0.wrapping_add_signed(change);
+    let mut due = if state.0 == 0 { std::mem::take(&mut state.1) } else { Vec::new() };
+    due.iter_mut().for_each(|action| action());
+    drop(state);
+}
+
 /// A graph that is ready to launch. It must not outlive its handle.
 pub(crate) struct Captured {
     executable: Owned,
@@ -56,10 +75,11 @@ pub(super) unsafe fn is_capturing(stream: usize) -> Result<bool> {
 
 impl Gpu {
     fn recording(&self) -> Option<(usize, Arc<Hold>)> {
-        let ours = |recording: &RefCell<Option<(Home, usize, Arc<Hold>)>>| match &*recording.borrow() {
-            Some((home, stream, hold)) if *home == self.home() => Some((*stream, hold.clone())),
-            _ => None,
-        };
+        let ours =
+            |recording: &RefCell<Option<(Home, usize, Arc<Hold>)>>| match &*recording.borrow() {
+                Some((home, stream, hold)) if *home == self.home() => Some((*stream, hold.clone())),
+                _ => None,
+            };
         RECORDING.try_with(ours).ok().flatten()
     }
 
@@ -81,7 +101,16 @@ impl Gpu {
 
     /// Captures what `work` queues on this handle from this thread.
     pub fn capture(&self, work: impl FnOnce() -> Result<()>) -> Result<Captured> {
+        struct Counted;
+        impl Drop for Counted {
+            fn drop(&mut self) {
+                count_recordings(-1);
+            }
+        }
+
         ensure!(RECORDING.with_borrow(Option::is_none), "this thread is already recording a graph");
+        count_recordings(1);
+        let _counted = Counted;
         let hold = Arc::new(Hold::default());
         let mut holds = lock(&self.holds.0);
         holds.retain(|hold| hold.strong_count() > 0);
@@ -91,8 +120,11 @@ impl Gpu {
         // SAFETY: the caller keeps the handle, and so the context, for as long as the result.
         unsafe {
             let stream = self.enter().and_then(|_current| {
-                let stream =
-                    own!(self.context, cuStreamCreate(api::STREAM_NON_BLOCKING), cuStreamDestroy_v2)?;
+                let stream = own!(
+                    self.context,
+                    cuStreamCreate(api::STREAM_NON_BLOCKING),
+                    cuStreamDestroy_v2
+                )?;
                 call!(cuStreamBeginCapture_v2(stream.handle, api::CAPTURE_RELAXED)).map(|()| stream)
             })?;
             RECORDING.set(Some((self.home(), stream.handle, hold.clone())));
@@ -105,8 +137,11 @@ impl Gpu {
             });
             worked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             let graph = graph?;
-            let executable =
-                own!(self.context, cuGraphInstantiateWithFlags(graph.handle, 0), cuGraphExecDestroy)?;
+            let executable = own!(
+                self.context,
+                cuGraphInstantiateWithFlags(graph.handle, 0),
+                cuGraphExecDestroy
+            )?;
             Ok(Captured { executable, _hold: hold })
         }
     }

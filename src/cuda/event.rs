@@ -47,7 +47,9 @@ impl Gpu {
         let (event, _current) = (self.new_event(false)?, self.enter()?);
         // SAFETY: the context, the stream and the event are live.
         unsafe {
-            let Some(record) = functions().cuCtxRecordEvent else { return call!(cuCtxSynchronize()) };
+            let Some(record) = functions().cuCtxRecordEvent else {
+                return call!(cuCtxSynchronize());
+            };
             check("cuCtxRecordEvent", record(self.context, event.handle))?;
             call!(cuStreamWaitEvent(self.stream, event.handle, 0))
         }

@@ -50,7 +50,9 @@ impl<'a> Launch<'a> {
     fn variant(&self, entry: &table::Entry) -> usize {
         let holds = |guard: &Guard| self.word(guard.offset as usize) & guard.mask == guard.bits;
         let mut variants = entry.kernel.variants.iter();
-        variants.position(|variant| variant.guards.iter().all(holds)).expect("the last has no guards")
+        variants
+            .position(|variant| variant.guards.iter().all(holds))
+            .expect("the last has no guards")
     }
 
     /// The eight bytes at this offset in the parameter.
@@ -109,12 +111,15 @@ impl Gpu {
         let stream = self.queue(|| (0..bytes.saturating_sub(7)).map(|at| launch.word(at) as usize));
         let start = |parameter: *const u8| {
             let parameters = [parameter, (&raw const home).cast()];
-            let (function, blocks, threads) = (module.function, launch.blocks as u32, BLOCK_THREADS as u32);
+            let (function, blocks, threads) =
+                (module.function, launch.blocks as u32, BLOCK_THREADS as u32);
             // SAFETY: these are the two parameters that the device compiler gave the kernel, and the
             // driver copies them before it returns. The caller promises the rest.
             profiler::range(entry.kernel.name, || unsafe {
                 let (parameters, extra) = (parameters.as_ptr(), ptr::null());
-                call!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra))
+                call!(cuLaunchKernel(
+                    function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra
+                ))
             })
         };
         if !matx_abi::passed_by_address(bytes, launch.layout.align()) {
@@ -157,7 +162,8 @@ impl Gpu {
                     "the driver rejected a kernel, which is a bug in matx: {log}"
                 )),
             })?;
-            let function = get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            let function =
+                get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
             Ok(Module { _module: module, function })
         }
     }

@@ -7,9 +7,9 @@ use super::driver::{self, Owned, call, get, own};
 use super::{Gpu, api};
 use crate::{Error, Result};
 
-/// The freed memory that a pool keeps for reuse across waits. The rest goes back to the driver,
-/// for whoever else is using the GPU.
-const KEPT_BYTES: u64 = 1 << 30;
+/// A pool keeps one part in this many of the GPU's memory for reuse across waits. The rest goes back
+/// to the driver, for whoever else is using the GPU.
+const KEPT_PART: usize = 16;
 
 /// The least alignment of any allocation from the driver.
 const DRIVER_ALIGN: usize = 256;
@@ -29,7 +29,9 @@ pub(super) unsafe fn create_pool(context: usize, device: i32) -> Result<Owned> {
     // SAFETY: promised by the caller.
     unsafe {
         let pool = own!(context, cuMemPoolCreate(&properties), cuMemPoolDestroy)?;
-        call!(cuMemPoolSetAttribute(pool.handle, api::POOL_RELEASE_THRESHOLD, &KEPT_BYTES))?;
+        let kept =
+            get!(cuDeviceTotalMem_v2(device)).map(|bytes: usize| (bytes / KEPT_PART) as u64)?;
+        call!(cuMemPoolSetAttribute(pool.handle, api::POOL_RELEASE_THRESHOLD, &kept))?;
         Ok(pool)
     }
 }
@@ -49,7 +51,8 @@ impl Mapped {
         unsafe {
             let host =
                 own!(context, cuMemHostAlloc(bytes, api::HOST_ALLOC_DEVICE_MAP), cuMemFreeHost)?;
-            let mapped = Mapped { device: get!(cuMemHostGetDevicePointer_v2(host.handle, 0))?, host };
+            let mapped =
+                Mapped { device: get!(cuMemHostGetDevicePointer_v2(host.handle, 0))?, host };
             mapped.host::<u8>().write_bytes(0, bytes);
             Ok(mapped)
         }
@@ -101,8 +104,10 @@ impl Gpu {
     pub fn allocate_pinned(&self, bytes: usize) -> Result<Owned> {
         let _current = self.enter()?;
         // SAFETY: the caller keeps the handle, and so the context.
-        unsafe { own!(self.context, cuMemHostAlloc(bytes, api::HOST_ALLOC_PORTABLE), cuMemFreeHost) }
-            .map_err(|error| self.sized(error, bytes))
+        unsafe {
+            own!(self.context, cuMemHostAlloc(bytes, api::HOST_ALLOC_PORTABLE), cuMemFreeHost)
+        }
+        .map_err(|error| self.sized(error, bytes))
     }
 
     /// # Safety

@@ -1,7 +1,7 @@
 //! The CUDA executor. It needs only the driver, which it loads at run time.
 
 pub(crate) mod api;
-mod capture;
+pub(crate) mod capture;
 pub(crate) mod driver;
 mod event;
 mod fault;

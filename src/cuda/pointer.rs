@@ -21,7 +21,10 @@ impl Gpu {
         let ([context, kind, ordinal, start, bytes], name) = (answers, self.name());
         let at = span.start;
         ensure!(kind == api::MEMORY_DEVICE as usize, "address {at:#x} is not device memory");
-        ensure!(ordinal == self.ordinal as usize, "address {at:#x} is on cuda:{ordinal}, not on {name}");
+        ensure!(
+            ordinal == self.ordinal as usize,
+            "address {at:#x} is on cuda:{ordinal}, not on {name}"
+        );
         // Memory from a pool belongs to no context.
         ensure!(
             context == 0 || context == self.context,

@@ -8,7 +8,8 @@ pub(super) fn range<T>(kernel: &str, work: impl FnOnce() -> T) -> T {
     // NVTX finds a profiler by this variable. Asking first saves formatting a name for nobody.
     static ATTACHED: LazyLock<bool> =
         LazyLock::new(|| std::env::var_os("NVTX_INJECTION64_PATH").is_some());
-    let _range = ATTACHED.then(|| nvtx::range!("matx {}", matx_core::engine::without_paths(kernel)));
+    let _range =
+        ATTACHED.then(|| nvtx::range!("matx {}", matx_core::engine::without_paths(kernel)));
     work()
 }
 

@@ -5,7 +5,9 @@ use std::ptr;
 use matx_core::ensure;
 
 use super::Gpu;
-use super::api::{self, ArrayDescription, Attribute, Copy3d, CopyEnd, Resource, TextureDescription};
+use super::api::{
+    self, ArrayDescription, Attribute, Copy3d, CopyEnd, Resource, TextureDescription,
+};
 use super::driver::{Owned, call, own};
 use crate::Result;
 
@@ -24,7 +26,10 @@ pub(crate) struct Texels {
 impl Gpu {
     fn check_limit(&self, what: &str, value: usize, limit: Attribute) -> Result<()> {
         let (limit, name) = (self.attribute(limit)?, self.name());
-        ensure!(value <= limit, "a texture's {what} of {value} exceeds the limit of {limit} on {name}");
+        ensure!(
+            value <= limit,
+            "a texture's {what} of {value} exceeds the limit of {limit} on {name}"
+        );
         Ok(())
     }
 
@@ -49,7 +54,8 @@ impl Gpu {
         for (k, what) in ["width", "height", "depth"].into_iter().enumerate() {
             self.check_limit(what, extent[k], limits[k])?;
         }
-        let (_current, description) = (self.enter()?, ArrayDescription { extent, format, channels, flags: 0 });
+        let (_current, description) =
+            (self.enter()?, ArrayDescription { extent, format, channels, flags: 0 });
         // SAFETY: the caller keeps the handle, and so the context.
         let array = unsafe { own!(self.context, cuArray3DCreate_v2(&description), cuArrayDestroy) }
             .map_err(|error| self.sized(error, bytes * extent[0] * extent[1] * extent[2].max(1)))?;
@@ -58,14 +64,28 @@ impl Gpu {
     }
 
     /// Describes an image in device memory as a texture's resource.
-    pub fn pitched_resource(&self, texels: Texels, address: usize, pitch_bytes: usize) -> Result<Resource> {
+    pub fn pitched_resource(
+        &self,
+        texels: Texels,
+        address: usize,
+        pitch_bytes: usize,
+    ) -> Result<Resource> {
         let Texels { format, channels, extent: [width, height, _], .. } = texels;
         self.check_limit("width", width, Attribute::PitchedTextureWidth)?;
         self.check_limit("height", height, Attribute::PitchedTextureHeight)?;
         self.check_limit("pitch", pitch_bytes, Attribute::PitchedTexturePitch)?;
         self.check_aligned("pitch", pitch_bytes, Attribute::TexturePitchAlignment)?;
         self.check_aligned("address", address, Attribute::TextureAlignment)?;
-        Ok(Resource { kind: 3, handle: address, format, channels, width, height, pitch_bytes, ..Resource::default() })
+        Ok(Resource {
+            kind: 3,
+            handle: address,
+            format,
+            channels,
+            width,
+            height,
+            pitch_bytes,
+            ..Resource::default()
+        })
     }
 
     /// Queues a copy of packed texels into an array.
@@ -76,7 +96,13 @@ impl Gpu {
         let ([width, height, depth], _current) = (texels.extent, self.enter()?);
         let pitch_bytes = width * texels.bytes;
         let copy = Copy3d {
-            from: CopyEnd { memory_type: api::MEMORY_DEVICE, device: from, pitch_bytes, height, ..CopyEnd::default() },
+            from: CopyEnd {
+                memory_type: api::MEMORY_DEVICE,
+                device: from,
+                pitch_bytes,
+                height,
+                ..CopyEnd::default()
+            },
             to: CopyEnd { memory_type: api::MEMORY_ARRAY, array, ..CopyEnd::default() },
             extent: [pitch_bytes, height, depth.max(1)],
         };
@@ -88,9 +114,19 @@ impl Gpu {
     ///
     /// # Safety
     /// The resource is this handle's, and is live whenever the texture is read.
-    pub unsafe fn create_texture(&self, resource: &Resource, description: &TextureDescription) -> Result<Owned> {
+    pub unsafe fn create_texture(
+        &self,
+        resource: &Resource,
+        description: &TextureDescription,
+    ) -> Result<Owned> {
         let _current = self.enter()?;
         // SAFETY: promised by the caller.
-        unsafe { own!(self.context, cuTexObjectCreate(resource, description, ptr::null()), cuTexObjectDestroy) }
+        unsafe {
+            own!(
+                self.context,
+                cuTexObjectCreate(resource, description, ptr::null()),
+                cuTexObjectDestroy
+            )
+        }
     }
 }

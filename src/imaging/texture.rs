@@ -68,7 +68,11 @@ where
         let array = device.gpu().map(|gpu| gpu.create_array(texels::<P>(&shape))).transpose()?;
         let copy = array.is_none().then(|| Tensor::unfilled(&device, shape)).transpose()?;
         // On a GPU, this view only gives the shape and the home. Device code never reads it.
-        let layout = matx_core::views::Layout::packed(copy.as_ref().map_or(0, |copy| copy.buffer.address), shape, size_of::<P>());
+        let layout = matx_core::views::Layout::packed(
+            copy.as_ref().map_or(0, |copy| copy.buffer.address),
+            shape,
+            size_of::<P>(),
+        );
         // SAFETY: the copy lives as long as the texture, and is written only through `&mut self`.
         let view = unsafe { ViewOf::from_strided(Strided::new(layout, device.home())) };
         let (array, resource) = array.unzip();
@@ -85,8 +89,16 @@ where
         array: Option<Owned>,
         device: Device,
     ) -> Result<Self> {
-        const { assert!(matches!(N, 1..=3) && P::CHANNELS <= 4, "a texture has up to 3 axes and 4 channels") };
-        ensure!(!matches!(border, Border::Mirror), "texture units have no `Mirror` border: use a `Sampler`");
+        const {
+            assert!(
+                matches!(N, 1..=3) && P::CHANNELS <= 4,
+                "a texture has up to 3 axes and 4 channels"
+            )
+        };
+        ensure!(
+            !matches!(border, Border::Mirror),
+            "texture units have no `Mirror` border: use a `Sampler`"
+        );
         let imitation = Sampler::new(view, filter, border)?;
         let (mode, fill) = match border {
             Border::Wrap => (0, None),
@@ -96,7 +108,9 @@ where
         };
         // Only coordinates that run from 0 to 1 can wrap or reflect.
         let is_normalised = matches!(border, Border::Wrap | Border::Reflect);
-        let level = |k: usize| fill.filter(|_| k < P::CHANNELS).map_or(0.0, |fill| fill.channel(k).to_f32());
+        let level = |k: usize| {
+            fill.filter(|_| k < P::CHANNELS).map_or(0.0, |fill| fill.channel(k).to_f32())
+        };
         let description = TextureDescription {
             address_modes: [mode; 3],
             filter: u32::from(filter.into() == Filter::Linear),
@@ -105,7 +119,9 @@ where
             ..TextureDescription::default()
         };
         // SAFETY: the resource is the array, which goes with the object, or the borrowed view.
-        let create = |(gpu, resource)| unsafe { crate::cuda::Gpu::create_texture(gpu, &resource, &description) };
+        let create = |(gpu, resource)| unsafe {
+            crate::cuda::Gpu::create_texture(gpu, &resource, &description)
+        };
         let object = device.gpu().zip(resource).map(create).transpose()?;
         let sampler = TextureSampler {
             imitation,
@@ -114,7 +130,12 @@ where
             handle: object.as_ref().map_or(0, |object| object.handle),
             scales: view.shape().map(|len| if is_normalised { 1.0 / len as f32 } else { 1.0 }),
         };
-        Ok(Texture { sampler, objects: object.map(|object| Arc::new((object, array))), copy: None, device })
+        Ok(Texture {
+            sampler,
+            objects: object.map(|object| Arc::new((object, array))),
+            copy: None,
+            device,
+        })
     }
 
     /// Overwrites a texture made by [`array`](Self::array), after the work queued so far.
@@ -122,16 +143,22 @@ where
     /// # Errors
     /// If the texture borrows its memory, the shapes or devices differ, or memory runs out.
     pub fn update(&mut self, source: impl Operand<Item = P, Shape = [usize; N]>) -> Result<()> {
-        let ((source, shape), own) = (sized(source)?, matx_core::imaging::Sample::shape(&self.sampler));
+        let ((source, shape), own) =
+            (sized(source)?, matx_core::imaging::Sample::shape(&self.sampler));
         ensure!(shape == own, "cannot fill a texture of shape {own:?} from shape {shape:?}");
         let array = self.objects.as_ref().and_then(|objects| objects.1.as_ref());
         let Some((gpu, array)) = self.device.gpu().zip(array) else {
-            ensure!(self.copy.is_some(), "a texture over a view cannot be updated: write to its tensor");
+            ensure!(
+                self.copy.is_some(),
+                "a texture over a view cannot be updated: write to its tensor"
+            );
             return self.copy.iter_mut().try_for_each(|copy| copy.assign(Expr(source)).run());
         };
         macro_rules! fill {
             ($channels:literal) => {{
-                let texel = |pixel: P| <[P::Channel; $channels]>::from_channels(|k| pixel.channel(k % P::CHANNELS));
+                let texel = |pixel: P| {
+                    <[P::Channel; $channels]>::from_channels(|k| pixel.channel(k % P::CHANNELS))
+                };
                 let staged = apply(texel, Expr(source)).to_tensor_on(&self.device)?;
                 // SAFETY: the tensor holds these texels, and is freed after the copy.
                 unsafe { gpu.fill_array(array.handle, staged.buffer.address, texels::<P>(&shape)) }
@@ -160,7 +187,8 @@ impl<'a, P: Pixel, F: Into<Filter> + Copy + Send + Sync> Texture<'a, P, F, 2> {
     /// If pixels have three channels or gaps between them, the border is `Mirror`, or the size,
     /// pitch or address is beyond what the GPU allows. The message names the limit.
     pub fn pitched(image: View<'a, P, 2>, filter: F, border: impl Into<Border<P>>) -> Result<Self> {
-        let (shape, [pitch, step], device) = (image.shape(), image.byte_strides(), Device::at(image.strided().home));
+        let (shape, [pitch, step], device) =
+            (image.shape(), image.byte_strides(), Device::at(image.strided().home));
         let texels = texels::<P>(&shape);
         ensure!(
             P::PLAIN && texels.bytes == size_of::<P>(),
@@ -168,10 +196,12 @@ impl<'a, P: Pixel, F: Into<Filter> + Copy + Send + Sync> Texture<'a, P, F, 2> {
         );
         Sampler::new(image, filter, Border::Clamp)?;
         ensure!(
-            (shape[1] == 1 || step == texels.bytes as isize) && pitch >= (shape[1] * texels.bytes) as isize,
+            (shape[1] == 1 || step == texels.bytes as isize)
+                && pitch >= (shape[1] * texels.bytes) as isize,
             "byte strides [{pitch}, {step}] of shape {shape:?} are not rows with a pitch"
         );
-        let resource = device.gpu().map(|gpu| gpu.pitched_resource(texels, image.address(), pitch as usize));
+        let resource =
+            device.gpu().map(|gpu| gpu.pitched_resource(texels, image.address(), pitch as usize));
         Texture::new(image, filter, border.into(), resource.transpose()?, None, device)
     }
 }

@@ -52,15 +52,19 @@ where
         // On a GPU the view may have no memory behind it, so it is shown as an empty one.
         let raw = matx_core::views::Layout::packed(align_of::<P>(), [0], size_of::<P>());
         // SAFETY: it has no elements.
-        visitor.visit(&unsafe { View::<P, 1>::from_strided(matx_core::engine::Strided::new(raw, self.home)) });
+        visitor.visit(&unsafe {
+            View::<P, 1>::from_strided(matx_core::engine::Strided::new(raw, self.home))
+        });
     }
 }
 
-impl<P: Pixel, F: Into<Filter> + Copy + Send + Sync, const N: usize> Sample<N> for TextureSampler<'_, P, F, N>
+impl<P: Pixel, F: Into<Filter> + Copy + Send + Sync, const N: usize> Sample<N>
+    for TextureSampler<'_, P, F, N>
 where
     [usize; N]: Rank,
 {
     type Pixel = P;
+    const IS_TEXTURE: bool = true;
 
     #[inline(always)]
     fn shape(&self) -> [usize; N] {
@@ -75,19 +79,21 @@ where
         }
         let filter = self.filter.into();
         if !on_gpu() {
-            let coarse = |x: f32| if filter == Filter::Linear { (x * 256.0).round() / 256.0 } else { x };
+            let coarse =
+                |x: f32| if filter == Filter::Linear { (x * 256.0).round() / 256.0 } else { x };
             return self.imitation.sample(at.map(coarse));
         }
         // SAFETY: this is the texture's home.
         unsafe {
             if filter != Filter::Linear {
-                return interpolate(
+                let value = interpolate(
                     filter,
                     at,
                     |_, position| position as f32,
                     #[inline(always)]
                     |taps| self.read(taps),
                 );
+                return Pixel::from_channels(|k| value.channel(k));
             }
             at.iter_mut().for_each(|coordinate| *coordinate = limited(*coordinate));
             self.read(at)

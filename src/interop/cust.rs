@@ -22,7 +22,11 @@ pub unsafe fn device(context: &impl ContextHandle, stream: &Stream) -> Result<De
     unsafe { Device::from_raw(context.get_inner().cast(), stream.as_inner().cast()) }
 }
 
-fn packed<T: Element + DeviceCopy, R: Rank>(device: &Device, slice: &DeviceSlice<T>, shape: R) -> Result<Strided<T, R>> {
+fn packed<T: Element + DeviceCopy, R: Rank>(
+    device: &Device,
+    slice: &DeviceSlice<T>,
+    shape: R,
+) -> Result<Strided<T, R>> {
     check_len(shape, slice.len())?;
     ensure!(device.is_gpu(), "a cust buffer cannot be used on the CPU");
     let strides = Layout::packed(0, shape, size_of::<T>()).byte_strides();

@@ -45,7 +45,8 @@ pixels!(f32 [LumaA 2 Rgb 3 Rgba 4]);
 pub fn view<P: ImagePixel, C: Deref<Target = [P::Subpixel]>>(
     image: &ImageBuffer<P, C>,
 ) -> Result<View<'_, P::Element, 2>> {
-    Ok(View::from_slice([image.as_raw().len()], image.as_raw())?.pitched(shape(image), row_bytes::<P>(image.width()))?)
+    Ok(View::from_slice([image.as_raw().len()], image.as_raw())?
+        .pitched(shape(image), row_bytes::<P>(image.width()))?)
 }
 
 fn shape<P: ImagePixel, C: Deref<Target = [P::Subpixel]>>(image: &ImageBuffer<P, C>) -> [usize; 2] {
@@ -76,9 +77,14 @@ pub fn from_image<P: ImagePixel, C: Deref<Target = [P::Subpixel]>>(
 ///
 /// # Errors
 /// As for [`Tensor::to_vec`](crate::TensorOf::to_vec), or if an axis has 2³² elements or more.
-pub fn to_image<P: ImagePixel>(tensor: &Tensor<P::Element, 2>) -> Result<ImageBuffer<P, Vec<P::Subpixel>>> {
+pub fn to_image<P: ImagePixel>(
+    tensor: &Tensor<P::Element, 2>,
+) -> Result<ImageBuffer<P, Vec<P::Subpixel>>> {
     let shape = tensor.shape();
-    ensure!(shape.iter().all(|&len| len <= u32::MAX as usize), "shape {shape:?} is too large for an image");
+    ensure!(
+        shape.iter().all(|&len| len <= u32::MAX as usize),
+        "shape {shape:?} is too large for an image"
+    );
     let mut image = ImageBuffer::new(shape[1] as u32, shape[0] as u32);
     let target = ViewMut::from_slice([image.len()], &mut image)?;
     let target = target.pitched::<P::Element>(shape, row_bytes::<P>(shape[1] as u32))?.raw;

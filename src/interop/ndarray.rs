@@ -28,7 +28,9 @@ fn parts<T, const N: usize>(shape: &[usize], strides: &[isize]) -> ([usize; N], 
 ///
 /// # Errors
 /// If it has more elements than a tensor can.
-pub fn from_array<T: Element, const N: usize>(array: ArrayView<'_, T, Dim<[usize; N]>>) -> Result<View<'_, T, N>>
+pub fn from_array<T: Element, const N: usize>(
+    array: ArrayView<'_, T, Dim<[usize; N]>>,
+) -> Result<View<'_, T, N>>
 where
     [usize; N]: Rank,
     Dim<[usize; N]>: Dimension,
@@ -67,7 +69,11 @@ fn placed<T: Element, D: Dimension, R: Rank>(raw: Strided<T, R>) -> Result<Place
     let (mut shape, mut strides) = (D::zeros(R::N), D::zeros(R::N));
     shape.slice_mut().copy_from_slice(lens.as_ref());
     if lens.as_ref().contains(&0) {
-        return Ok(Placed { first: std::ptr::dangling_mut(), shape: shape.strides(strides), reversed: Vec::new() });
+        return Ok(Placed {
+            first: std::ptr::dangling_mut(),
+            shape: shape.strides(strides),
+            reversed: Vec::new(),
+        });
     }
     // `ndarray` takes only positive strides, from the lowest address.
     let lowest = R::from_fn(|k| if bytes[k] < 0 { lens[k] - 1 } else { 0 });
@@ -90,7 +96,9 @@ fn placed<T: Element, D: Dimension, R: Rank>(raw: Strided<T, R>) -> Result<Place
 ///
 /// # Errors
 /// If it is on a GPU, or a stride is not a whole number of elements.
-pub fn to_array<T: Element, const N: usize>(view: View<'_, T, N>) -> Result<ArrayView<'_, T, Dim<[usize; N]>>>
+pub fn to_array<T: Element, const N: usize>(
+    view: View<'_, T, N>,
+) -> Result<ArrayView<'_, T, Dim<[usize; N]>>>
 where
     [usize; N]: Rank,
     Dim<[usize; N]>: Dimension,
@@ -106,7 +114,9 @@ where
 ///
 /// # Errors
 /// As for [`to_array`].
-pub fn to_array_mut<T: Element, const N: usize>(view: ViewMut<'_, T, N>) -> Result<ArrayViewMut<'_, T, Dim<[usize; N]>>>
+pub fn to_array_mut<T: Element, const N: usize>(
+    view: ViewMut<'_, T, N>,
+) -> Result<ArrayViewMut<'_, T, Dim<[usize; N]>>>
 where
     [usize; N]: Rank,
     Dim<[usize; N]>: Dimension,

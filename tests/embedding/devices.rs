@@ -13,7 +13,8 @@ fn default_device(name: &str, environment: &[(&str, &str)]) -> String {
         std::fs::write(std::env::var_os(CHILD).unwrap(), answer).unwrap();
         std::process::exit(0);
     }
-    let (answer, mut command) = (tempfile::NamedTempFile::new().unwrap(), Command::new(std::env::current_exe().unwrap()));
+    let (answer, mut command) =
+        (tempfile::NamedTempFile::new().unwrap(), Command::new(std::env::current_exe().unwrap()));
     command.args([name, "--include-ignored"]).env(CHILD, answer.path()).env_remove("MATX_DEVICE");
     assert!(command.envs(environment.iter().copied()).output().unwrap().status.success());
     std::fs::read_to_string(answer).unwrap()
@@ -42,12 +43,18 @@ fn no_driver_or_no_visible_gpu_gives_the_cpu_unless_a_gpu_is_asked_for() {
 fn a_stub_driver_gives_the_cpu_unless_a_gpu_is_asked_for() {
     let name = "a_stub_driver_gives_the_cpu";
     default_device(name, &[("MATX_DEVICE", "cpu")]);
-    let functions = include_str!("../../src/cuda/api.rs").lines().filter_map(|line| line.strip_prefix("    cu")?.split_once('('));
-    let functions: Vec<_> = functions.map(|(name, _)| format!("int cu{name}() {{ return 34; }}\n")).collect();
+    let functions = include_str!("../../src/cuda/api.rs")
+        .lines()
+        .filter_map(|line| line.strip_prefix("    cu")?.split_once('('));
+    let functions: Vec<_> =
+        functions.map(|(name, _)| format!("int cu{name}() {{ return 34; }}\n")).collect();
     for (count, words) in [(functions.len(), "toolkit's stub"), (1, "has no cuDriverGetVersion")] {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("stub.c"), functions[..count].concat()).unwrap();
-        let built = Command::new("cc").args(["-shared", "-fPIC", "stub.c", "-o", "libcuda.so.1"]).current_dir(&folder).status();
+        let built = Command::new("cc")
+            .args(["-shared", "-fPIC", "stub.c", "-o", "libcuda.so.1"])
+            .current_dir(&folder)
+            .status();
         assert!(built.unwrap().success());
         let path = ("LD_LIBRARY_PATH", folder.path().to_str().unwrap());
         assert_eq!(default_device(name, &[path]), "cpu");

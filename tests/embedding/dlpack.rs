@@ -3,7 +3,9 @@
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use matx::interop::dlpack::{DlTensor, Dlpack, Imported, Legacy, Managed, Versioned, device_of, export};
+use matx::interop::dlpack::{
+    DlTensor, Dlpack, Imported, Legacy, Managed, Versioned, device_of, export,
+};
 use matx::prelude::*;
 
 use crate::support::{Result, assert_error, own_device};
@@ -23,6 +25,7 @@ fn an_export_keeps_its_address_and_outlives_its_tensor() -> Result {
         assert_error(imported.view::<i32, 1>(), &["[2, 3]", "rank 1"]);
         Ok(())
     }
+    let _alone = crate::CONTEXT.lock();
     check::<Versioned>().and(check::<Legacy>())
 }
 
@@ -45,7 +48,8 @@ fn a_producers_deleter_runs_once_and_only_after_the_work() -> Result {
     };
     let mut managed = Versioned { flags: 1, ..Versioned::new(description, delete) };
     // SAFETY: the tensor, its shape and its owner outlive each import.
-    let import = |managed: &mut Versioned| unsafe { Imported::new(&device, NonNull::from(managed)) };
+    let import =
+        |managed: &mut Versioned| unsafe { Imported::new(&device, NonNull::from(managed)) };
 
     let mut imported = import(&mut managed)?;
     assert_error(imported.view_mut::<i32, 2>(), &["read-only"]);

@@ -11,3 +11,6 @@ mod streams;
 #[path = "../suite/support.rs"]
 mod support;
 mod threads;
+
+/// Freeing a DLPack export spoils any capture of the host program's, so those tests take turns.
+static CONTEXT: std::sync::Mutex<()> = std::sync::Mutex::new(());

@@ -13,7 +13,10 @@ fn raw_memory_is_read_and_written_through_pitches_and_strides() -> Result {
     let first = owner.view().address() as *mut u16;
     // SAFETY: `owner` outlives the work, which is all on its stream.
     unsafe {
-        assert_eq!(device.view(first.wrapping_add(11), [2, 2], [-2, -8])?.to_vec()?, [11, 7, 10, 6]);
+        assert_eq!(
+            device.view(first.wrapping_add(11), [2, 2], [-2, -8])?.to_vec()?,
+            [11, 7, 10, 6]
+        );
         device.view_pitched_mut(first, [2, 2], 12)?.assign(99).run()?;
         assert_eq!(device.view_pitched(first, [2, 3], 12)?.to_vec()?, [99, 99, 2, 99, 99, 8]);
 
@@ -47,7 +50,8 @@ fn the_driver_is_asked_about_foreign_pointers() -> Result {
 #[test]
 fn pinned_copies_are_ordered_across_handles() -> Result {
     let (first, second, len) = (own_device(), own_device(), 1 << 22);
-    let (mut a, mut b) = (Tensor::<u32, 1>::zeros_on(&first, [len])?, Tensor::zeros_on(&second, [len])?);
+    let (mut a, mut b) =
+        (Tensor::<u32, 1>::zeros_on(&first, [len])?, Tensor::zeros_on(&second, [len])?);
     let mut staging = Pinned::zeros(&first, len)?;
     for round in 0..5 {
         staging.as_mut_slice()?.fill(round);
@@ -69,15 +73,24 @@ fn ndarray_views_cross_both_ways_with_no_copy() -> Result {
     let mut array = ndarray::Array::from_shape_fn([4, 6], |(i, j)| (10 * i + j) as i32);
     let theirs = array.slice(ndarray::s![..;-1, 1..;2]).reversed_axes();
     let ours = from_array(theirs)?;
-    assert_eq!((ours.address(), ours.to_vec()?), (theirs.as_ptr() as usize, theirs.iter().copied().collect()));
+    assert_eq!(
+        (ours.address(), ours.to_vec()?),
+        (theirs.as_ptr() as usize, theirs.iter().copied().collect())
+    );
     assert_eq!((to_array(ours)?, to_array(ours)?.as_ptr()), (theirs, theirs.as_ptr()));
     assert_eq!(to_array(ours.slice(s![..0])?)?.shape(), [0, 4]);
-    assert_eq!(to_array(ours.slice(s![0])?.broadcast_to([2, 4])?)?, ndarray::arr2(&[[31, 21, 11, 1]; 2]));
+    assert_eq!(
+        to_array(ours.slice(s![0])?.broadcast_to([2, 4])?)?,
+        ndarray::arr2(&[[31, 21, 11, 1]; 2])
+    );
 
     let mut ours = from_array_mut(array.slice_mut(ndarray::s![1..3, ..;-5]))?;
     ours.map_inplace(|x| -x).run()?;
     to_array_mut(ours)?[[0, 0]] = 7;
     assert_eq!((array[[1, 5]], array[[2, 0]], array[[0, 5]]), (7, -20, 5));
-    assert_error(to_array(View::from_slice([9], &[0u8; 9])?.pitched::<[u8; 2]>([2, 2], 5)?), &["[5, 2]"]);
+    assert_error(
+        to_array(View::from_slice([9], &[0u8; 9])?.pitched::<[u8; 2]>([2, 2], 5)?),
+        &["[5, 2]"],
+    );
     Ok(())
 }

@@ -13,7 +13,9 @@ fn cudarc_shares_its_stream_and_buffers() -> Result {
     for stream in [context.new_stream()?, context.default_stream()] {
         let (device, input) = (device(&stream)?, stream.clone_htod(&[1.0f32, 2., 3., 4., 5., 6.])?);
         let mut output = stream.alloc_zeros::<f32>(6)?;
-        with_view(&device, &input, [2, 3], |x| with_view_mut(&device, &mut output, [3, 2], |mut y| y.assign(x.t() * 2.0).run()))?;
+        with_view(&device, &input, [2, 3], |x| {
+            with_view_mut(&device, &mut output, [3, 2], |mut y| y.assign(x.t() * 2.0).run())
+        })?;
         assert_eq!(stream.clone_dtoh(&output)?, [2., 8., 4., 10., 6., 12.]);
         assert_error(with_view(&device, &input, [7], |_| Ok(())), &["[7]", "6"]);
         assert_error(with_view(&Device::cuda(0)?, &input, [6], |_| Ok(())), &["not on the stream"]);
@@ -34,12 +36,20 @@ fn the_threads_current_context_is_left_as_it_was() -> Result {
     };
     let theirs = device(&stream)?;
     [&primary, &theirs].into_iter().try_for_each(work)?;
-    std::thread::scope(|scope| scope.spawn(|| [&primary, &theirs].into_iter().try_for_each(work)).join().unwrap())?;
+    std::thread::scope(|scope| {
+        scope.spawn(|| [&primary, &theirs].into_iter().try_for_each(work)).join().unwrap()
+    })?;
 
     // SAFETY: the handles are live, and the memory is not used.
     unsafe {
-        assert_error(Device::from_raw(primary.raw_context().unwrap(), stream.cu_stream().cast()), &["not of context"]);
-        assert_error(Device::from_raw(own.cu_ctx().cast(), std::ptr::without_provenance_mut(2)), &["per-thread"]);
+        assert_error(
+            Device::from_raw(primary.raw_context().unwrap(), stream.cu_stream().cast()),
+            &["not of context"],
+        );
+        assert_error(
+            Device::from_raw(own.cu_ctx().cast(), std::ptr::without_provenance_mut(2)),
+            &["per-thread"],
+        );
         own.bind_to_thread()?;
         let memory = result::malloc_sync(64)?;
         assert_error(primary.view(memory as *const u8, [64], [1]), &["another CUDA context"]);
@@ -53,7 +63,9 @@ fn the_threads_current_context_is_left_as_it_was() -> Result {
 fn runs_join_the_callers_own_capture() -> Result {
     let stream = CudaContext::new(0)?.new_stream()?;
     let device = device(&stream)?;
-    let (mut a, mut total) = (Tensor::<i64, 1>::zeros_on(&device, [1 << 20])?, Tensor::zeros_on(&device, [])?);
+    let _alone = crate::CONTEXT.lock();
+    let (mut a, mut total) =
+        (Tensor::<i64, 1>::zeros_on(&device, [1 << 20])?, Tensor::zeros_on(&device, [])?);
     // These kernels are loaded during the capture, and the reduction needs scratch memory.
     stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
     a.map_inplace(|x| x + 3).run()?;

@@ -23,11 +23,16 @@ fn sixteen_threads_get_right_results_and_hear_only_of_their_own_panics() -> Resu
             let (moved, divisor) = (scaled.to_device(&own)?, (id + round) % 4);
             match apply(move |x| x / divisor, &moved).to_vec() {
                 Ok(quotients) => assert_eq!(quotients[9], (9 * id + round) / divisor),
-                error => assert_error(error, &[if divisor == 0 { "divide by zero" } else { "no error" }]),
+                error => {
+                    assert_error(error, &[if divisor == 0 { "divide by zero" } else { "no error" }])
+                }
             }
             own.synchronize()?;
         }
-        assert!(matches!(Tensor::<u8, 1>::zeros_on(&own, [1 << 48]), Err(Error::OutOfMemory { .. })));
+        assert!(matches!(
+            Tensor::<u8, 1>::zeros_on(&own, [1 << 48]),
+            Err(Error::OutOfMemory { .. })
+        ));
         assert_eq!(shared.to_device(&own)?.sum().item()?, 12_497_500);
         Ok(())
     };

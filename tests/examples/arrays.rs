@@ -65,7 +65,11 @@ fn compare() {
     assert!(folder.succeeds("compare a a").ends_with("equal\n"));
     for (other, words) in [("b", "at [1, 1]: 5.0 and 0.0"), ("c", "[2, 3] and [3, 2]")] {
         let output = folder.run(&format!("compare a {other}"), &[]);
-        assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stdout).contains(words), "{output:?}");
+        assert!(
+            output.status.code() == Some(1)
+                && String::from_utf8_lossy(&output.stdout).contains(words),
+            "{output:?}"
+        );
     }
     folder.fails("compare a missing", &["missing"]);
 }

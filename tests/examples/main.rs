@@ -11,7 +11,8 @@ use std::process::{Command, Output, Stdio};
 
 /// A built example.
 fn example(name: &str) -> PathBuf {
-    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name);
+    let path =
+        std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name);
     assert!(path.exists(), "{} is missing: run `cargo matx build --examples`", path.display());
     path
 }
@@ -31,7 +32,12 @@ impl Folder {
     fn run(&self, line: &str, input: &[u8]) -> Output {
         let mut words = line.split_whitespace();
         let mut command = Command::new(example(words.next().unwrap()));
-        command.args(words).current_dir(&self.0).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(words)
+            .current_dir(&self.0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         std::thread::scope(|scope| {

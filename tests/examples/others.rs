@@ -22,7 +22,17 @@ fn a_c_program_calls_the_shared_library() {
     let folder = Folder::new();
     std::fs::write(folder.path("main.c"), include_str!("../../examples/c_library/main.c")).unwrap();
     let mut cc = Command::new("cc");
-    assert!(cc.arg("main.c").arg(example("libc_library.so")).current_dir(folder.path("")).status().unwrap().success());
+    assert!(
+        cc.arg("main.c")
+            .arg(example("libc_library.so"))
+            .current_dir(folder.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
     let printed = Command::new(folder.path("a.out")).output().unwrap().stdout;
-    assert_eq!(String::from_utf8_lossy(&printed), format!("1 4 9 on {}\n", matx::Device::global().unwrap()));
+    assert_eq!(
+        String::from_utf8_lossy(&printed),
+        format!("1 4 9 on {}\n", matx::Device::global().unwrap())
+    );
 }

@@ -15,7 +15,9 @@ fn rgb(folder: &Folder) -> Vec<[u8; 3]> {
 #[test]
 fn with_no_input_each_makes_a_test_picture() {
     let folder = Folder::new();
-    for (name, file, size) in [("yuyv_to_rgb", "rgb.png", (1280, 720)), ("image_warp", "warped.png", (640, 480))] {
+    for (name, file, size) in
+        [("yuyv_to_rgb", "rgb.png", (1280, 720)), ("image_warp", "warped.png", (640, 480))]
+    {
         assert!(folder.succeeds(name).contains(" ms"));
         assert_eq!(image::image_dimensions(folder.path(file)).unwrap(), size);
     }
@@ -25,7 +27,8 @@ fn with_no_input_each_makes_a_test_picture() {
 fn yuyv_follows_the_range_the_matrix_and_the_pitch() {
     let folder = Folder::new();
     fs::write(folder.path("packed"), FRAME).unwrap();
-    fs::write(folder.path("padded"), [&FRAME[..8], &[0xff; 7], &FRAME[8..], &[0xff; 7]].concat()).unwrap();
+    fs::write(folder.path("padded"), [&FRAME[..8], &[0xff; 7], &FRAME[8..], &[0xff; 7]].concat())
+        .unwrap();
     folder.succeeds("yuyv_to_rgb packed --size 4x2");
     let packed = rgb(&folder);
     assert_eq!(packed[..3], [[0; 3], [255; 3], [254, 0, 0]]);
@@ -42,7 +45,9 @@ fn yuyv_streams_frames_through_pipes() {
     let (folder, line) = (Folder::new(), "yuyv_to_rgb - --size 2x1 -o -");
     let output = folder.run(line, &FRAME[..8].repeat(500));
     assert_eq!(output.stdout, [0, 0, 0, 255, 255, 255, 254, 0, 0, 254, 0, 0].repeat(500));
-    assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("1000 frames"));
+    assert!(
+        output.status.success() && String::from_utf8_lossy(&output.stderr).contains("1000 frames")
+    );
 
     let output = folder.run(line, &FRAME[..7]);
     assert_eq!((output.status.code(), output.stdout.len()), (Some(2), 6));
@@ -71,8 +76,11 @@ fn noise(width: u32, height: u32) -> DynamicImage {
 #[test]
 fn a_quarter_turn_is_exact_and_keeps_the_channels() {
     let (folder, square) = (Folder::new(), noise(33, 33));
-    let kinds = [square.to_luma8().into(), square.to_rgb8().into(), square.to_luma16().into(), square];
-    for (picture, options) in kinds.iter().zip(["", "--filter cubic", "--filter nearest --texture", "--texture"]) {
+    let kinds =
+        [square.to_luma8().into(), square.to_rgb8().into(), square.to_luma16().into(), square];
+    for (picture, options) in
+        kinds.iter().zip(["", "--filter cubic", "--filter nearest --texture", "--texture"])
+    {
         picture.save(folder.path("in.png")).unwrap();
         folder.succeeds(&format!("image_warp in.png --rotate -90 {options}"));
         assert!(image::open(folder.path("warped.png")).unwrap() == picture.rotate90(), "{options}");
@@ -82,11 +90,21 @@ fn a_quarter_turn_is_exact_and_keeps_the_channels() {
 #[test]
 fn a_shift_shows_each_border() {
     let folder = Folder::new();
-    image::GrayImage::from_raw(4, 1, vec![10, 20, 30, 40]).unwrap().save(folder.path("in.png")).unwrap();
-    for (border, start) in [("constant", [0, 0]), ("clamp", [10, 10]), ("wrap", [30, 40]), ("reflect", [20, 10])] {
+    image::GrayImage::from_raw(4, 1, vec![10, 20, 30, 40])
+        .unwrap()
+        .save(folder.path("in.png"))
+        .unwrap();
+    for (border, start) in
+        [("constant", [0, 0]), ("clamp", [10, 10]), ("wrap", [30, 40]), ("reflect", [20, 10])]
+    {
         for texture in ["", "--texture"] {
-            folder.succeeds(&format!("image_warp in.png --homography -1,0,-2,0,-1,0,0,0,-1 --border {border} {texture}"));
-            assert_eq!(image::open(folder.path("warped.png")).unwrap().as_bytes(), [start, [10, 20]].concat());
+            folder.succeeds(&format!(
+                "image_warp in.png --homography -1,0,-2,0,-1,0,0,0,-1 --border {border} {texture}"
+            ));
+            assert_eq!(
+                image::open(folder.path("warped.png")).unwrap().as_bytes(),
+                [start, [10, 20]].concat()
+            );
         }
     }
 }

@@ -7,8 +7,11 @@ use crate::model::{Model, for_random_views};
 use crate::support::{Result, assert_error, assert_same, mix, row, tensor};
 
 fn check(view: View<u32, 3>, model: &Model, below: u32, seed: u64) {
-    let kept: Vec<usize> = (0..model.values.len()).filter(|&k| model.values[k] % 100 < below).collect();
-    let coordinates = [0, 1, 2].map(|axis| kept.iter().map(|&k| shape::unravel(k, model.shape)[axis] as i64).collect::<Vec<_>>());
+    let kept: Vec<usize> =
+        (0..model.values.len()).filter(|&k| model.values[k] % 100 < below).collect();
+    let coordinates = [0, 1, 2].map(|axis| {
+        kept.iter().map(|&k| shape::unravel(k, model.shape)[axis] as i64).collect::<Vec<_>>()
+    });
     let (mask, context) = ((view % 100).lt(below), (seed, model.shape, below));
     let found = mask.nonzero().unwrap();
     assert_eq!(found.shape(), [3, kept.len()], "{context:?}");
@@ -19,9 +22,13 @@ fn check(view: View<u32, 3>, model: &Model, below: u32, seed: u64) {
 
 #[test]
 fn any_view_at_any_density_matches_a_plain_loop() {
-    for_random_views(200, |view, model, rng, seed| check(view, model, rng.choice([0, 1, 50, 100]).unwrap(), seed));
+    for_random_views(200, |view, model, rng, seed| {
+        check(view, model, rng.choice([0, 1, 50, 100]).unwrap(), seed)
+    });
     let shape = [3, 517, 701];
-    [1, 10, 100].into_iter().for_each(|below| check(tensor(shape, mix).view(), &Model::new(shape, mix), below, 0));
+    [1, 10, 100]
+        .into_iter()
+        .for_each(|below| check(tensor(shape, mix).view(), &Model::new(shape, mix), below, 0));
 }
 
 #[test]
@@ -35,7 +42,9 @@ fn items_are_tested_in_their_own_type() -> Result {
 #[test]
 fn a_fixed_capacity_keeps_the_first_and_counts_all() -> Result {
     let (b, mut count) = (tensor([40_000], |[k]| u8::from(k % 10_000 == 7)), Tensor::zeros([])?);
-    for (capacity, expected) in [(0, &[][..]), (3, &[7, 10_007, 20_007]), (5, &[7, 10_007, 20_007, 30_007, -1])] {
+    for (capacity, expected) in
+        [(0, &[][..]), (3, &[7, 10_007, 20_007]), (5, &[7, 10_007, 20_007, 30_007, -1])]
+    {
         let mut found = tensor([1, capacity], |_| -1);
         b.nonzero_into(&mut found, &mut count)?;
         assert_eq!((count.item()?, &found.to_vec()?[..]), (4, expected));

@@ -11,13 +11,32 @@ const NAN: f32 = f32::NAN;
 #[test]
 fn comparisons_logic_and_selection() -> Result {
     let (a, b) = (row([1.0f32, 2., 3., NAN]), row([2.0f32; 4]));
-    let all = (a.lt(&b), a.le(2.0), a.gt(&b), a.ge(&b), a.eq(&b), a.ne(&b), a.is_nan(), !a.is_finite() | a.is_infinite());
-    let digits = apply(|t: (_, _, _, _, _, _, _, _)| [t.0, t.1, t.2, t.3, t.4, t.5, t.6, t.7].map(u8::from), all);
-    let expected = [[1, 1, 0, 0, 0, 1, 0, 0], [0, 1, 0, 1, 1, 0, 0, 0], [0, 0, 1, 1, 0, 1, 0, 0], [0, 0, 0, 0, 0, 1, 1, 1]];
+    let all = (
+        a.lt(&b),
+        a.le(2.0),
+        a.gt(&b),
+        a.ge(&b),
+        a.eq(&b),
+        a.ne(&b),
+        a.is_nan(),
+        !a.is_finite() | a.is_infinite(),
+    );
+    let digits = apply(
+        |t: (_, _, _, _, _, _, _, _)| [t.0, t.1, t.2, t.3, t.4, t.5, t.6, t.7].map(u8::from),
+        all,
+    );
+    let expected = [
+        [1, 1, 0, 0, 0, 1, 0, 0],
+        [0, 1, 0, 1, 1, 0, 0, 0],
+        [0, 0, 1, 1, 0, 1, 0, 0],
+        [0, 0, 0, 0, 0, 1, 1, 1],
+    ];
     assert_eq!(digits.to_vec()?, expected);
 
-    let limits = (a.minimum(&b), b.maximum(&a), a.clamp(1.5, 2.5), where_(a.gt(1.0) & a.lt(3.0), -&a, 0.0));
-    let expected = row([[1., 2., 1.5, 0.], [2., 2., 2., -2.], [2., 3., 2.5, 0.], [NAN, NAN, NAN, 0.]]);
+    let limits =
+        (a.minimum(&b), b.maximum(&a), a.clamp(1.5, 2.5), where_(a.gt(1.0) & a.lt(3.0), -&a, 0.0));
+    let expected =
+        row([[1., 2., 1.5, 0.], [2., 2., 2., -2.], [2., 3., 2.5, 0.], [NAN, NAN, NAN, 0.]]);
     assert_close!(apply(<[f32; 4]>::from, limits), &expected, Tolerance::EXACT.equal_nan());
     Ok(())
 }
@@ -26,7 +45,8 @@ fn comparisons_logic_and_selection() -> Result {
 fn masked_assignment_leaves_the_rest() -> Result {
     let (b, mut a) = (tensor([9, 70], mix), Tensor::zeros([9, 70])?);
     a.assign_where((&b % 3).eq(0) & index(0).gt(2), &b).run()?;
-    let expected = table([9, 70], |at| if mix(at).is_multiple_of(3) && at[0] > 2 { mix(at) } else { 0 });
+    let expected =
+        table([9, 70], |at| if mix(at).is_multiple_of(3) && at[0] > 2 { mix(at) } else { 0 });
     assert_same(&a.to_vec()?, &expected, "masked");
     Ok(())
 }
@@ -89,7 +109,8 @@ fn half_floats_convert_and_compute_as_on_the_host() -> Result {
         let (half, brain) = (f16::from_bits(k as u16), bf16::from_bits(k as u16));
         let halves = [f16::from_f32(x), half * half + f16::ONE, Analytic::exp(half)].map(f32::from);
         let brains = [bf16::from_f32(x), brain / bf16::PI].map(f32::from);
-        [halves[0], halves[1], halves[2], brains[0], brains[1]].map(|x| if x.is_nan() { 1 } else { x.to_bits() })
+        [halves[0], halves[1], halves[2], brains[0], brains[1]]
+            .map(|x| if x.is_nan() { 1 } else { x.to_bits() })
     };
     let found = apply!(f, &tensor([1 << 16], |[k]| wide(k)), index(0)).to_vec()?;
     assert_same(&found, &table([1 << 16], |[k]| f(wide(k), k)), "halves");
@@ -101,8 +122,14 @@ fn half_floats_convert_and_compute_as_on_the_host() -> Result {
 fn complex_numbers_have_parts_and_arithmetic() -> Result {
     let z = row([3.0f32, 0.0]).with_im(&row([4.0, -2.0])).to_tensor()?;
     let parts = apply(<[f32; 5]>::from, (z.re(), z.conj().im(), z.abs(), z.norm_sqr(), z.arg()));
-    assert_close!(parts, &row([[3., -4., 5., 25., 0.927_295_2], [0., 2., 2., 4., -std::f32::consts::FRAC_PI_2]]));
-    assert_close!((&z * &z / Complex::i()).sqrt().ln().exp(), apply(|z: Complex<f32>| (z * z / Complex::i()).sqrt(), &z));
+    assert_close!(
+        parts,
+        &row([[3., -4., 5., 25., 0.927_295_2], [0., 2., 2., 4., -std::f32::consts::FRAC_PI_2]])
+    );
+    assert_close!(
+        (&z * &z / Complex::i()).sqrt().ln().exp(),
+        apply(|z: Complex<f32>| (z * z / Complex::i()).sqrt(), &z)
+    );
     assert_eq!(z.sum().item()?, Complex::new(3.0, 2.0));
     Ok(())
 }

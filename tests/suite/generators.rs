@@ -9,7 +9,10 @@ use crate::support::{Result, assert_error, assert_same, tensor};
 
 #[test]
 fn constants_and_ranges() -> Result {
-    assert_eq!((matx::zeros([2, 1]) + matx::ones([2]) + matx::eye::<i32>(2)).to_vec()?, [2, 1, 1, 2]);
+    assert_eq!(
+        (matx::zeros([2, 1]) + matx::ones([2]) + matx::eye::<i32>(2)).to_vec()?,
+        [2, 1, 1, 2]
+    );
     assert_eq!(matx::full([], 7u8).to_vec()?, [7]);
     assert_eq!(matx::arange(-128i8, 127, 100)?.to_vec()?, [-128, -28, 72]);
     assert_eq!(matx::arange(5i8, 0, 1)?.shape()?, [0]);
@@ -34,9 +37,16 @@ fn windows_follow_their_definitions() {
         let expected = tensor([len], |[k]| {
             let x = if len == 1 { 0.5 } else { k as f64 / (len - 1) as f64 };
             let (once, twice) = ((TAU * x).cos(), (2.0 * TAU * x).cos());
-            [0.5 - 0.5 * once, 0.54 - 0.46 * once, 0.42 - 0.5 * once + 0.08 * twice, 1.0 - (2.0 * x - 1.0).abs()].map(|w| w as f32)
+            [
+                0.5 - 0.5 * once,
+                0.54 - 0.46 * once,
+                0.42 - 0.5 * once + 0.08 * twice,
+                1.0 - (2.0 * x - 1.0).abs(),
+            ]
+            .map(|w| w as f32)
         });
-        let windows = (matx::hann(len), matx::hamming(len), matx::blackman(len), matx::bartlett(len));
+        let windows =
+            (matx::hann(len), matx::hamming(len), matx::blackman(len), matx::bartlett(len));
         assert_close!(apply(<[f32; 4]>::from, windows), &expected, Tolerance::new(0.0, 3e-7));
     }
 }
@@ -45,10 +55,22 @@ fn windows_follow_their_definitions() {
 fn random_numbers_are_the_same_on_every_device_and_have_their_distribution() -> Result {
     fn check<O: Op<Item = f64, Rank = [usize; 2]>>(numbers: Expr<O>, moments: [f64; 3]) -> Result {
         let values = numbers.to_vec()?;
-        assert_same(&values, &crate::support::table(numbers.shape()?, |at| numbers.0.eval(at)), "host");
-        let mean = |f: &dyn Fn(usize) -> f64| (1..values.len()).map(f).sum::<f64>() / values.len() as f64;
-        let found = [mean(&|k| values[k]), mean(&|k| values[k].powi(4)), mean(&|k| values[k] * values[k - 1])];
-        assert!((0..3).all(|k| (found[k] - moments[k]).abs() < 0.01 + 0.02 * moments[k]), "{found:?}");
+        assert_same(
+            &values,
+            &crate::support::table(numbers.shape()?, |at| numbers.0.eval(at)),
+            "host",
+        );
+        let mean =
+            |f: &dyn Fn(usize) -> f64| (1..values.len()).map(f).sum::<f64>() / values.len() as f64;
+        let found = [
+            mean(&|k| values[k]),
+            mean(&|k| values[k].powi(4)),
+            mean(&|k| values[k] * values[k - 1]),
+        ];
+        assert!(
+            (0..3).all(|k| (found[k] - moments[k]).abs() < 0.01 + 0.02 * moments[k]),
+            "{found:?}"
+        );
         Ok(())
     }
     let shape = [300, 1001];

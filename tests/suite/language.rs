@@ -10,7 +10,11 @@ use crate::support::{Result, assert_same, mix, table, tensor};
 
 #[track_caller]
 fn check<T: Element + PartialEq + Debug>(f: impl Fn(u32) -> T + Copy + Send + Sync) -> Result {
-    assert_same(&apply(f, &tensor([3001], mix)).to_vec()?, &table([3001], |at| f(mix(at))), "closure");
+    assert_same(
+        &apply(f, &tensor([3001], mix)).to_vec()?,
+        &table([3001], |at| f(mix(at))),
+        "closure",
+    );
     Ok(())
 }
 
@@ -41,13 +45,19 @@ fn enums_options_traits_loops_and_tables() -> Result {
     const PRIMES: [u32; 5] = [2, 3, 5, 7, 11];
     let captured = Some(Shape::Square(3));
     check(move |x| {
-        let shapes = [Shape::Dot, Shape::Square(x >> (x % 32)), Shape::Box { width: x as u16, height: 9 }];
+        let shapes =
+            [Shape::Dot, Shape::Square(x >> (x % 32)), Shape::Box { width: x as u16, height: 9 }];
         let (mut n, mut steps) = (u64::from(x % 1000) + 1, 0);
         while n != 1 {
             (n, steps) = (if n % 2 == 0 { n / 2 } else { 3 * n + 1 }, steps + 1);
         }
         let factors = PRIMES.iter().rev().filter(|&&prime| x % prime == 0).sum::<u32>();
-        [total(shapes.into_iter().chain(captured)), steps, factors, WORDS[x as usize % 3].bytes().map(u32::from).sum()]
+        [
+            total(shapes.into_iter().chain(captured)),
+            steps,
+            factors,
+            WORDS[x as usize % 3].bytes().map(u32::from).sum(),
+        ]
     })
 }
 
@@ -56,9 +66,38 @@ fn wide_integers() -> Result {
     check(|x| {
         let n = u128::from(x).wrapping_mul(0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c835) >> (x % 128);
         let (signed, divisor) = (n as i128, i128::from(x as i32) << (x % 70) | 1);
-        let floats = [(n as f32).to_bits().into(), (signed as f64).to_bits().into(), f32::from_bits(x) as i128];
-        [signed / divisor, signed % divisor, signed.saturating_mul(divisor), floats[0], floats[1], floats[2]]
+        let floats = [
+            (n as f32).to_bits().into(),
+            (signed as f64).to_bits().into(),
+            f32::from_bits(x) as i128,
+        ];
+        [
+            signed / divisor,
+            signed % divisor,
+            signed.saturating_mul(divisor),
+            floats[0],
+            floats[1],
+            floats[2],
+        ]
     })
+}
+
+#[test]
+fn the_low_bits_of_a_float_are_stored_as_bits() -> Result {
+    #[derive(Clone, Copy, Debug, PartialEq, Element)]
+    #[repr(C)]
+    struct Low(u8, u16, u32, [u8; 4]);
+    // Rank 0 takes the strided kernel, which stores each field on its own.
+    let f = |x: f32| {
+        Low(
+            (x + x).to_bits() as u8,
+            (x * x).to_bits() as u16,
+            (f64::from(x) / 3.0).to_bits() as u32,
+            (x + 1.0).to_le_bytes(),
+        )
+    };
+    assert_eq!(apply(f, &tensor([], |_| 1.234)).to_vec()?, [f(1.234)]);
+    Ok(())
 }
 
 #[test]
@@ -78,9 +117,17 @@ fn functions_of_other_crates() -> Result {
     check(|x| {
         let t = x as f32 / 4e9;
         let z = (Complex::new(t, 1.0) / Complex::new(2.0, t)).powi(3);
-        let v = glam::Mat3::from_cols_array(&[t, 1., 2., 3., t, 5., 6., 7., 9.]).inverse() * glam::Vec3::new(t, 2., 3.).normalize();
+        let v = glam::Mat3::from_cols_array(&[t, 1., 2., 3., t, 5., 6., 7., 9.]).inverse()
+            * glam::Vec3::new(t, 2., 3.).normalize();
         let m = nalgebra::Matrix3::new(t, 1., 2., 3., t, 5., 6., 7., 9.);
-        [z.re, z.im, v.x, v.cross(glam::Vec3::Y).z, (m * m.transpose() * nalgebra::Vector3::new(1., t, 2.)).y].map(f32::to_bits)
+        [
+            z.re,
+            z.im,
+            v.x,
+            v.cross(glam::Vec3::Y).z,
+            (m * m.transpose() * nalgebra::Vector3::new(1., t, 2.)).y,
+        ]
+        .map(f32::to_bits)
     })
 }
 
@@ -90,19 +137,69 @@ macro_rules! every_float_method {
         fn $test() -> Result {
             let f = |x: $type, y: $type| {
                 [
-                    x.abs(), x.acos(), x.acosh(), x.asin(), x.asinh(), x.atan(), x.atan2(y), x.atanh(), x.cbrt(), x.ceil(),
-                    x.clamp(-1.0, 1.0), x.copysign(y), x.cos(), x.cosh(), x.div_euclid(y), x.exp(), x.exp2(), x.exp_m1(),
-                    x.floor(), x.fract(), x.hypot(y), x.ln(), x.ln_1p(), x.log(y), x.log10(), x.log2(), x.max(y), x.midpoint(y),
-                    x.min(y), x.mul_add(y, x), x.next_down(), x.next_up(), x.powf(y), x.powi(y as i32), x.recip(), x.rem_euclid(y),
-                    x.round(), x.round_ties_even(), x.signum(), x.sin(), x.sin_cos().1, x.sinh(), x.sqrt(), x.tan(), x.tanh(),
-                    x.to_degrees(), x.to_radians(), x.trunc(), x.total_cmp(&y) as i8 as $type, x.classify() as u8 as $type,
+                    x.abs(),
+                    x.acos(),
+                    x.acosh(),
+                    x.asin(),
+                    x.asinh(),
+                    x.atan(),
+                    x.atan2(y),
+                    x.atanh(),
+                    x.cbrt(),
+                    x.ceil(),
+                    x.clamp(-1.0, 1.0),
+                    x.copysign(y),
+                    x.cos(),
+                    x.cosh(),
+                    x.div_euclid(y),
+                    x.exp(),
+                    x.exp2(),
+                    x.exp_m1(),
+                    x.floor(),
+                    x.fract(),
+                    x.hypot(y),
+                    x.ln(),
+                    x.ln_1p(),
+                    x.log(y),
+                    x.log10(),
+                    x.log2(),
+                    x.max(y),
+                    x.midpoint(y),
+                    x.min(y),
+                    x.mul_add(y, x),
+                    x.next_down(),
+                    x.next_up(),
+                    x.powf(y),
+                    x.powi(y as i32),
+                    x.recip(),
+                    x.rem_euclid(y),
+                    x.round(),
+                    x.round_ties_even(),
+                    x.signum(),
+                    x.sin(),
+                    x.sin_cos().1,
+                    x.sinh(),
+                    x.sqrt(),
+                    x.tan(),
+                    x.tanh(),
+                    x.to_degrees(),
+                    x.to_radians(),
+                    x.trunc(),
+                    x.total_cmp(&y) as i8 as $type,
+                    x.classify() as u8 as $type,
                 ]
             };
             let value = |k: usize, salt: usize| mix([k, salt]) as i32 as $type / [3e9, 2e8][k % 2];
-            let found = apply!(f, &tensor([999], |[k]| value(k, 0)), &tensor([999], |[k]| value(k, 1))).to_vec()?;
+            let found =
+                apply!(f, &tensor([999], |[k]| value(k, 0)), &tensor([999], |[k]| value(k, 1)))
+                    .to_vec()?;
             for (k, found) in found.into_iter().enumerate() {
-                for (method, (a, b)) in found.into_iter().zip(f(value(k, 0), value(k, 1))).enumerate() {
-                    let is_near = (a - b).abs() <= 6.0 * $type::EPSILON * b.abs() || a == b || a.is_nan() && b.is_nan();
+                for (method, (a, b)) in
+                    found.into_iter().zip(f(value(k, 0), value(k, 1))).enumerate()
+                {
+                    let is_near = (a - b).abs() <= 6.0 * $type::EPSILON * b.abs()
+                        || a == b
+                        || a.is_nan() && b.is_nan();
                     assert!(is_near, "method {method} of input {k}: {a} is not {b}");
                 }
             }
@@ -118,7 +215,8 @@ fn ulps(found: f32, exact: f64) -> f64 {
     if found.is_nan() || exact.is_nan() {
         return if found.is_nan() == exact.is_nan() { 0.0 } else { f64::INFINITY };
     }
-    let [found, exact] = [f64::from(found), exact].map(|x| x.clamp(-2f64.powi(128), 2f64.powi(128)));
+    let [found, exact] =
+        [f64::from(found), exact].map(|x| x.clamp(-2f64.powi(128), 2f64.powi(128)));
     let exponent = (exact.abs().to_bits() >> 52).clamp(1023 - 126, 1023 + 127);
     (found - exact).abs() / f64::from_bits((exponent - 23) << 52)
 }

@@ -9,21 +9,27 @@ use crate::support::{Result, assert_error, mix, own_device, row, tensor};
 #[test]
 fn rolls_tiles_and_resampling_match_a_model() {
     for_random_views(100, |view, model, rng, seed| {
-        let (shape, axis, shift, factor) = (model.shape, rng.usize(..3), rng.i64(-2000..2000), rng.usize(1..4));
-        let back = |at: [usize; 3], by: i64| at.with(axis, (at[axis] as i64 - by).rem_euclid(shape[axis] as i64) as usize);
+        let (shape, axis, shift, factor) =
+            (model.shape, rng.usize(..3), rng.i64(-2000..2000), rng.usize(1..4));
+        let back = |at: [usize; 3], by: i64| {
+            at.with(axis, (at[axis] as i64 - by).rem_euclid(shape[axis] as i64) as usize)
+        };
         model.read(shape, |at| back(at, shift)).check(matx::roll(view, shift, axis).unwrap(), seed);
         let shifted = matx::fftshift(view, [axis]).unwrap();
         model.read(shape, |at| back(at, shape[axis] as i64 / 2)).check(shifted, seed);
         model.check(matx::ifftshift(shifted, [axis]).unwrap(), seed);
 
         let tiled = [shape[0], shape[1] * 2, shape[2] * factor];
-        model.read(tiled, |at| Rank::from_fn(|k| at[k] % shape[k])).check(matx::tile(view, [2, factor]).unwrap(), seed);
+        model
+            .read(tiled, |at| Rank::from_fn(|k| at[k] % shape[k]))
+            .check(matx::tile(view, [2, factor]).unwrap(), seed);
 
         let longer = shape.with(axis, shape[axis] * factor);
         let repeated = model.read(longer, |at| at.with(axis, at[axis] / factor));
         repeated.check(matx::repeat(view, factor, axis).unwrap(), seed);
         let sparse = matx::upsample(view, factor, axis).unwrap();
-        Model::new(longer, |at| if at[axis] % factor == 0 { repeated.at(at) } else { 0 }).check(sparse, seed);
+        Model::new(longer, |at| if at[axis] % factor == 0 { repeated.at(at) } else { 0 })
+            .check(sparse, seed);
         model.check(matx::downsample(sparse, factor, axis).unwrap(), seed);
     });
 }
@@ -37,11 +43,15 @@ fn joins_takes_and_products_match_a_model() {
             model.at(at.with(axis, at[axis] % len)) ^ u32::from(at[axis] / len == 1)
         });
         joined.check(matx::concat((view, view ^ 1, view), axis).unwrap(), seed);
-        let stacked = Model::new([shape[0], 2, shape[1], shape[2]], |[i, part, j, k]| model.at([i, j, k]) ^ part as u32);
+        let stacked = Model::new([shape[0], 2, shape[1], shape[2]], |[i, part, j, k]| {
+            model.at([i, j, k]) ^ part as u32
+        });
         stacked.check(matx::stack([view ^ 0, view ^ 1], 1).unwrap(), seed);
 
         let picks: Vec<i32> = (0..len.min(9)).map(|_| rng.i32(-(len as i32)..len as i32)).collect();
-        let taken = model.read(shape.with(axis, picks.len()), |at| at.with(axis, picks[at[axis]].rem_euclid(len as i32) as usize));
+        let taken = model.read(shape.with(axis, picks.len()), |at| {
+            at.with(axis, picks[at[axis]].rem_euclid(len as i32) as usize)
+        });
         taken.check(matx::take(view, &row(&picks), axis).unwrap(), seed);
 
         let small = tensor([2, 1, 3], |at| mix(at) % 7);
@@ -86,7 +96,10 @@ fn a_bad_index_of_take_names_its_line_and_the_next_run_works() -> Result {
     let values = Tensor::from_vec_on(&device, [10], (0..10).collect())?;
     let (take, line) = (|k: i64| matx::take(&values, matx::full([1], k), 0)?.to_vec(), line!());
     for bad in [20, -11, i64::MIN] {
-        assert_error(take(bad), &[&format!("index {bad} is out"), "length 10", &format!("mappings.rs:{line}:")]);
+        assert_error(
+            take(bad),
+            &[&format!("index {bad} is out"), "length 10", &format!("mappings.rs:{line}:")],
+        );
         assert_eq!(take(-1)?, [9]);
     }
     Ok(())

@@ -54,7 +54,8 @@ impl Rearrangement {
         }
         let parts = order.map(|k| match rng.u8(..3) {
             0 => {
-                let (start, step) = (rng.usize(..=shape[k] / 3), rng.usize(1..=3).min(rng.usize(1..=3)));
+                let (start, step) =
+                    (rng.usize(..=shape[k] / 3), rng.usize(1..=3).min(rng.usize(1..=3)));
                 (start, (shape[k] - start).div_ceil(step).saturating_sub(rng.usize(..2)), step)
             }
             _ => (0, shape[k], 1),
@@ -62,9 +63,19 @@ impl Rearrangement {
         Rearrangement { order, flipped: rng.usize(..3), parts }
     }
 
-    pub fn of<V>(self, view: V, flips: bool) -> <<V::View<[usize; 3]> as Views>::View<[usize; 3]> as Views>::View<[usize; 3]>
+    pub fn of<V>(
+        self,
+        view: V,
+        flips: bool,
+    ) -> <<V::View<[usize; 3]> as Views>::View<[usize; 3]> as Views>::View<[usize; 3]>
     where
-        V: Views<Rank = [usize; 3], View<[usize; 3]>: Views<Rank = [usize; 3], View<[usize; 3]>: Views<Rank = [usize; 3]>>>,
+        V: Views<
+                Rank = [usize; 3],
+                View<[usize; 3]>: Views<
+                    Rank = [usize; 3],
+                    View<[usize; 3]>: Views<Rank = [usize; 3]>,
+                >,
+            >,
     {
         let [a, b, c] = self.parts.map(|(start, len, step)| (start..start + len * step, step));
         let part = view.permute(self.order).unwrap().slice(s![a.0;a.1, b.0;b.1, c.0;c.1]).unwrap();
@@ -90,7 +101,8 @@ pub fn for_random_views(seeds: u64, mut check: impl FnMut(View<u32, 3>, &Model, 
     for seed in 0..seeds {
         let mut rng = Rng::with_seed(seed);
         let mut shape = [0; 3].map(|_| rng.choice([1, 2, 3, 4, 5, 8, 17]).unwrap());
-        shape[rng.usize(..3).max(rng.usize(..3))] = rng.choice([0, 7, 32, 64, 100, 259, 1024]).unwrap();
+        shape[rng.usize(..3).max(rng.usize(..3))] =
+            rng.choice([0, 7, 32, 64, 100, 259, 1024]).unwrap();
         let (source, mut model) = (tensor(shape, mix), Model::new(shape, mix));
         let mut view = source.view();
         for _ in 0..rng.usize(..4) {
@@ -98,11 +110,15 @@ pub fn for_random_views(seeds: u64, mut check: impl FnMut(View<u32, 3>, &Model, 
             (view, model) = match rng.u8(..6) {
                 0 if len.contains(&1) => {
                     let wider = len.map(|len| if len == 1 { 4 } else { len });
-                    (view.broadcast_to(wider).unwrap(), model.read(wider, |at| Rank::from_fn(|k| at[k] % len[k])))
+                    (
+                        view.broadcast_to(wider).unwrap(),
+                        model.read(wider, |at| Rank::from_fn(|k| at[k] % len[k])),
+                    )
                 }
                 1 if len[0] > 0 && axis > 0 && len[axis] > 3 => {
                     let windows = view.windows(axis, 4, 3).unwrap().slice(s![0]).unwrap();
-                    let from = |[j, k, w]: [usize; 3]| [0, j, k].with(axis, 3 * [0, j, k][axis] + w);
+                    let from =
+                        |[j, k, w]: [usize; 3]| [0, j, k].with(axis, 3 * [0, j, k][axis] + w);
                     let starts = len.with(axis, (len[axis] - 4) / 3 + 1);
                     (windows, model.read([starts[1], starts[2], 4], from))
                 }

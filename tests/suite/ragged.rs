@@ -7,9 +7,13 @@ use crate::support::{Result, assert_error, assert_same, mix, row, table, tensor}
 
 #[test]
 fn values_may_be_vectors() -> Result {
-    let (values, splits, fill) = (tensor([5, 2], |[i, _]| i as i32), row([0i64, 2, 5]), row([-1, -2]));
+    let (values, splits, fill) =
+        (tensor([5, 2], |[i, _]| i as i32), row([0i64, 2, 5]), row([-1, -2]));
     let dense = ragged_to_dense(&values, &splits, 3, &fill)?;
-    assert_eq!((dense.shape()?, dense.to_vec()?), ([2, 3, 2], vec![0, 0, 1, 1, -1, -2, 2, 2, 3, 3, 4, 4]));
+    assert_eq!(
+        (dense.shape()?, dense.to_vec()?),
+        ([2, 3, 2], vec![0, 0, 1, 1, -1, -2, 2, 2, 3, 3, 4, 4])
+    );
     assert!(dense_to_ragged(dense, &splits)?.equals(&values)?);
     assert_error(ragged_to_dense(&values, &splits, 3, &row([1, 2, 3])), &["[3]", "[2]"]);
     Ok(())
@@ -25,11 +29,20 @@ fn random_rows_match_a_plain_loop_and_fuse() -> Result {
         let (values, on_device) = (tensor([splits[rows]], mix), row(&splits));
         for columns in [rng.usize(..=longest), longest] {
             let dense = ragged_to_dense(&values, &on_device, columns, 7)?;
-            let value = |[r, c]: [usize; 2]| if splits[r] + c < splits[r + 1] { mix([splits[r] + c]) } else { 7 };
-            assert_same(&(dense >> 1).to_vec()?, &table([rows, columns], |at| value(at) >> 1), seed);
+            let value = |[r, c]: [usize; 2]| {
+                if splits[r] + c < splits[r + 1] { mix([splits[r] + c]) } else { 7 }
+            };
+            assert_same(
+                &(dense >> 1).to_vec()?,
+                &table([rows, columns], |at| value(at) >> 1),
+                seed,
+            );
             match dense_to_ragged(dense, &on_device) {
                 Ok(back) => assert_same(&back.to_vec()?, &values.to_vec()?, seed),
-                Err(error) => assert!(columns < longest && error.to_string().contains("further apart"), "{error}"),
+                Err(error) => assert!(
+                    columns < longest && error.to_string().contains("further apart"),
+                    "{error}"
+                ),
             }
         }
     }

@@ -10,8 +10,12 @@ const NAN: f32 = f32::NAN;
 
 /// `f` of the items of each output, in row-major order.
 fn grouped<T>(model: &Model, axes: &[usize], f: impl Fn(Vec<u32>) -> T) -> Vec<T> {
-    let part = |reduced| <[usize; 3]>::from_fn(|k| if axes.contains(&k) == reduced { model.shape[k] } else { 1 });
-    table(part(false), |kept| f(table(part(true), |at| model.at(Rank::from_fn(|k| kept[k] + at[k])))))
+    let part = |reduced| {
+        <[usize; 3]>::from_fn(|k| if axes.contains(&k) == reduced { model.shape[k] } else { 1 })
+    };
+    table(part(false), |kept| {
+        f(table(part(true), |at| model.at(Rank::from_fn(|k| kept[k] + at[k]))))
+    })
 }
 
 fn check_axes(view: View<u32, 3>, model: &Model, axes: &[usize], seed: u64) {
@@ -29,9 +33,14 @@ fn check_axes(view: View<u32, 3>, model: &Model, axes: &[usize], seed: u64) {
     let sums = grouped(model, axes, |items| items.into_iter().map(u64::from).sum::<u64>());
     assert_same(&over!(view.sum()).unwrap(), &sums, context);
     // Few values, so that there are many ties.
-    let first_greatest = |items: Vec<u32>| (0..items.len()).rev().max_by_key(|&k| items[k] % 50).map(|k| k as i64);
+    let first_greatest =
+        |items: Vec<u32>| (0..items.len()).rev().max_by_key(|&k| items[k] % 50).map(|k| k as i64);
     match over!((view % 50).argmax()) {
-        Ok(found) => assert_same(&found.into_iter().map(Some).collect::<Vec<_>>(), &grouped(model, axes, first_greatest), context),
+        Ok(found) => assert_same(
+            &found.into_iter().map(Some).collect::<Vec<_>>(),
+            &grouped(model, axes, first_greatest),
+            context,
+        ),
         Err(_) => assert!(axes.iter().any(|&k| model.shape[k] == 0)),
     }
 }
@@ -46,7 +55,14 @@ fn any_axes_of_any_view_match_a_plain_loop() {
 
 #[test]
 fn long_and_awkward_shapes_match_a_plain_loop() {
-    for shape in [[1, 1, 300_007], [1, 100_003, 3], [3, 1, 100_000], [1, 1030, 516], [70, 33, 130], [40_000, 2, 4]] {
+    for shape in [
+        [1, 1, 300_007],
+        [1, 100_003, 3],
+        [3, 1, 100_000],
+        [1, 1030, 516],
+        [70, 33, 130],
+        [40_000, 2, 4],
+    ] {
         let (source, model) = (tensor(shape, mix), Model::new(shape, mix));
         for axes in [&[0, 1][..], &[1], &[2], &[0, 2], &[0, 1, 2]] {
             check_axes(source.view(), &model, axes, 0);
@@ -57,7 +73,8 @@ fn long_and_awkward_shapes_match_a_plain_loop() {
 
 fn check_scan(view: View<u32, 3>, model: &Model, axis: usize, seed: u64) {
     // Composing `x -> a * x + b` is associative, but not commutative.
-    let compose = |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
+    let compose =
+        |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
     let mut expected: Vec<_> = model.values.iter().map(|&x| [x | 1, x >> 5]).collect();
     let stride: usize = model.shape[axis + 1..].iter().product();
     for k in (0..expected.len()).filter(|&k| shape::unravel(k, model.shape)[axis] > 0) {
@@ -75,7 +92,12 @@ fn scans_keep_their_order_along_any_axis_of_any_view() {
 #[test]
 fn nan_ties_and_nothing_behave_as_in_numpy() -> Result {
     assert!(row([NAN, 1.0]).max().item()?.is_nan() && row([1.0, NAN]).min().item()?.is_nan());
-    for (values, greatest, least) in [([1.0, NAN, 3.0], 1, 1), ([-3.0, -1.0, -7.0], 1, 2), ([f32::NEG_INFINITY; 3], 0, 0), ([2.0, NAN, NAN], 1, 1)] {
+    for (values, greatest, least) in [
+        ([1.0, NAN, 3.0], 1, 1),
+        ([-3.0, -1.0, -7.0], 1, 2),
+        ([f32::NEG_INFINITY; 3], 0, 0),
+        ([2.0, NAN, NAN], 1, 1),
+    ] {
         assert_eq!((row(values).argmax().item()?, row(values).argmin().item()?), (greatest, least));
     }
     let nothing = row([0f32; 0]);
@@ -106,13 +128,20 @@ fn float_sums_are_accurate_and_repeatable_along_any_axis() -> Result {
     let tenths = matx::full([len, 4], 0.1f32).to_tensor()?;
     assert_close!(&tenths.sum().axis(0).to_tensor()?, &row([3e5; 4]), tolerance);
     assert_close!(&tenths.t().sum().axis(1).to_tensor()?, &row([3e5; 4]), tolerance);
-    assert_close!(&tenths.reshape([-1, 100])?.sum().axis(0).to_tensor()?, &row([12e3; 100]), tolerance);
+    assert_close!(
+        &tenths.reshape([-1, 100])?.sum().axis(0).to_tensor()?,
+        &row([12e3; 100]),
+        tolerance
+    );
     assert_close!(tenths.cumsum(0).to_tensor()?.slice(s![-1])?, &row([3e5; 4]), tolerance);
 
     let noise = tensor([1_000_003], |at| mix(at) as i32 as f32);
     let first = noise.sum().item()?;
     let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-    assert!((0..5).all(|_| noise.sum().item() == Ok(first)) && one_thread.install(|| noise.sum().item()) == Ok(first));
+    assert!(
+        (0..5).all(|_| noise.sum().item() == Ok(first))
+            && one_thread.install(|| noise.sum().item()) == Ok(first)
+    );
     Ok(())
 }
 
@@ -121,7 +150,10 @@ fn variance_survives_a_large_offset() -> Result {
     let b = tensor([200_000], |[k]| 1e6 + (k % 4) as f32);
     assert!((b.var().item()? - 1.25).abs() < 1e-5);
     assert_eq!(row([1i32, 2, 3]).std().ddof(1).item()?, 1.0);
-    assert!(row([1.0, f32::INFINITY]).var().item()?.is_nan() && row([2.0f32]).var().ddof(1).item()?.is_nan());
+    assert!(
+        row([1.0, f32::INFINITY]).var().item()?.is_nan()
+            && row([2.0f32]).var().ddof(1).item()?.is_nan()
+    );
     Ok(())
 }
 
@@ -157,9 +189,16 @@ fn a_panic_in_any_pass_is_an_error_and_never_a_hang() -> Result {
         assert_error(risky.cumsum(1).to_vec(), &words);
         assert_error(risky.nonzero(), &words);
         assert_error(risky.find(99), &words);
-        let (mut found, mut count) = (Tensor::zeros_on(&device, [2, 500])?, Tensor::zeros_on(&device, [])?);
-        assert_error(risky.nonzero_into(&mut found, &mut count).and_then(|()| device.synchronize()), &words);
-        assert_error(ramp.reduce(0, |a, b| a.checked_add(b).expect("too much")).item(), &["too much"]);
+        let (mut found, mut count) =
+            (Tensor::zeros_on(&device, [2, 500])?, Tensor::zeros_on(&device, [])?);
+        assert_error(
+            risky.nonzero_into(&mut found, &mut count).and_then(|()| device.synchronize()),
+            &words,
+        );
+        assert_error(
+            ramp.reduce(0, |a, b| a.checked_add(b).expect("too much")).item(),
+            &["too much"],
+        );
         assert_eq!(ramp.find(401)?, Some([1, 1]));
     }
     Ok(())

@@ -7,10 +7,17 @@ use matx::{Rank, Tolerance, assert_close, f16};
 use crate::support::{Result, assert_error, assert_same, mix, row, table, tensor};
 
 pub const FILTERS: [Filter; 3] = [Filter::Nearest, Filter::Linear, Filter::Cubic];
-const BORDERS: [Border<f32>; 5] = [Border::Constant(7.0), Border::Clamp, Border::Wrap, Border::Reflect, Border::Mirror];
+const BORDERS: [Border<f32>; 5] =
+    [Border::Constant(7.0), Border::Clamp, Border::Wrap, Border::Reflect, Border::Mirror];
 
 /// Sampling as the definitions have it, in `f64`.
-fn reference(shape: &[usize], value: &dyn Fn(&[usize]) -> f64, filter: Filter, border: Border<f32>, at: &[f32]) -> f64 {
+fn reference(
+    shape: &[usize],
+    value: &dyn Fn(&[usize]) -> f64,
+    filter: Filter,
+    border: Border<f32>,
+    at: &[f32],
+) -> f64 {
     let Some((&len, inner)) = shape.split_first() else { return value(&[]) };
     let (x, len) = (f64::from(at[0]), len as i64);
     let weight = |d: f64| match filter {
@@ -37,7 +44,11 @@ fn reference(shape: &[usize], value: &dyn Fn(&[usize]) -> f64, filter: Filter, b
 /// Points within and around a small array, some of them on pixels and halfway between.
 pub fn points<const N: usize>() -> Vec<[f32; N]> {
     let coordinate = |k: usize, axis: usize| (mix([k, axis]) % 24_000) as f32 / 1000.0 - 9.0;
-    table([300], |[k]| std::array::from_fn(|axis| if k % 3 == 0 { (coordinate(k, axis) * 2.0).round() / 2.0 } else { coordinate(k, axis) }))
+    table([300], |[k]| {
+        std::array::from_fn(|axis| {
+            if k % 3 == 0 { (coordinate(k, axis) * 2.0).round() / 2.0 } else { coordinate(k, axis) }
+        })
+    })
 }
 
 #[test]
@@ -48,12 +59,23 @@ fn each_filter_and_border_follows_its_definition_in_one_to_three_axes() -> Resul
     {
         let value = |at: [usize; N]| (mix(at) % 256) as f32;
         let (source, points) = (tensor(shape, value), points::<N>());
-        for (filter, border) in FILTERS.into_iter().flat_map(|filter| BORDERS.map(|border| (filter, border))) {
+        for (filter, border) in
+            FILTERS.into_iter().flat_map(|filter| BORDERS.map(|border| (filter, border)))
+        {
             let sampler = Sampler::new(&source, filter, border)?;
             let found = apply(move |at| sampler.sample(at), &row(&points)).to_vec()?;
             for (found, at) in found.into_iter().zip(&points) {
-                let expected = reference(&shape, &|at| value(at.try_into().unwrap()).into(), filter, border, at);
-                assert!((f64::from(found) - expected).abs() < 1e-3, "{filter:?} {border:?} at {at:?}: {found}, not {expected}");
+                let expected = reference(
+                    &shape,
+                    &|at| value(at.try_into().unwrap()).into(),
+                    filter,
+                    border,
+                    at,
+                );
+                assert!(
+                    (f64::from(found) - expected).abs() < 1e-3,
+                    "{filter:?} {border:?} at {at:?}: {found}, not {expected}"
+                );
             }
         }
         Ok(())
@@ -69,9 +91,14 @@ fn each_filter_and_border_follows_its_definition_in_one_to_three_axes() -> Resul
 fn any_coordinate_is_safe_and_has_its_documented_value() -> Result {
     let wild = row([f32::NAN, f32::NEG_INFINITY, -2.5e38, f32::INFINITY, 2.5e38].map(|x| [x]));
     // -2^24 and 2^24 are 2 and 1 in a period of 3, 2 and 4 in one of 6, and both 0 in one of 4.
-    for (border, ends) in BORDERS.into_iter().zip([[7., 7.], [10., 30.], [30., 20.], [30., 20.], [10., 10.]]) {
+    for (border, ends) in
+        BORDERS.into_iter().zip([[7., 7.], [10., 30.], [30., 20.], [30., 20.], [10., 10.]])
+    {
         for filter in FILTERS {
-            for (source, [low, high]) in [(row([10., 20., 30.]), ends), (row([5.]), [if ends[0] == 7. { 7. } else { 5. }; 2])] {
+            for (source, [low, high]) in [
+                (row([10., 20., 30.]), ends),
+                (row([5.]), [if ends[0] == 7. { 7. } else { 5. }; 2]),
+            ] {
                 let sampler = Sampler::new(&source, filter, border)?;
                 let found = apply(move |at| sampler.sample(at), &wild).to_vec()?;
                 assert_eq!(found, [low, low, low, high, high], "{filter:?} {border:?}");
@@ -79,13 +106,17 @@ fn any_coordinate_is_safe_and_has_its_documented_value() -> Result {
         }
     }
     assert_error(Sampler::new(&row([0u8; 0]), Linear, Clamp), &["[0]", "1 to 16777216"]);
-    assert_error(Sampler::new(matx::zeros::<u8, 1>([(1 << 24) + 1]), Linear, Clamp), &["[16777217]"]);
+    assert_error(
+        Sampler::new(matx::zeros::<u8, 1>([(1 << 24) + 1]), Linear, Clamp),
+        &["[16777217]"],
+    );
     Ok(())
 }
 
 #[test]
 fn resize_uses_half_pixel_centres_and_weights_are_exact() -> Result {
-    let resized = |values: &[f32], len| resize(Sampler::new(&row(values), Linear, Clamp)?, [len])?.to_vec();
+    let resized =
+        |values: &[f32], len| resize(Sampler::new(&row(values), Linear, Clamp)?, [len])?.to_vec();
     assert_eq!(resized(&[0., 10., 20., 30.], 2)?, [5., 25.]);
     assert_eq!(resized(&[0., 100.], 4)?, [0., 25., 75., 100.]);
     let ramp = row([0.0f32, 1000.0]);
@@ -99,9 +130,15 @@ fn each_channel_type_is_rounded_and_saturates() -> Result {
     let edge = row([[0u8, 255, 3], [0, 255, 3], [255, 0, 4], [255, 0, 4]]);
     let found = resize(Sampler::new(&edge, Cubic, Clamp)?, [8])?.to_vec()?;
     assert_eq!(found[2..6], [[0, 255, 3], [58, 197, 3], [197, 58, 4], [255, 0, 4]]);
-    assert_eq!(resize(Sampler::new(&row([[0u16, 9], [65535, 9]]), Linear, Clamp)?, [3])?.to_vec()?[1], [32768, 9]);
+    assert_eq!(
+        resize(Sampler::new(&row([[0u16, 9], [65535, 9]]), Linear, Clamp)?, [3])?.to_vec()?[1],
+        [32768, 9]
+    );
     let halves = row([[f16::ZERO; 4], [f16::ONE; 4]]);
-    assert_eq!(resize(Sampler::new(&halves, Linear, Clamp)?, [3])?.to_vec()?[1], [f16::from_f32(0.5); 4]);
+    assert_eq!(
+        resize(Sampler::new(&halves, Linear, Clamp)?, [3])?.to_vec()?[1],
+        [f16::from_f32(0.5); 4]
+    );
     Ok(())
 }
 
@@ -111,20 +148,31 @@ fn warps_map_the_source_onto_the_output() -> Result {
     let plane = tensor([90, 120], |[y, x]| [x as f32, y as f32]);
     let source = Sampler::new(&plane, Linear, Constant([f32::NAN; 2]))?;
     let m = [[0.9, 0.2, 3.0], [-0.1, 1.1, 5.0], [1e-3, -2e-3, 1.0]];
-    let perspective = warp_perspective(source, Homography(m.map(|row| row.map(|entry| -4.0 * entry))), [70, 130])?.to_vec()?;
+    let perspective = warp_perspective(
+        source,
+        Homography(m.map(|row| row.map(|entry| -4.0 * entry))),
+        [70, 130],
+    )?
+    .to_vec()?;
     let affine = warp_affine(source, [m[0], m[1]], [70, 130])?.to_vec()?;
     for (found, last) in [(perspective, m[2]), (affine, [0.0, 0.0, 1.0])] {
-        let seen: Vec<_> = found.into_iter().enumerate().filter(|(_, from)| !from[0].is_nan()).collect();
+        let seen: Vec<_> =
+            found.into_iter().enumerate().filter(|(_, from)| !from[0].is_nan()).collect();
         assert!(seen.len() > 5000);
         for (k, [x, y]) in seen {
-            let [u, v, w] = [m[0], m[1], last].map(|row| row[0] * f64::from(x) + row[1] * f64::from(y) + row[2]);
+            let [u, v, w] = [m[0], m[1], last]
+                .map(|row| row[0] * f64::from(x) + row[1] * f64::from(y) + row[2]);
             assert!((u / w - (k % 130) as f64).hypot(v / w - (k / 130) as f64) < 1e-3, "pixel {k}");
         }
     }
     let (x, y) = matx::meshgrid(matx::linspace(0.0f32, 100.0, 9), matx::linspace(80.0f32, 3.0, 5))?;
     assert_close!(remap(source, x, y), apply!(|x, y| [x, y], x, y), Tolerance::new(0.0, 1e-4));
 
-    for singular in [[[1., 2., 3.], [2., 4., 6.], [0., 0., 1.]], [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]], [[0.; 3]; 3]] {
+    for singular in [
+        [[1., 2., 3.], [2., 4., 6.], [0., 0., 1.]],
+        [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]],
+        [[0.; 3]; 3],
+    ] {
         assert_error(warp_perspective(source, Homography(singular), [1, 1]), &["singular"]);
     }
     assert_error(warp_affine(source, [[f64::NAN; 3]; 2], [1, 1]), &["not finite"]);
@@ -134,13 +182,30 @@ fn warps_map_the_source_onto_the_output() -> Result {
 
 #[test]
 fn convolve_matches_a_plain_loop() -> Result {
-    let (value, kernel) = (|at: [usize; 2]| (mix(at) % 256) as f32, [[1., -2., 3.], [0.5, 4., -1.]]);
+    let (value, kernel) =
+        (|at: [usize; 2]| (mix(at) % 256) as f32, [[1., -2., 3.], [0.5, 4., -1.]]);
     for border in BORDERS {
-        let pixel = |y: f32, x: f32| reference(&[6, 70], &|at| value([at[0], at[1]]).into(), Filter::Nearest, border, &[y, x]);
+        let pixel = |y: f32, x: f32| {
+            reference(
+                &[6, 70],
+                &|at| value([at[0], at[1]]).into(),
+                Filter::Nearest,
+                border,
+                &[y, x],
+            )
+        };
         let expected = table([6, 70], |[y, x]| {
-            table([2, 3], |[i, j]| kernel[i][j] * pixel((y + i) as f32 - 1.0, (x + j) as f32 - 1.0) as f32).iter().sum::<f32>()
+            table([2, 3], |[i, j]| {
+                kernel[i][j] * pixel((y + i) as f32 - 1.0, (x + j) as f32 - 1.0) as f32
+            })
+            .iter()
+            .sum::<f32>()
         });
-        assert_same(&convolve(&tensor([6, 70], value), kernel, border)?.to_vec()?, &expected, border);
+        assert_same(
+            &convolve(&tensor([6, 70], value), kernel, border)?.to_vec()?,
+            &expected,
+            border,
+        );
     }
     Ok(())
 }

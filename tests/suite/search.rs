@@ -11,7 +11,11 @@ fn find_gives_the_first_in_row_major_order() {
     for_random_views(200, |view, model, rng, seed| {
         let (modulus, value) = (rng.choice([3, 500, 1 << 30]).unwrap(), rng.u32(..3));
         let expected = model.values.iter().position(|x| x % modulus == value);
-        assert_eq!((view % modulus).find(value).unwrap(), expected.map(|k| shape::unravel(k, model.shape)), "seed {seed}");
+        assert_eq!(
+            (view % modulus).find(value).unwrap(),
+            expected.map(|k| shape::unravel(k, model.shape)),
+            "seed {seed}"
+        );
         assert!(view.equals(&view.to_tensor().unwrap()).unwrap(), "seed {seed}");
     });
 }

@@ -27,14 +27,19 @@ where
     let tolerance = if filter == Filter::Linear { N as f32 } else { 1e-3 };
     for ([found, expected], at) in found.into_iter().zip(points) {
         for (a, b) in (0..P::CHANNELS).map(|k| (found.channel(k), expected.channel(k))) {
-            assert!((a - b).abs() <= tolerance, "{} {filter:?} at {at:?}: {a}, not {b}", std::any::type_name::<P>());
+            assert!(
+                (a - b).abs() <= tolerance,
+                "{} {filter:?} at {at:?}: {a}, not {b}",
+                std::any::type_name::<P>()
+            );
         }
     }
     Ok(())
 }
 
 fn settings<P: Pixel>() -> impl Iterator<Item = (Filter, Border<P>)> {
-    let borders = [Border::Constant(pixel(0x1040_80f0)), Border::Clamp, Border::Wrap, Border::Reflect];
+    let borders =
+        [Border::Constant(pixel(0x1040_80f0)), Border::Clamp, Border::Wrap, Border::Reflect];
     FILTERS.into_iter().flat_map(move |filter| borders.map(|border| (filter, border)))
 }
 
@@ -46,7 +51,10 @@ fn arrays_of_each_type_and_rank_are_within_the_stated_tolerance() -> Result {
     {
         let source = tensor(shape, |at| pixel::<P>(mix(at)));
         settings().try_for_each(|(filter, border)| {
-            assert_near(Texture::array(&source, filter, border)?.sampler(), (source.view(), filter, border))
+            assert_near(
+                Texture::array(&source, filter, border)?.sampler(),
+                (source.view(), filter, border),
+            )
         })
     }
     check::<[u16; 2], 1>([5])?;
@@ -60,11 +68,16 @@ fn arrays_of_each_type_and_rank_are_within_the_stated_tolerance() -> Result {
 fn pitched_memory_is_sampled_in_place() -> Result {
     let padded = tensor([6, 128], |at| pixel::<[u8; 4]>(mix(at)));
     let image = padded.slice(s![.., ..7])?;
-    settings().try_for_each(|(filter, border)| assert_near(Texture::pitched(image, filter, border)?.sampler(), (image, filter, border)))?;
+    settings().try_for_each(|(filter, border)| {
+        assert_near(Texture::pitched(image, filter, border)?.sampler(), (image, filter, border))
+    })?;
     assert_error(Texture::pitched(image.t(), Linear, Clamp), &["[4, 512]"]);
     assert_error(Texture::pitched(image, Linear, Mirror), &["Mirror"]);
     assert_error(Texture::pitched(image, Linear, Clamp)?.update(image), &["write to its tensor"]);
-    assert_error(Texture::pitched(tensor([2, 32], |_| [0u8; 3]).view(), Linear, Clamp), &["1, 2 or 4 channels"]);
+    assert_error(
+        Texture::pitched(tensor([2, 32], |_| [0u8; 3]).view(), Linear, Clamp),
+        &["1, 2 or 4 channels"],
+    );
     Ok(())
 }
 
@@ -97,12 +110,23 @@ fn the_devices_limits_are_errors_that_name_them() -> Result {
     let gpu = Device::cuda(0)?;
     let bytes = Tensor::<u8, 2>::zeros_on(&gpu, [4, 1 << 20])?;
     assert_error(Texture::array(&bytes, Linear, Clamp), &["width of 1048576", "limit of"]);
-    assert_error(Texture::pitched(bytes.slice(s![.., 1..9])?, Linear, Clamp), &["address", "multiple of"]);
-    assert_error(Texture::pitched(bytes.flatten()?.pitched::<u8>([4, 8], 9)?, Linear, Clamp), &["pitch of 9", "multiple of"]);
+    assert_error(
+        Texture::pitched(bytes.slice(s![.., 1..9])?, Linear, Clamp),
+        &["address", "multiple of"],
+    );
+    assert_error(
+        Texture::pitched(bytes.flatten()?.pitched::<u8>([4, 8], 9)?, Linear, Clamp),
+        &["pitch of 9", "multiple of"],
+    );
 
     let texture = Texture::array(bytes.slice(s![.., ..4])?, Linear, Clamp)?;
     let mut on_host = Tensor::zeros_on(&Device::cpu(), [4, 4])?;
     assert_error(on_host.assign(resize(texture.sampler(), [4, 4])?).run(), &["cuda:0"]);
-    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| texture.sampler().sample([0.0; 2]))).is_err());
+    assert!(
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| texture
+            .sampler()
+            .sample([0.0; 2])))
+        .is_err()
+    );
     Ok(())
 }

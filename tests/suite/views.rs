@@ -11,7 +11,9 @@ fn random_chains_of_views_and_operators_match_a_model() {
     for_random_views(400, |view, model, rng, seed| {
         model.check(view, seed);
         let (step, flips) = (Rearrangement::random(rng, model.shape), rng.bool());
-        let mixed = Model::new(model.shape, |at| model.at(at) >> 3 ^ model.at(at.with(2, model.shape[2] - 1 - at[2])));
+        let mixed = Model::new(model.shape, |at| {
+            model.at(at) >> 3 ^ model.at(at.with(2, model.shape[2] - 1 - at[2]))
+        });
         let expression = (view >> 3) ^ view.flip(-1).unwrap();
         mixed.check(expression, seed);
         step.of_model(&mixed, flips).check(step.of(expression, flips), seed);
@@ -38,7 +40,10 @@ fn random_mutable_views_are_written_and_nothing_else_is() {
         let (step, flips) = (Rearrangement::random(rng, model.shape), rng.bool());
         let places = Model::new(model.shape, |at| shape::ravel(at, model.shape) as u32);
         let (mut target, mut expected) = (view.to_tensor().unwrap(), model.clone());
-        step.of_model(&places, flips).values.iter().for_each(|&k| expected.values[k as usize] = !model.values[k as usize]);
+        step.of_model(&places, flips)
+            .values
+            .iter()
+            .for_each(|&k| expected.values[k as usize] = !model.values[k as usize]);
         step.of(target.view_mut(), flips).assign(!step.of(view, flips)).run().unwrap();
         expected.check(&target, seed);
     });
@@ -107,7 +112,10 @@ struct Rgb(u8, u8, u8);
 fn bytes_are_read_as_pixels_and_back() -> Result {
     let mut bytes = tensor([2, 6], |[i, j]| (10 * i + j) as u8);
     let pixels = bytes.view().reinterpret::<Rgb>()?;
-    assert_eq!(pixels.flip(1)?.to_vec()?, [Rgb(3, 4, 5), Rgb(0, 1, 2), Rgb(13, 14, 15), Rgb(10, 11, 12)]);
+    assert_eq!(
+        pixels.flip(1)?.to_vec()?,
+        [Rgb(3, 4, 5), Rgb(0, 1, 2), Rgb(13, 14, 15), Rgb(10, 11, 12)]
+    );
     assert_eq!(pixels.reinterpret::<u8>()?.shape(), [2, 6]);
     assert_error(bytes.view().reinterpret::<u32>(), &["6 bytes", "u32"]);
     assert_error(bytes.slice(s![.., 1..5])?.reinterpret::<u16>(), &["alignment"]);
@@ -123,7 +131,11 @@ fn the_parts_of_a_split_are_separate_destinations() -> Result {
     let mut a = tensor([3, 8, 1], mix);
     let (left, mut right) = a.view_mut().split_at(1, 4)?;
     right.assign(left.view()).run()?;
-    assert_same(&a.to_vec()?, &Model::new([3, 8, 1], |[i, j, k]| mix([i, j % 4, k])).values, "halves");
+    assert_same(
+        &a.to_vec()?,
+        &Model::new([3, 8, 1], |[i, j, k]| mix([i, j % 4, k])).values,
+        "halves",
+    );
     assert_error(a.view_mut().split_at(0, 4), &["[3, 8, 1]", "at 4"]);
     assert_error(a.view_mut().unstack::<2>(), &["[3, 8, 1]", "2 parts"]);
     Ok(())

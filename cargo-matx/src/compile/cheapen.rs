@@ -5,12 +5,19 @@
 
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
+/// The bits of 2²³. From there on, the low bits of a float count whole numbers.
+pub const WHOLE: u32 = 0x4b00_0000;
+
+/// The instruction that rounds and saturates a float to a byte.
+pub const ROUND_TO_BYTE: &str = "cvt.rni.u8.f32";
+
 pub fn cheapen(module: &Module) {
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {
         let cheaper = match instruction.opcode() {
             Opcode::CALL => to_integer(instruction),
             Opcode::UI_TO_FP => to_float(instruction, Opcode::ZEXT, 'u'),
             Opcode::SI_TO_FP => to_float(instruction, Opcode::SEXT, 's'),
+            Opcode::BIT_CAST => rounded_to_byte(instruction),
             _ => None,
         };
         cheaper.inspect(|&cheaper| instruction.replace(cheaper));
@@ -42,6 +49,28 @@ fn to_float(cast: Value, extension: Opcode, sign: char) -> Option<Value> {
         let wide = builder.cast(extension, small, Type::int(32));
         assembly(&builder, &format!("cvt.rn.f32.{sign}32"), wide, Type::float())
     })
+}
+
+/// `(x.max(0.0).min(255.0) + 2²³).to_bits()`, which is how portable code rounds to a byte.
+fn rounded_to_byte(cast: Value) -> Option<Value> {
+    let beside = |value: Value, constant: f32| {
+        (value.operand(1) == Type::float().real(constant.into())).then(|| value.operand(0))
+    };
+    let limited = |call: Value, names: [&str; 2], constant| {
+        names.contains(&&*call.called_name()?).then(|| beside(call, constant))?
+    };
+    let sum = Some(cast.operand(0))
+        .filter(|sum| cast.ty() == Type::int(32) && sum.opcode() == Opcode::FADD)?;
+    let below = limited(
+        beside(sum, f32::from_bits(WHOLE))?,
+        ["llvm.minnum.f32", "llvm.minimumnum.f32"],
+        255.0,
+    )?;
+    let value = limited(below, ["llvm.maxnum.f32", "llvm.maximumnum.f32"], 0.0)?;
+    let builder = Builder::before(cast);
+    let byte = assembly(&builder, ROUND_TO_BYTE, value, Type::int(32));
+    byte.set_range(256);
+    Some(builder.binary(Opcode::OR, byte, Type::int(32).constant(WHOLE.into())))
 }
 
 /// One PTX instruction from a 32-bit register to another.

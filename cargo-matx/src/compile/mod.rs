@@ -2,6 +2,7 @@
 //!
 //! [`compile_program`] and [`compile_kernel`] name the stages in order. Each has a file.
 
+mod bytes;
 mod cheapen;
 mod collect;
 mod constants;
@@ -11,6 +12,7 @@ mod finish;
 mod identify;
 mod lower;
 mod names;
+mod narrow_stores;
 mod optimise;
 mod outline;
 mod panics;
@@ -107,7 +109,8 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
     for (guards, variant) in specialise::variants(module, target) {
         lower::lower(&variant, &identity)?;
         optimise::tighten(&variant, target)?;
-        variants.push((guards, finish::emit(variant, target)?));
+        bytes::permute(&variant);
+        variants.push((guards, narrow_stores::guard(&finish::emit(variant, target)?)));
     }
     Ok(encoded(&Kernel {
         variants: variants

@@ -156,7 +156,12 @@ impl Outliner<'_, '_> {
     }
 
     /// Converts between a float and a 128-bit integer, for which NVPTX would abort.
-    pub fn wide_conversion(&mut self, value: Value, to: Type, signed: bool) -> Result<Option<Value>> {
+    pub fn wide_conversion(
+        &mut self,
+        value: Value,
+        to: Type,
+        signed: bool,
+    ) -> Result<Option<Value>> {
         let name = |ty: Type| match ty.scalar() {
             ty if ty == Type::float() => "f32",
             ty if ty == Type::double() => "f64",

@@ -60,7 +60,13 @@ impl Builder {
     }
 
     /// Inline assembly that depends only on its operands, so the optimiser may move or merge it.
-    pub fn pure_assembly(&self, text: &str, constraints: &str, result: Type, operands: &[Value]) -> Value {
+    pub fn pure_assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        result: Type,
+        operands: &[Value],
+    ) -> Value {
         let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
         let call = self.call_as(ty, ty.assembly(text, constraints), operands);
         for flag in ["memory", "nounwind", "willreturn"] {

@@ -24,6 +24,7 @@ impl Type {
         fn parameter_count(self) -> usize = LLVMCountParamTypes(self);
 
         pub fn constant(self, value: u64) -> Value = LLVMConstInt(self, value, 0);
+        pub fn real(self, value: f64) -> Value = LLVMConstReal(self, value);
         pub fn zero(self) -> Value = LLVMConstNull(self);
         pub fn poison(self) -> Value = LLVMGetPoison(self);
         pub fn undef(self) -> Value = LLVMGetUndef(self);

@@ -22,7 +22,7 @@ numbered! {
         VECTOR = 13, DATA_ARRAY = 16, INT = 18, ASSEMBLY = 23, INSTRUCTION = 24,
     }
     Opcode {
-        NONE = 0, INVOKE = 5, ADD = 8, SUB = 10, FREM = 19, AND = 23, OR = 24, ALLOCA = 26,
+        NONE = 0, INVOKE = 5, ADD = 8, FADD = 9, SUB = 10, FREM = 19, SHL = 20, LSHR = 21, AND = 23, OR = 24, ALLOCA = 26,
         LOAD = 27, STORE = 28, GEP = 29, ZEXT = 31, SEXT = 32, FP_TO_UI = 33, FP_TO_SI = 34, UI_TO_FP = 35, SI_TO_FP = 36,
         FP_TRUNC = 37, FP_EXT = 38, PTR_TO_INT = 39, INT_TO_PTR = 40, BIT_CAST = 41, PHI = 44, CALL = 45,
         SELECT = 46, EXTRACT_ELEMENT = 50, INSERT_ELEMENT = 51, SHUFFLE = 52, EXTRACT_VALUE = 53,

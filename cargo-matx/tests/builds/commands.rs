@@ -9,12 +9,18 @@ use crate::project::{Run, TOOL, assert_has, command, project};
 #[test]
 fn after_init_plain_cargo_has_kernels() {
     let project = project();
-    assert_has(&project.matx("doctor").succeeds().out, &["ok       LLVM", "only `cargo matx`", "driver"]);
+    assert_has(
+        &project.matx("doctor").succeeds().out,
+        &["ok       LLVM", "only `cargo matx`", "driver"],
+    );
     project.matx("init").succeeds();
     assert_has(&project.cargo("run").succeeds().out, &["own kernel: true"]);
     assert_eq!(project.cargo("test --doc").succeeds().out.matches("... ok").count(), 2);
     assert_has(&project.matx("run").succeeds().out, &["own kernel: true"]);
-    assert_has(&project.matx("doctor").succeeds().out, &["plain `cargo` commands include GPU code"]);
+    assert_has(
+        &project.matx("doctor").succeeds().out,
+        &["plain `cargo` commands include GPU code"],
+    );
 }
 
 /// What the configuration holds after `init`, and what that printed.
@@ -37,7 +43,10 @@ const CONFIG: &str = "# Notre équipe\n[build]\nrustc-wrapper = \"sccache\" # sh
 #[test]
 fn init_keeps_what_the_file_holds() {
     let text = String::from_utf8(initialised(CONFIG.as_bytes(), true).0).unwrap();
-    assert_has(&text, &["# Notre équipe", "# shared cache", "b = \"build\"", "\"--cfg\", \"docs\""]);
+    assert_has(
+        &text,
+        &["# Notre équipe", "# shared cache", "b = \"build\"", "\"--cfg\", \"docs\""],
+    );
     let config: DocumentMut = text.parse().unwrap();
     assert_eq!(config["env"]["MATX_RUSTC_WRAPPER"].as_str(), Some("sccache"));
     assert!(config["build"]["rustc-wrapper"].as_str().unwrap().ends_with("cargo-matx"));

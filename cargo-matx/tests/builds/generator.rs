@@ -46,7 +46,8 @@ fn check<const N: usize>(first: usize, f: impl Fn(Input) -> [u64; N] + Copy + Se
 
 /// A program that checks `closures` closures, `per_kernel` in each expression.
 pub fn program(closures: usize, per_kernel: usize) -> String {
-    let (mut generator, mut text, mut calls) = (Generator(Rng::with_seed(7)), PRELUDE.to_owned(), String::new());
+    let (mut generator, mut text, mut calls) =
+        (Generator(Rng::with_seed(7)), PRELUDE.to_owned(), String::new());
     for first in (0..closures).step_by(per_kernel) {
         text += &format!("\nfn group{first}() {{\n");
         let mut results = String::new();
@@ -57,7 +58,8 @@ pub fn program(closures: usize, per_kernel: usize) -> String {
         text += &format!("    check({first}, move |v| [{results}]);\n}}\n");
         calls += &format!("    group{first}();\n");
     }
-    let report = format!("println!(\"{closures} closures agree on {{}}\", Device::global().unwrap())");
+    let report =
+        format!("println!(\"{closures} closures agree on {{}}\", Device::global().unwrap())");
     format!("{text}\nfn main() {{\n{calls}    {report};\n}}\n")
 }
 
@@ -98,20 +100,54 @@ impl Generator {
                 "Some(A).filter(|_| C).unwrap_or(K)",
             ],
             _ if FLOATS.contains(&ty) => &[
-                "A + A", "A - A", "A * A + A", "A / A", "A % A", "A.mul_add(A, K)", "A.abs().sqrt()",
-                "A.floor()", "A.ceil()", "A.round()", "A.trunc()", "A.round_ties_even()", "-A", "A.fract()",
-                "A.clamp(-3.5, 900.0)", "A.rem_euclid(K)", "A.max(K) + 0.0",
+                "A + A",
+                "A - A",
+                "A * A + A",
+                "A / A",
+                "A % A",
+                "A.mul_add(A, K)",
+                "A.abs().sqrt()",
+                "A.floor()",
+                "A.ceil()",
+                "A.round()",
+                "A.trunc()",
+                "A.round_ties_even()",
+                "-A",
+                "A.fract()",
+                "A.clamp(-3.5, 900.0)",
+                "A.rem_euclid(K)",
+                "A.max(K) + 0.0",
                 "{ let mut s = A; for k in 0..v.c % 6 { s = s * 0.75 + k as T; } s }",
                 "[A, A, K].iter().map(|t| t * t).sum::<T>()",
             ],
             _ => &[
-                "A.wrapping_add(A)", "A.wrapping_sub(A)", "A.wrapping_mul(A)", "A.saturating_add(A)",
-                "A.saturating_sub(A)", "A.saturating_mul(A)", "A.checked_div(A).unwrap_or(K)",
-                "A.checked_rem(A).unwrap_or(K)", "A / 7", "A.rem_euclid(10)", "A ^ A", "A & !A", "A | K",
-                "A.wrapping_shl(v.c as u32)", "A.wrapping_shr(v.b as u32)", "A.rotate_left(v.c as u32)",
-                "A.count_ones() as T", "A.leading_zeros() as T", "A.trailing_zeros() as T",
-                "A.swap_bytes()", "A.reverse_bits()", "A.min(A)", "A.abs_diff(A) as T",
-                "A.overflowing_mul(A).1 as T", "A.wrapping_pow(v.c as u32 % 5)", "A.cmp(&A) as T",
+                "A.wrapping_add(A)",
+                "A.wrapping_sub(A)",
+                "A.wrapping_mul(A)",
+                "A.saturating_add(A)",
+                "A.saturating_sub(A)",
+                "A.saturating_mul(A)",
+                "A.checked_div(A).unwrap_or(K)",
+                "A.checked_rem(A).unwrap_or(K)",
+                "A / 7",
+                "A.rem_euclid(10)",
+                "A ^ A",
+                "A & !A",
+                "A | K",
+                "A.wrapping_shl(v.c as u32)",
+                "A.wrapping_shr(v.b as u32)",
+                "A.rotate_left(v.c as u32)",
+                "bits(v.y * A as f64) as T",
+                "A.count_ones() as T",
+                "A.leading_zeros() as T",
+                "A.trailing_zeros() as T",
+                "A.swap_bytes()",
+                "A.reverse_bits()",
+                "A.min(A)",
+                "A.abs_diff(A) as T",
+                "A.overflowing_mul(A).1 as T",
+                "A.wrapping_pow(v.c as u32 % 5)",
+                "A.cmp(&A) as T",
                 "{ let (mut s, mut n) = (A, 0 as T); while s != 0 && n < 40 { s /= 3; n += 1; } n }",
                 "A.to_le_bytes().iter().fold(K, |s, &t| s.wrapping_mul(31) ^ t as T)",
             ],
@@ -130,7 +166,11 @@ impl Generator {
                 "O" => self.value(other, depth - 1),
                 "C" => {
                     let comparison = self.pick(&["<", "<=", "==", "!=", ">"]);
-                    format!("{} {comparison} {}", self.value(other, depth - 1), self.value(other, 0))
+                    format!(
+                        "{} {comparison} {}",
+                        self.value(other, depth - 1),
+                        self.value(other, 0)
+                    )
                 }
                 _ => name.into(),
             };

@@ -55,7 +55,8 @@ fn thin_lto_optimised_for_size_and_stripped() {
 #[test]
 fn native_code_with_the_users_flags_and_wrapper() {
     let wrapper = Path::new(env!("CARGO_TARGET_TMPDIR")).join("a wrapper");
-    let script = "#!/bin/sh\ncase \"$*\" in *'--crate-name app '*) echo wrapped >&2;; esac\nexec \"$@\"\n";
+    let script =
+        "#!/bin/sh\ncase \"$*\" in *'--crate-name app '*) echo wrapped >&2;; esac\nexec \"$@\"\n";
     fs::write(&wrapper, script).unwrap();
     fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
     let settings = [
@@ -116,7 +117,8 @@ fn shared_and_static_libraries() {
     for (library, program) in [("libclib.so", "shared"), ("libclib.a", "static")] {
         let words = format!("clib/main.c target/debug/{library} -lm -o target/{program}");
         command("cc", &project.root, &words).succeeds();
-        command(project.root.join("target").join(program).to_str().unwrap(), &project.root, "").succeeds();
+        command(project.root.join("target").join(program).to_str().unwrap(), &project.root, "")
+            .succeeds();
     }
     project.keep("static", "static");
 }

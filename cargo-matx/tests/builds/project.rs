@@ -19,7 +19,9 @@ pub struct Project {
 /// dependencies once.
 pub fn project() -> MutexGuard<'static, Project> {
     static PROJECT: LazyLock<Mutex<Project>> = LazyLock::new(|| {
-        Mutex::new(Project { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("a user's project") })
+        Mutex::new(Project {
+            root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("a user's project"),
+        })
     });
     let project = PROJECT.lock().unwrap_or_else(PoisonError::into_inner);
     project.restore(&checkout().join("cargo-matx/tests/project"), Path::new(""));
@@ -42,7 +44,9 @@ impl Project {
             let mut text = fs::read_to_string(entry.path()).unwrap();
             if name == Path::new("manifest.toml") {
                 let path = toml_edit::Value::from(checkout().to_str().unwrap());
-                text += &format!("dependencies.matx-rs = {{ path = {path}, default-features = false }}\n");
+                text += &format!(
+                    "dependencies.matx-rs = {{ path = {path}, default-features = false }}\n"
+                );
             }
             let is_manifest = name.ends_with("manifest.toml");
             self.write(if is_manifest { to.join("Cargo.toml") } else { name }, &text);
@@ -87,7 +91,8 @@ pub fn command(program: &str, folder: &Path, words: &str) -> Command {
     let mut command = Command::new(program);
     command.current_dir(folder).args(words.split_whitespace());
     for (name, _) in std::env::vars() {
-        let prefixes = ["CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_BUILD_", "CARGO_TARGET_", "RUSTC_"];
+        let prefixes =
+            ["CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_BUILD_", "CARGO_TARGET_", "RUSTC_"];
         if prefixes.iter().any(|prefix| name.starts_with(prefix)) || name.ends_with("FLAGS") {
             command.env_remove(name);
         }
@@ -116,8 +121,8 @@ impl Run for Command {
     #[track_caller]
     fn expecting(&mut self, succeeds: bool) -> Printed {
         let output = self.output().unwrap();
-        let [out, err] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [out, err] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         assert_eq!(output.status.success(), succeeds, "{self:?}\n{out}\n{err}");
         Printed { out, err }
     }

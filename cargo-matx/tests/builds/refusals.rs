@@ -20,12 +20,14 @@ static PRINTED: LazyLock<[Printed; 2]> = LazyLock::new(|| {
 fn check(name: &str, parts: &[&str]) {
     let place = ["src/bin/refusals.rs", "upstream/src/lib.rs"].into_iter().find_map(|file| {
         let source = fs::read_to_string(checkout().join("cargo-matx/tests/project").join(file));
-        let line = source.unwrap().lines().position(|line| line.ends_with(&format!("// {name}")))?;
+        let line =
+            source.unwrap().lines().position(|line| line.ends_with(&format!("// {name}")))?;
         Some(format!("{file}:{}", line + 1))
     });
     for printed in &*PRINTED {
         let mut sections = printed.out.split("== ");
-        let words = sections.find_map(|section| section.strip_prefix(&format!("{name}\n"))).unwrap();
+        let words =
+            sections.find_map(|section| section.strip_prefix(&format!("{name}\n"))).unwrap();
         assert_has(words, &["cannot run on a GPU", "help: ", place.as_ref().unwrap()]);
         assert_has(words, parts);
         assert_has(&printed.err, &[&format!("warning: {}", words.trim_end())]);

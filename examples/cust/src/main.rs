@@ -14,7 +14,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // SAFETY: the handle is dropped before the stream, and the buffer is read only after a wait.
     let total = unsafe {
         let device = device(&context, &stream)?;
-        view_mut(&device, &mut buffer, [2, 3])?.slice(matx::s![1])?.map_inplace(|x| x * 10.0).run()?;
+        view_mut(&device, &mut buffer, [2, 3])?
+            .slice(matx::s![1])?
+            .map_inplace(|x| x * 10.0)
+            .run()?;
         view(&device, &buffer, [6])?.sum().item()?
     };
     assert_eq!((buffer.as_host_vec()?, total), (vec![1., 2., 3., 40., 50., 60.], 156.));

@@ -56,7 +56,8 @@ unsafe fn content<M: Managed>(capsule: *mut ffi::PyObject) -> Option<NonNull<M>>
     let name = M::CAPSULE_NAMES[0].as_ptr();
     // SAFETY: promised by the caller.
     unsafe {
-        (ffi::PyCapsule_IsValid(capsule, name) == 1).then(|| NonNull::new(ffi::PyCapsule_GetPointer(capsule, name).cast()))?
+        (ffi::PyCapsule_IsValid(capsule, name) == 1)
+            .then(|| NonNull::new(ffi::PyCapsule_GetPointer(capsule, name).cast()))?
     }
 }
 
@@ -69,7 +70,11 @@ fn take<M: Managed>(capsule: &Bound<PyAny>, device: &Device) -> Option<matx::Res
     }
 }
 
-pub fn give<M: Managed>(py: Python<'_>, tensor: Tensor<f32, 2>, stream: Option<isize>) -> PyResult<Bound<'_, PyAny>> {
+pub fn give<M: Managed>(
+    py: Python<'_>,
+    tensor: Tensor<f32, 2>,
+    stream: Option<isize>,
+) -> PyResult<Bound<'_, PyAny>> {
     unsafe extern "C" fn destroy<M: Managed>(capsule: *mut ffi::PyObject) {
         // SAFETY: if no consumer has renamed the capsule, it still owns its content.
         unsafe { content::<M>(capsule).into_iter().for_each(|managed| M::delete(managed.as_ptr())) }
@@ -77,7 +82,8 @@ pub fn give<M: Managed>(py: Python<'_>, tensor: Tensor<f32, 2>, stream: Option<i
     // SAFETY: the consumer names a live stream, and the capsule owns the export.
     unsafe {
         let managed = dlpack::export::<M, _, _>(tensor, stream).map_err(failed)?.as_ptr();
-        let capsule = ffi::PyCapsule_New(managed.cast(), M::CAPSULE_NAMES[0].as_ptr(), Some(destroy::<M>));
+        let capsule =
+            ffi::PyCapsule_New(managed.cast(), M::CAPSULE_NAMES[0].as_ptr(), Some(destroy::<M>));
         Bound::from_owned_ptr_or_err(py, capsule).inspect_err(|_| M::delete(managed))
     }
 }

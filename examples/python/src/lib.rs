@@ -40,10 +40,12 @@ impl Array {
         dl_device: Option<(i32, i32)>,
         copy: Option<bool>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        if copy == Some(true) || dl_device.is_some_and(|device| device != self.__dlpack_device__()) {
+        if copy == Some(true) || dl_device.is_some_and(|device| device != self.__dlpack_device__())
+        {
             return Err(PyBufferError::new_err("the array is only shared where it is, not copied"));
         }
-        let tensor = self.tensor.take().ok_or_else(|| PyBufferError::new_err("the array was taken"))?;
+        let tensor =
+            self.tensor.take().ok_or_else(|| PyBufferError::new_err("the array was taken"))?;
         match max_version {
             Some((1.., _)) => capsule::give::<dlpack::Versioned>(py, tensor, stream),
             _ => capsule::give::<dlpack::Legacy>(py, tensor, stream),

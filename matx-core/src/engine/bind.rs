@@ -45,8 +45,12 @@ pub struct Reads {
     pub homes: Homes,
     /// Whether some view steps further along the rows being computed than across them.
     pub transposed: bool,
+    /// Whether some node samples a hardware texture.
+    pub textured: bool,
     /// Whether some node needs the true index, so that axes cannot be merged.
     pub indexed: bool,
+    /// Whether some node needs each packet to start at an even column.
+    pub paired: bool,
 }
 
 /// Seals the fast paths of [`Op`], and carries the verb for a broadcast error.
@@ -96,13 +100,15 @@ impl Visitor for OwnShapes {
 pub struct Binder<R> {
     pub(crate) shape: R,
     pub(crate) reads: Reads,
+    /// Whether every view so far is packed or constant along the innermost long axis.
+    pub(crate) has_packed_rows: bool,
     /// Every view so far is evenly spaced over the axes from this one on.
     flat_from: usize,
 }
 
 impl<R: Rank> Binder<R> {
     pub(crate) fn new(shape: R) -> Self {
-        Binder { shape, reads: Reads::default(), flat_from: 0 }
+        Binder { shape, reads: Reads::default(), has_packed_rows: true, flat_from: 0 }
     }
 
     pub(crate) fn check(&self, size: &[usize]) -> Result<()> {

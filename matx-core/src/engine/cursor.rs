@@ -4,10 +4,16 @@ use core::marker::PhantomData;
 
 use crate::rank::Rank;
 
+/// The most lanes of [`Access::Host`].
+pub const HOST_RUN: usize = 64;
+/// The largest element of [`Access::Host`].
+pub const HOST_RUN_ELEMENT_BYTES: usize = 256;
+
 /// How packets move between memory and registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// On the CPU, where the vectoriser chooses instructions.
+    /// On the CPU, where the vectoriser chooses instructions. Rows are packed or constant, and
+    /// the limits are [`HOST_RUN`] and [`HOST_RUN_ELEMENT_BYTES`].
     Host,
     /// In aligned words of up to 16 bytes where a view allows it, and always for the destination.
     Words,
@@ -70,7 +76,8 @@ unsafe impl Mode for Single {
     }
 }
 
-/// Where the lanes of mode `M` lie. Each packet starts at a multiple of its length.
+/// Where the lanes of mode `M` lie. Each packet starts at a multiple of its length, unless binding
+/// found that no node uses the index.
 pub struct Cursor<R, M> {
     pub(crate) start: R,
     /// From one packet to the next.

@@ -63,6 +63,16 @@ impl<R: Rank> Unravel<R> {
         }
         index.with(0, position)
     }
+
+    /// The same in 32 bits, where the position and the shape fit [`NARROW`](super::NARROW).
+    #[inline(always)]
+    pub fn index_narrow(&self, mut position: usize) -> R {
+        let mut index = R::ZERO;
+        for k in (1..R::N).rev() {
+            (position, index[k]) = self.0[k].div_rem_narrow(position);
+        }
+        index.with(0, position & super::NARROW)
+    }
 }
 
 #[cfg(test)]

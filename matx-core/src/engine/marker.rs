@@ -25,6 +25,7 @@ macro_rules! marker {
         let mut value: usize = $first;
         $(let $slot: usize = $operand;)*
         #[cfg(all(target_arch = "x86_64", not(miri)))]
+        #[allow(unused_unsafe)]
         // SAFETY: the template is a comment, so no instruction runs.
         unsafe {
             ::core::arch::asm!(

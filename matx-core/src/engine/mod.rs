@@ -16,7 +16,7 @@ mod strided;
 
 pub(crate) use bind::{Binder, Check};
 pub use bind::{Home, Homes, Reads};
-pub use cursor::{Access, Cursor, Mode, Single};
+pub use cursor::{Access, Cursor, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Single};
 pub use describe::{describe, without_paths};
 pub use divisor::{Divisor, Unravel};
 pub use marker::{NARROW, frozen, global, here, on_gpu, speculate};

@@ -2,7 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::Mode;
+use super::{Access, Mode};
 
 /// The bytes in the widest load or store.
 const WIDEST: usize = 16;
@@ -33,9 +33,29 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         M::each(
             #[inline(always)]
             // SAFETY: `Mode` promises room for each lane that it visits.
-            |lane| unsafe { lanes.slot(lane).write(f(lane)) },
+            |lane| unsafe {
+                let (value, slot) = (f(lane), lanes.slot(lane));
+                // A CPU's vectoriser stores whole words well, and interleaved bytes badly.
+                if const {
+                    matches!(M::ACCESS, Access::Host) && size_of::<T>() == 4 && align_of::<T>() < 4
+                } {
+                    slot.cast::<Part>().write_unaligned(core::mem::transmute_copy(&value));
+                } else {
+                    slot.write(value);
+                }
+            },
         );
         lanes
+    }
+
+    /// `f` of each lane.
+    #[inline(always)]
+    pub fn map<U: Copy>(&self, f: impl Fn(T) -> U) -> Lanes<U, M> {
+        Lanes::from_fn(
+            #[inline(always)]
+            // SAFETY: the lanes are those of `M`.
+            |lane| f(unsafe { self.get(lane) }),
+        )
     }
 
     /// For each lane, the value of the even lane of its pair, and that of the odd one.
@@ -43,7 +63,9 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
     pub(crate) fn paired(&self) -> [Self; 2] {
         assert!(M::LANES.is_multiple_of(2));
         // SAFETY: the lanes make whole pairs.
-        unsafe { [Self::from_fn(|lane| self.get(lane & !1)), Self::from_fn(|lane| self.get(lane | 1))] }
+        unsafe {
+            [Self::from_fn(|lane| self.get(lane & !1)), Self::from_fn(|lane| self.get(lane | 1))]
+        }
     }
 
     #[inline(always)]

@@ -24,14 +24,15 @@ pub unsafe trait Sink: Copy + Send + Sync {
     /// Checks that it has the binder's shape, and prepares for `store`.
     fn bind(&mut self, binder: &mut Binder<Self::Rank>) -> Result<()>;
 
-    /// Whether, walked as `shape`, its packets of this length are contiguous and aligned.
-    fn takes_words(&self, shape: Self::Rank, packet: usize) -> bool;
+    /// Whether, walked as `shape`, its packets of this length from column `head` on are contiguous
+    /// and aligned.
+    fn takes_words(&self, shape: Self::Rank, packet: usize, head: usize) -> bool;
 
     /// Writes a cursor's lanes.
     ///
     /// # Safety
     /// It is bound, the lanes lie within it, no other thread uses their elements, and this runs
-    /// at its home. For `Access::Words`, `takes_words` holds.
+    /// at its home. For `Access::Words`, `takes_words` holds, and for `Access::Host` rows are packed.
     unsafe fn store<M: Mode>(&self, cursor: Cursor<Self::Rank, M>, values: &Lanes<Self::Item, M>);
 }
 
@@ -52,8 +53,8 @@ macro_rules! tuples {
                 Ok(())
             }
 
-            fn takes_words(&self, shape: R, packet: usize) -> bool {
-                $(self.$k.takes_words(shape, packet))&&*
+            fn takes_words(&self, shape: R, packet: usize, head: usize) -> bool {
+                $(self.$k.takes_words(shape, packet, head))&&*
             }
 
             #[inline(always)]
@@ -91,15 +92,23 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
         Ok((Assignment { sink, source }, reads))
     }
 
+    /// The bound expression.
+    pub fn source(&self) -> &Source<O, D::Rank> {
+        &self.source
+    }
+
     /// The shape to walk.
     #[inline(always)]
     pub fn shape(&self) -> D::Rank {
         self.source.shape
     }
 
-    /// Whether the destination can be written in aligned words, in packets of this length.
-    pub fn takes_words(&self, packet: usize) -> bool {
-        self.sink.takes_words(self.shape(), packet)
+    /// The first column from which the destination can be written in aligned words, in packets of
+    /// this length, if there is one that the expression allows.
+    pub fn head(&self, packet: usize, reads: Reads) -> Option<usize> {
+        let heads =
+            (0..if reads.indexed { 1 } else { packet }).step_by(1 + usize::from(reads.paired));
+        heads.into_iter().find(|&head| self.sink.takes_words(self.shape(), packet, head))
     }
 
     /// Computes a cursor's lanes, then writes them.

@@ -13,6 +13,8 @@ pub struct Source<O, R> {
     /// The shape to walk. It has the bound shape's elements in the same row-major order, with
     /// axes merged where no node can tell.
     pub shape: R,
+    /// Whether every view is packed or constant along the last axis, as `Access::Host` needs.
+    pub has_packed_rows: bool,
 }
 
 impl<O: Op> Source<O, O::Rank> {
@@ -54,7 +56,14 @@ impl<O: Op, R: Rank> Source<O, R> {
         first_merged: usize,
     ) -> Result<(Self, Reads)> {
         op.bind(&mut binder)?;
-        Ok((Source { op, shape: binder.merged(first_merged) }, binder.reads))
+        Ok((
+            Source {
+                op,
+                shape: binder.merged(first_merged),
+                has_packed_rows: binder.has_packed_rows,
+            },
+            binder.reads,
+        ))
     }
 
     /// Loads what a cursor's lanes need, and returns the function from a lane to its value.

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::marker::fence;
 use super::packet::{copy_words, word_bytes};
 use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
-use super::{global, here, speculate};
+use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, speculate};
 use crate::element::Element;
 use crate::error::Result;
 use crate::rank::Rank;
@@ -71,7 +71,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
         }
     }
 
-    /// Reads an element as one word if it has the size of one, so that a CPU can gather it.
+    /// Reads an element as one word if it has the size of one, which a CPU's vectoriser handles better
+    /// than its bytes.
     ///
     /// # Safety
     /// The element is readable.
@@ -81,6 +82,9 @@ impl<T: Element, R: Rank> Strided<T, R> {
         unsafe {
             if const { T::PLAIN && size_of::<T>() == 4 && align_of::<T>() < 4 } {
                 return core::mem::transmute_copy(&element.cast::<u32>().read_unaligned());
+            }
+            if const { T::PLAIN && size_of::<T>() == 2 && align_of::<T>() < 2 } {
+                return core::mem::transmute_copy(&element.cast::<u16>().read_unaligned());
             }
             element.read()
         }
@@ -121,15 +125,58 @@ impl<T: Element, R: Rank> Strided<T, R> {
         let mut strides = R::from_fn(|k| self.layout.strides[k][0]);
         binder.view(self.home, self.layout.shape.as_ref(), strides.as_mut())?;
         self.layout.strides = R::each(|k| [strides[k]]);
+        binder.has_packed_rows &= [0, size_of::<T>()].contains(&self.last_stride());
         Ok(())
     }
 
-    /// Reads a cursor's lanes.
+    /// The function from a lane to its element.
     ///
     /// # Safety
     /// As for `Op::lanes`, and the memory is readable.
     #[inline(always)]
-    pub(crate) unsafe fn load<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> Lanes<T, M> {
+    pub(crate) unsafe fn lanes<Q: Rank, M: Mode>(
+        &self,
+        cursor: Cursor<Q, M>,
+    ) -> impl Fn(usize) -> T + use<T, R, Q, M> {
+        #[repr(align(256))]
+        struct Zeros([u8; HOST_RUN * HOST_RUN_ELEMENT_BYTES]);
+        static ZEROS: Zeros = Zeros([0; _]);
+
+        // SAFETY: promised by the caller, who asks only for lanes of `M`. Zero is a valid element.
+        unsafe {
+            let (mut loaded, mut run) = (Lanes::<T, M>::uninit(), None);
+            if const { matches!(M::ACCESS, Access::Host) } {
+                // A constant row still reads a run of something, so that one loop with no branch
+                // serves any mix of packed and constant rows.
+                let (first, is_constant) =
+                    (self.lane_addresses(cursor)(0, 0).cast_const(), self.last_stride() == 0);
+                let row = if is_constant { ZEROS.0.as_ptr() } else { first };
+                run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
+            } else {
+                loaded = self.load(cursor);
+            }
+            #[inline(always)]
+            move |lane| {
+                if const { matches!(M::ACCESS, Access::Host) } {
+                    let (row, is_constant, first) = run.unwrap_unchecked();
+                    core::hint::select_unpredictable(
+                        is_constant,
+                        first,
+                        Self::read(row.wrapping_add(lane)),
+                    )
+                } else {
+                    loaded.get(lane)
+                }
+            }
+        }
+    }
+
+    /// Loads a cursor's lanes into a GPU's registers.
+    ///
+    /// # Safety
+    /// As for [`lanes`](Self::lanes).
+    #[inline(always)]
+    unsafe fn load<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> Lanes<T, M> {
         let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
         // SAFETY: every lane lies within the view, whose elements are aligned for `T`.
         let read = |lane, stride| unsafe { address(lane, stride).cast::<T>().read() };
@@ -147,13 +194,6 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 }
                 fence();
                 return lanes;
-            }
-        } else if const { matches!(M::ACCESS, Access::Host) } {
-            // A constant stride lets the loop become vector loads or a splat.
-            if stride == size_of::<T>() {
-                return Lanes::from_fn(|lane| read(lane, size_of::<T>()));
-            } else if stride == 0 {
-                return Lanes::from_fn(|lane| read(lane, 0));
             }
         }
         Lanes::from_fn(|lane| read(lane, stride))
@@ -176,10 +216,11 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
         self.layout.shape
     }
 
-    fn takes_words(&self, shape: R, packet: usize) -> bool {
+    fn takes_words(&self, shape: R, packet: usize, head: usize) -> bool {
+        let first = self.layout.origin[0].wrapping_add(head * size_of::<T>());
         let row_starts = (0..R::N.saturating_sub(1))
             .filter(|&k| shape[k] > 1)
-            .fold(self.layout.origin[0], |bits, k| bits | self.layout.strides[k][0]);
+            .fold(first, |bits, k| bits | self.layout.strides[k][0]);
         self.last_stride() == size_of::<T>()
             && row_starts.is_multiple_of(word_bytes(packet * size_of::<T>()))
     }
@@ -195,8 +236,9 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
                 // SAFETY: the caller has checked `takes_words`. `values` is only read.
                 unsafe { copy_words::<T, M, true>(address(first, 0), values.at(first).cast_mut()) };
             }
-        } else if const { matches!(M::ACCESS, Access::Host) } && stride == size_of::<T>() {
-            M::each(|lane| write(lane, size_of::<T>()));
+        } else if const { matches!(M::ACCESS, Access::Host) } {
+            // SAFETY: the row is packed, since a destination's is never constant.
+            unsafe { values.at(0).copy_to_nonoverlapping(address(0, 0).cast(), M::LANES) };
         } else {
             M::each(|lane| write(lane, stride));
         }

@@ -76,7 +76,8 @@ pub fn arange<T: Steps>(
 /// The `k`th of `len` points from `start` to exactly `stop`.
 fn spaced(start: f64, stop: f64, len: usize) -> impl Fn(usize) -> f64 + Copy {
     let (last, gaps) = (len.max(2) - 1, (len.max(2) - 1) as f64);
-    let step = if (stop - start).is_finite() { (stop - start) / gaps } else { stop / gaps - start / gaps };
+    let step =
+        if (stop - start).is_finite() { (stop - start) / gaps } else { stop / gaps - start / gaps };
     move |k| if k == last { stop } else { start + k as f64 * step }
 }
 

@@ -62,7 +62,11 @@ impl Axis {
             Border::Mirror => 2 * len - 2,
             _ => len,
         });
-        Axis { last: len as i32 - 1, period, lead: (2 * LIMIT).next_multiple_of(period.get()) as i32 }
+        Axis {
+            last: len as i32 - 1,
+            period,
+            lead: (2 * LIMIT).next_multiple_of(period.get()) as i32,
+        }
     }
 
     /// The pixel to read for a position, which is always on the axis, and whether that is inside.
@@ -71,7 +75,8 @@ impl Axis {
         let folded = match border {
             Border::Constant(_) | Border::Clamp => position,
             _ => {
-                let at = self.period.div_rem_narrow(position.wrapping_add(self.lead) as usize).1 as i32;
+                let at =
+                    self.period.div_rem_narrow(position.wrapping_add(self.lead) as usize).1 as i32;
                 let turn = self.period.get() as i32 - i32::from(matches!(border, Border::Reflect));
                 if at <= self.last { at } else { turn.wrapping_sub(at) }
             }

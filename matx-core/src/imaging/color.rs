@@ -91,10 +91,15 @@ impl ColorSpace {
     }
 
     /// The function from the sum of `COUNT` pixels to the YUV of their mean.
-    pub(super) fn mean_encoder<const COUNT: u8>(self) -> impl Fn([i32; 3]) -> [u8; 3] + Copy + Send + Sync + use<COUNT> {
+    pub(super) fn mean_encoder<const COUNT: u8>(
+        self,
+    ) -> impl Fn([i32; 3]) -> [u8; 3] + Copy + Send + Sync + use<COUNT> {
         let ([kr, kg, kb], [black, luma, chroma]) = (self.matrix.weights(), self.range.levels());
         let row = |weights: [f64; 3], scale: f64, offset: f64| {
-            (weights.map(|weight| fixed(weight * scale / 255.0 / f64::from(COUNT))), fixed(offset + 0.5))
+            (
+                weights.map(|weight| fixed(weight * scale / 255.0 / f64::from(COUNT))),
+                fixed(offset + 0.5),
+            )
         };
         let rows = [
             row([kr, kg, kb], luma, black),
@@ -103,7 +108,9 @@ impl ColorSpace {
         ];
         #[inline(always)]
         move |[r, g, b]| {
-            let dot = |([x, y, z], offset): ([i32; 3], i32)| level(term(x, r, term(y, g, term(z, b, offset))));
+            let dot = |([x, y, z], offset): ([i32; 3], i32)| {
+                level(term(x, r, term(y, g, term(z, b, offset))))
+            };
             [dot(rows[0]), dot(rows[1]), dot(rows[2])]
         }
     }

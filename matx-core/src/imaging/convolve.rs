@@ -42,7 +42,7 @@ where
             let mut sum = P::Float::from_channels(|_| 0.0);
             for (i, row) in kernel.iter().enumerate() {
                 for (j, &weight) in row.iter().enumerate() {
-                    let value = source.fetch([tap(0, i, H), tap(1, j, W)]);
+                    let value = source.fetch([tap(0, i, H), tap(1, j, W)]).to_float();
                     sum = Pixel::from_channels(|k| fma(weight, value.channel(k), sum.channel(k)));
                 }
             }

@@ -2,7 +2,7 @@
 
 use num_traits::Float;
 
-use super::Pixel;
+use super::{Channel, Pixel};
 use crate::math::fma;
 
 /// A filter chosen at run time. [`Nearest`], [`Linear`] and [`Cubic`] choose one at compile time,
@@ -46,31 +46,31 @@ pub fn limited(coordinate: f32) -> f32 {
 /// The filtered value at a point with `N` coordinates. `locate(axis, position)` prepares a whole
 /// position, and `fetch` reads the pixel at one of those for each axis.
 #[inline(always)]
-pub fn interpolate<V: Pixel<Channel = f32>, L: Copy, const N: usize>(
+pub fn interpolate<P: Pixel, L: Copy, const N: usize>(
     filter: Filter,
     at: [f32; N],
     locate: impl Fn(usize, i32) -> L,
-    fetch: impl Fn([L; N]) -> V,
-) -> V {
+    fetch: impl Fn([L; N]) -> P,
+) -> P::Float {
     const { assert!(matches!(N, 1..=3), "only one to three axes can be sampled") };
     match filter {
-        Filter::Nearest => with_taps::<V, L, N, 1>(at, locate, fetch),
-        Filter::Linear => with_taps::<V, L, N, 2>(at, locate, fetch),
-        Filter::Cubic => with_taps::<V, L, N, 4>(at, locate, fetch),
+        Filter::Nearest => with_taps::<P, L, N, 1>(at, locate, fetch),
+        Filter::Linear => with_taps::<P, L, N, 2>(at, locate, fetch),
+        Filter::Cubic => with_taps::<P, L, N, 4>(at, locate, fetch),
     }
 }
 
 #[inline(always)]
-fn with_taps<V: Pixel<Channel = f32>, L: Copy, const N: usize, const TAPS: usize>(
+fn with_taps<P: Pixel, L: Copy, const N: usize, const TAPS: usize>(
     at: [f32; N],
     locate: impl Fn(usize, i32) -> L,
-    fetch: impl Fn([L; N]) -> V,
-) -> V {
+    fetch: impl Fn([L; N]) -> P,
+) -> P::Float {
     // Each level blends along one axis. Repeated calls are merged by the optimiser.
     macro_rules! along {
         ($axis:literal, $taps:ident => $inner:expr) => {{
             let (first, fraction) = split::<TAPS>(at[$axis % N]);
-            blend::<V, TAPS>(
+            blend::<_, P::Float, TAPS>(
                 fraction,
                 #[inline(always)]
                 |tap| {
@@ -82,16 +82,18 @@ fn with_taps<V: Pixel<Channel = f32>, L: Copy, const N: usize, const TAPS: usize
         }};
     }
     let taps = [locate(0, 0); N];
-    along!(0, taps => if const { N == 1 } {
-        fetch(taps)
+    if const { N == 1 } {
+        along!(0, taps => fetch(taps))
+    } else if const { N == 2 } {
+        along!(0, taps => along!(1, taps => fetch(taps)))
     } else {
-        along!(1, taps => if const { N == 2 } { fetch(taps) } else { along!(2, taps => fetch(taps)) })
-    })
+        along!(0, taps => along!(1, taps => along!(2, taps => fetch(taps))))
+    }
 }
 
 /// The position of the first tap, and how far the coordinate is past a whole number.
 #[inline(always)]
-fn split<const TAPS: usize>(coordinate: f32) -> (i32, f32) {
+pub(super) fn split<const TAPS: usize>(coordinate: f32) -> (i32, f32) {
     let coordinate = limited(coordinate);
     let whole = Float::floor(coordinate);
     // SAFETY: it is a finite number within `LIMIT`.
@@ -101,25 +103,34 @@ fn split<const TAPS: usize>(coordinate: f32) -> (i32, f32) {
 }
 
 #[inline(always)]
-fn blend<V: Pixel<Channel = f32>, const TAPS: usize>(t: f32, tap: impl Fn(i32) -> V) -> V {
+pub(super) fn blend<P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
+    t: f32,
+    tap: impl Fn(i32) -> P,
+) -> V {
+    let value = |pixel: P, k: usize| pixel.channel(k).to_f32();
     if const { TAPS == 1 } {
-        tap(0)
+        let a = tap(0);
+        V::from_channels(
+            #[inline(always)]
+            |k| value(a, k),
+        )
     } else if const { TAPS == 2 } {
         let (a, b) = (tap(0), tap(1));
         V::from_channels(
             #[inline(always)]
-            |k| fma(t, b.channel(k) - a.channel(k), a.channel(k)),
+            |k| fma(t, b.channel(k).biased() - a.channel(k).biased(), value(a, k)),
         )
     } else {
         const A: f32 = -0.75;
         let near = |d: f32| fma(fma(A + 2.0, d, -(A + 3.0)), d * d, 1.0);
         let (u, far) = (1.0 - t, A * t * (1.0 - t));
-        let (weights, [a, b, c, d]) = ([far * u, near(t), near(u), far * t], [tap(0), tap(1), tap(2), tap(3)]);
+        let (weights, [a, b, c, d]) =
+            ([far * u, near(t), near(u), far * t], [tap(0), tap(1), tap(2), tap(3)]);
         V::from_channels(
             #[inline(always)]
             |k| {
-                let outer = fma(weights[0], a.channel(k), weights[3] * d.channel(k));
-                fma(weights[1], b.channel(k), fma(weights[2], c.channel(k), outer))
+                let outer = fma(weights[0], value(a, k), weights[3] * value(d, k));
+                fma(weights[1], value(b, k), fma(weights[2], value(c, k), outer))
             },
         )
     }

@@ -16,22 +16,30 @@ fn pairs<T, X: Image<T>>(frame: X) -> Result<Expr<Pairs<X::Node>>> {
 }
 
 /// Packed 4:2:2, with luma in byte `Y` of each pixel and chroma in the other.
-fn from_packed<X: Image<[u8; 2]>, const Y: usize>(frame: X, space: ColorSpace) -> Result<image!([u8; 3])> {
+fn from_packed<X: Image<[u8; 2]>, const Y: usize>(
+    frame: X,
+    space: ColorSpace,
+) -> Result<image!([u8; 3])> {
     let decode = space.decoder();
     Ok(apply!(
-        move |(even, odd, is_odd): ([u8; 2], [u8; 2], bool)| {
-            decode([if is_odd { odd[Y] } else { even[Y] }, even[1 - Y], odd[1 - Y]])
-        },
+        move |(own, [even, odd], _): ([u8; 2], [[u8; 2]; 2], bool)| decode([
+            own[Y],
+            even[1 - Y],
+            odd[1 - Y]
+        ]),
         pairs(frame)?
     ))
 }
 
-fn to_packed<X: Image<[u8; 3]>, const Y: usize>(rgb: X, space: ColorSpace) -> Result<image!([u8; 2])> {
+fn to_packed<X: Image<[u8; 3]>, const Y: usize>(
+    rgb: X,
+    space: ColorSpace,
+) -> Result<image!([u8; 2])> {
     let (encode, encode_mean) = (space.encoder(), space.mean_encoder::<2>());
     Ok(apply!(
-        move |(even, odd, is_odd): ([u8; 3], [u8; 3], bool)| {
-            let [_, u, v] = encode_mean(sum([even, odd]));
-            let (luma, chroma) = if is_odd { (encode(odd)[0], v) } else { (encode(even)[0], u) };
+        move |(own, pair, is_odd)| {
+            let [_, u, v] = encode_mean(sum::<2>(pair));
+            let (luma, chroma) = (encode(own)[0], if is_odd { v } else { u });
             if Y == 0 { [luma, chroma] } else { [chroma, luma] }
         },
         pairs(rgb)?
@@ -40,7 +48,8 @@ fn to_packed<X: Image<[u8; 3]>, const Y: usize>(rgb: X, space: ColorSpace) -> Re
 
 #[inline(always)]
 fn sum<const N: usize>(pixels: [[u8; 3]; N]) -> [i32; 3] {
-    let channel = |k: usize| pixels.iter().fold(0i32, |sum, pixel| sum.wrapping_add(pixel[k].into()));
+    let channel =
+        |k: usize| pixels.iter().fold(0i32, |sum, pixel| sum.wrapping_add(pixel[k].into()));
     [channel(0), channel(1), channel(2)]
 }
 
@@ -90,10 +99,17 @@ pub fn rgb_to_uyvy<X: Image<[u8; 3]>>(rgb: X, space: ColorSpace) -> Result<image
 ///
 /// # Errors
 /// If the planes' shapes do not match so.
-pub fn nv12_to_rgb<Y: Image<u8>, C: Image<[u8; 2]>>(y: Y, uv: C, space: ColorSpace) -> Result<image!([u8; 3])> {
+pub fn nv12_to_rgb<Y: Image<u8>, C: Image<[u8; 2]>>(
+    y: Y,
+    uv: C,
+    space: ColorSpace,
+) -> Result<image!([u8; 3])> {
     let ((y, shape), (uv, found), decode) = (sized(y)?, sized(uv)?, space.decoder());
     let half = shape.map(|len| len.div_ceil(2));
-    ensure!(found == half, "4:2:0 luma of shape {shape:?} needs chroma of shape {half:?}, not {found:?}");
+    ensure!(
+        found == half,
+        "4:2:0 luma of shape {shape:?} needs chroma of shape {half:?}, not {found:?}"
+    );
     let chroma = gather(
         "chroma",
         (uv,),
@@ -123,14 +139,20 @@ pub fn i420_to_rgb<Y: Image<u8>, U: Image<u8>, V: Image<u8>>(
 ///
 /// # Errors
 /// If the image has no shape.
-pub fn rgb_to_nv12<X: Image<[u8; 3]>>(rgb: X, space: ColorSpace) -> Result<(image!(u8), image!([u8; 2]))> {
+pub fn rgb_to_nv12<X: Image<[u8; 3]>>(
+    rgb: X,
+    space: ColorSpace,
+) -> Result<(image!(u8), image!([u8; 2]))> {
     let (rgb, [height, width]) = sized(rgb)?;
     let (encode, encode_mean) = (space.encoder(), space.mean_encoder::<4>());
-    let chroma = gather("chroma", (rgb,), [height.div_ceil(2), width.div_ceil(2)], move |(rgb,), [i, j]| {
-        let at = |di: usize, dj: usize| rgb.eval([(2 * i + di).min(height - 1), (2 * j + dj).min(width - 1)]);
-        let [_, u, v] = encode_mean(sum([at(0, 0), at(0, 1), at(1, 0), at(1, 1)]));
-        [u, v]
-    });
+    let chroma =
+        gather("chroma", (rgb,), [height.div_ceil(2), width.div_ceil(2)], move |(rgb,), [i, j]| {
+            let at = |di: usize, dj: usize| {
+                rgb.eval([(2 * i + di).min(height - 1), (2 * j + dj).min(width - 1)])
+            };
+            let [_, u, v] = encode_mean(sum([at(0, 0), at(0, 1), at(1, 0), at(1, 1)]));
+            [u, v]
+        });
     Ok((apply!(move |pixel| encode(pixel)[0], Expr(rgb)), chroma))
 }
 
@@ -139,7 +161,10 @@ pub fn rgb_to_nv12<X: Image<[u8; 3]>>(rgb: X, space: ColorSpace) -> Result<(imag
 /// # Errors
 /// If the image has no shape.
 #[allow(clippy::type_complexity)]
-pub fn rgb_to_i420<X: Image<[u8; 3]>>(rgb: X, space: ColorSpace) -> Result<(image!(u8), image!(u8), image!(u8))> {
+pub fn rgb_to_i420<X: Image<[u8; 3]>>(
+    rgb: X,
+    space: ColorSpace,
+) -> Result<(image!(u8), image!(u8), image!(u8))> {
     let (y, uv) = rgb_to_nv12(rgb, space)?;
     Ok((y, apply(|[u, _]: [u8; 2]| u, uv), apply(|[_, v]: [u8; 2]| v, uv)))
 }

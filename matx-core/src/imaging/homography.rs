@@ -15,7 +15,11 @@ impl Homography {
     pub fn rotation(degrees: f64, [height, width]: [usize; 2]) -> Homography {
         let (sin, cos) = libm::sincos(libm::fmod(degrees, 360.0).to_radians());
         let (x, y) = ((width as f64 - 1.0) / 2.0, (height as f64 - 1.0) / 2.0);
-        Homography([[cos, sin, x - cos * x - sin * y], [-sin, cos, y + sin * x - cos * y], [0.0, 0.0, 1.0]])
+        Homography([
+            [cos, sin, x - cos * x - sin * y],
+            [-sin, cos, y + sin * x - cos * y],
+            [0.0, 0.0, 1.0],
+        ])
     }
 
     /// The map that undoes this one.
@@ -31,10 +35,15 @@ impl Homography {
         let terms = [0, 1, 2].map(|j| products(0, j).map(|product| m[0][j] * product));
         let determinant: f64 = terms.as_flattened().iter().sum();
         // Rounding leaves a singular matrix with a determinant of about this size, rather than 0.
-        let noise = 8.0 * f64::EPSILON * terms.as_flattened().iter().map(|term| term.abs()).sum::<f64>();
+        let noise =
+            8.0 * f64::EPSILON * terms.as_flattened().iter().map(|term| term.abs()).sum::<f64>();
         let is_finite = self.0.as_flattened().iter().all(|entry| entry.is_finite());
         ensure!(is_finite, "the matrix {:?} has an entry that is not finite", self.0);
-        ensure!(determinant.abs() > noise, "the matrix {:?} is singular, so it has no inverse", self.0);
+        ensure!(
+            determinant.abs() > noise,
+            "the matrix {:?} is singular, so it has no inverse",
+            self.0
+        );
         let adjugate = from_fn(|i| from_fn(|j| products(j, i).iter().sum()));
         Ok(Homography(Homography(adjugate).scaled()))
     }
@@ -49,7 +58,8 @@ impl Homography {
 
     /// The same map, with the largest entry of the last row made 1.
     fn scaled(self) -> [[f64; 3]; 3] {
-        let scale = self.0[2].into_iter().fold(0.0, |a: f64, b| if b.abs() > a.abs() { b } else { a });
+        let scale =
+            self.0[2].into_iter().fold(0.0, |a: f64, b| if b.abs() > a.abs() { b } else { a });
         self.0.map(|row| row.map(|entry| entry / scale))
     }
 }

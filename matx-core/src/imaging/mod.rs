@@ -8,6 +8,7 @@ mod frames;
 mod homography;
 mod pairs;
 mod pixel;
+mod resampled;
 mod sampler;
 mod warp;
 

@@ -4,13 +4,13 @@ use crate::engine::{Binder, Check, Cursor, Lanes, Mode, Single};
 use crate::error::Result;
 use crate::{Op, Rank, Visitor, ensure};
 
-/// Its items are those of the even column and the odd one, and whether this column is the odd one.
+/// Its items are this column's, those of the even and the odd column, and whether this is the odd one.
 /// Unlike a gather, it loads its input in wide packets.
 #[derive(Clone, Copy)]
 pub(super) struct Pairs<O>(pub O);
 
 impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
-    type Item = (O::Item, O::Item, bool);
+    type Item = (O::Item, [O::Item; 2], bool);
     type Rank = [usize; 2];
     const LOADED_BYTES: usize = O::LOADED_BYTES;
     const PACKET: usize = O::PACKET;
@@ -24,7 +24,8 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
 
     #[inline(always)]
     fn eval(&self, [i, j]: [usize; 2]) -> Self::Item {
-        (self.0.eval([i, j & !1]), self.0.eval([i, j | 1]), j % 2 == 1)
+        let pair = [self.0.eval([i, j & !1]), self.0.eval([i, j | 1])];
+        (if j % 2 == 1 { pair[1] } else { pair[0] }, pair, j % 2 == 1)
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -34,17 +35,24 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         // `lanes` relies on this. Rows that are merged are then of even length too.
         let width = binder.shape.on(R::N.wrapping_sub(1));
-        ensure!(R::N > 0 && width % 2 == 0, "cannot pair the {width} columns of shape {:?}", binder.shape);
+        ensure!(
+            R::N > 0 && width % 2 == 0,
+            "cannot pair the {width} columns of shape {:?}",
+            binder.shape
+        );
+        binder.reads.paired = true;
         self.0.bind(binder)
     }
 
     #[inline(always)]
     unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
         let last = R::N.wrapping_sub(1);
-        // SAFETY: the input is bound, and a row holds both columns of each pair.
-        let [even, odd]: [Lanes<O::Item, M>; 2] = unsafe {
-            if const { M::PACKET > 1 } {
-                Lanes::<O::Item, M>::from_fn(self.0.lanes(cursor)).paired()
+        // SAFETY: the input is bound, a row holds both columns of each pair, and the caller asks
+        // only for lanes of `M`.
+        unsafe {
+            let own = Lanes::<O::Item, M>::from_fn(self.0.lanes(cursor));
+            let [even, odd] = if const { M::PACKET > 1 } {
+                own.paired()
             } else {
                 [0, 1].map(|parity| {
                     Lanes::from_fn(|lane| {
@@ -53,11 +61,16 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
                         self.0.lanes::<R, Single>(partner)(0)
                     })
                 })
+            };
+            #[inline(always)]
+            move |lane| {
+                (
+                    own.get(lane),
+                    [even.get(lane), odd.get(lane)],
+                    cursor.index(lane).on(last) % 2 == 1,
+                )
             }
-        };
-        #[inline(always)]
-        // SAFETY: the caller asks only for lanes of `M`.
-        move |lane| unsafe { (even.get(lane), odd.get(lane), cursor.index(lane).on(last) % 2 == 1) }
+        }
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

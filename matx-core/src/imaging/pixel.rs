@@ -9,8 +9,19 @@ pub trait Channel: Element {
     /// The greatest value of an integer channel, and `None` for a float.
     const MAX: Option<f32>;
 
+    /// What [`biased`](Channel::biased) adds.
+    #[doc(hidden)]
+    const BIAS: f32 = if Self::MAX.is_some() { WHOLE } else { 0.0 };
+
+    /// The value plus [`BIAS`](Channel::BIAS), exactly. A difference of two needs no correction.
+    #[doc(hidden)]
+    fn biased(self) -> f32;
+
     /// The same value, not scaled.
-    fn to_f32(self) -> f32;
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        self.biased() - Self::BIAS
+    }
 
     /// The nearest value, with ties to even. Integers saturate, and NaN gives 0.
     fn from_f32(value: f32) -> Self;
@@ -26,7 +37,7 @@ macro_rules! channels {
             const MAX: Option<f32> = $max;
 
             #[inline(always)]
-            fn to_f32(self) -> f32 {
+            fn biased(self) -> f32 {
                 let $x = self;
                 $to
             }
@@ -57,7 +68,7 @@ macro_rules! channels {
 
 #[inline(always)]
 fn from_whole(n: u32) -> f32 {
-    f32::from_bits(WHOLE.to_bits() | n) - WHOLE
+    f32::from_bits(WHOLE.to_bits() | n)
 }
 
 #[inline(always)]

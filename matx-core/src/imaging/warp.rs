@@ -1,6 +1,7 @@
 //! Lazy operators in which each output pixel samples the source at one point.
 
 use super::filter::LIMIT;
+use super::resampled::Resampled;
 use super::{Homography, Sample, image};
 use crate::error::Result;
 use crate::math::fma;
@@ -17,14 +18,18 @@ fn resampled<S: Sample<N>, const N: usize>(
 where
     [usize; N]: Rank,
 {
-    ensure!(shape.iter().all(|&len| len <= LIMIT), "cannot {name} to shape {shape:?}: the longest axis is {LIMIT}");
-    Ok(gather(
+    ensure!(
+        shape.iter().all(|&len| len <= LIMIT),
+        "cannot {name} to shape {shape:?}: the longest axis is {LIMIT}"
+    );
+    let points = gather(
         name,
-        source,
+        (),
         shape,
         #[inline(always)]
-        move |source, index| source.pixel(point(index)),
-    ))
+        move |(), index| point(index),
+    );
+    Ok(Expr(Resampled { source, points: points.0 }))
 }
 
 /// OpenCV's `warpPerspective`: `matrix` maps the source onto an output of this `[height, width]`.
@@ -42,7 +47,11 @@ where
 ///
 /// # Errors
 /// If the matrix is singular, or an axis is longer than 2²⁴.
-pub fn warp_perspective<S: Sample<2>>(source: S, matrix: Homography, shape: [usize; 2]) -> Result<image!(S::Pixel)> {
+pub fn warp_perspective<S: Sample<2>>(
+    source: S,
+    matrix: Homography,
+    shape: [usize; 2],
+) -> Result<image!(S::Pixel)> {
     let backward = matrix.backward()?;
     resampled(
         "warp_perspective",
@@ -57,7 +66,11 @@ pub fn warp_perspective<S: Sample<2>>(source: S, matrix: Homography, shape: [usi
 ///
 /// # Errors
 /// If the matrix is singular, or an axis is longer than 2²⁴.
-pub fn warp_affine<S: Sample<2>>(source: S, matrix: [[f64; 3]; 2], shape: [usize; 2]) -> Result<image!(S::Pixel)> {
+pub fn warp_affine<S: Sample<2>>(
+    source: S,
+    matrix: [[f64; 3]; 2],
+    shape: [usize; 2],
+) -> Result<image!(S::Pixel)> {
     let backward = Homography([matrix[0], matrix[1], [0.0, 0.0, 1.0]]).backward()?;
     resampled(
         "warp_affine",
@@ -89,7 +102,8 @@ pub fn resize<S: Sample<N>, const N: usize>(
 where
     [usize; N]: Rank,
 {
-    let scales: [f32; N] = core::array::from_fn(|k| (source.shape()[k] as f64 / shape[k] as f64) as f32);
+    let scales: [f32; N] =
+        core::array::from_fn(|k| (source.shape()[k] as f64 / shape[k] as f64) as f32);
     resampled(
         "resize",
         source,

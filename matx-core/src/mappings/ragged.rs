@@ -1,7 +1,10 @@
 //! Rows of different lengths, to and from a rectangle. `matx` validates the splits; with bad ones
 //! these are still safe.
 
+use core::hint::select_unpredictable;
+
 use super::{Position, mapped};
+use crate::engine::{Check, NARROW, speculate};
 use crate::nodes::{gather, sized};
 use crate::rank::{Larger, Smaller};
 use crate::{Expr, IntoOp, Op, Operand, Rank, ensure, shape};
@@ -19,19 +22,36 @@ pub fn to_dense<X: Operand, S: Op<Item: Position, Rank = [usize; 1]>, F: IntoOp<
     let outer = [splits.size()[0].saturating_sub(1), columns];
     let shape = Larger::<X::Shape>::from_fn(|k| if k < 2 { outer[k] } else { from[k - 1] });
     shape::count(shape)?;
+    let is_empty = usize::from(values.size().as_ref().contains(&0));
     Ok(gather(
         "ragged_to_dense",
         (values, splits, fill),
         shape,
         #[inline(always)]
-        |(values, splits, fill), index| {
-            let split = |row: usize| splits.eval([row]).to_i64() as usize;
-            let at = split(index.on(0)).wrapping_add(index.on(1));
-            if at < split(index.on(0).wrapping_add(1)) {
-                values.eval(X::Shape::from_fn(|k| index.on(k + 1)).with(0, at))
-            } else {
-                fill.eval(Rank::from_fn(|k| index.on(k + 2)))
+        move |(values, splits, fill), index| {
+            let (split, size) = (|row: usize| splits.eval([row]).to_i64() as usize, values.size());
+            let (start, column) = (split(index.on(0)), index.on(1));
+            let len = split(index.on(0).wrapping_add(1))
+                .wrapping_sub(start)
+                .min(speculate(columns, !NARROW, 0));
+            let fill = fill.eval(Rank::from_fn(|k| index.on(k + 2)));
+            if speculate(is_empty, !0, 0) != 0 {
+                return fill;
             }
+            // Padding reads a value near it again. With no branch, a row's loads overlap.
+            let last = X::Shape::from_fn(|k| size[k].wrapping_sub(1));
+            let start = start.min(last.on(0));
+            let at = start.wrapping_add(
+                column.min(len.saturating_sub(1).min(last.on(0).wrapping_sub(start))),
+            );
+            let near =
+                X::Shape::from_fn(|k| if k == 0 { at } else { index.on(k + 1).min(last[k]) });
+            // SAFETY: the values are not empty, and no position is past the last.
+            select_unpredictable(
+                column < len,
+                unsafe { values.eval_inside(near, Check::NEW) },
+                fill,
+            )
         },
     ))
 }

@@ -100,7 +100,7 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
         // SAFETY: `bind` bound whichever is used, and the caller promises the rest.
         let lanes = unsafe {
             match &self.restrided {
-                Some(view) => view.strided().load(cursor),
+                Some(view) => crate::engine::Lanes::<T, M>::from_fn(view.lanes(cursor)),
                 None => crate::engine::Lanes::from_fn(self.lazy.lanes(cursor)),
             }
         };

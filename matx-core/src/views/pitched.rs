@@ -27,7 +27,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
         }
         let reach = |k: usize| byte_strides[k] as i128 * (shape[k] - 1) as i128;
         let start = first as i128 + (0..R::N).map(|k| reach(k).min(0)).sum::<i128>();
-        let end = (first as i128 + size_of::<T>() as i128) + (0..R::N).map(|k| reach(k).max(0)).sum::<i128>();
+        let end = (first as i128 + size_of::<T>() as i128)
+            + (0..R::N).map(|k| reach(k).max(0)).sum::<i128>();
         let byte_strides = byte_strides.as_ref();
         ensure!(
             start > 0 && end <= usize::MAX as i128 && end - start <= isize::MAX as i128,

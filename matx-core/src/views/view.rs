@@ -139,7 +139,11 @@ impl<'a, T: Element> View<'a, T, 1> {
     ///
     /// # Errors
     /// If the bytes are too few, have gaps or are misaligned, or the pitch is shorter than a row.
-    pub fn pitched<U: Element>(self, shape: [usize; 2], pitch_bytes: usize) -> Result<View<'a, U, 2>> {
+    pub fn pitched<U: Element>(
+        self,
+        shape: [usize; 2],
+        pitch_bytes: usize,
+    ) -> Result<View<'a, U, 2>> {
         // SAFETY: these are some of the same bytes, aligned for `U`, and any bytes are a `U`.
         self.raw.pitched(shape, pitch_bytes).map(|raw| unsafe { ViewOf::from_strided(raw) })
     }
@@ -194,10 +198,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     #[inline(always)]
     unsafe fn lanes<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> impl Fn(usize) -> T {
         // SAFETY: the view is readable, and the caller promises the rest.
-        let lanes = unsafe { self.raw.load(cursor) };
-        #[inline(always)]
-        // SAFETY: the caller asks only for lanes of `M`.
-        move |lane| unsafe { lanes.get(lane) }
+        unsafe { self.raw.lanes(cursor) }
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

@@ -29,7 +29,8 @@ struct State {
 impl Meeting {
     fn close_if_full(&self, state: &mut State, members: usize) {
         if !state.brought.is_empty() && state.brought.len() + state.left == members {
-            (state.last_brought, state.round) = (std::mem::take(&mut state.brought), state.round + 1);
+            (state.last_brought, state.round) =
+                (std::mem::take(&mut state.brought), state.round + 1);
             self.done.notify_all();
         }
     }
@@ -125,7 +126,12 @@ impl Grid for Machine {
     unsafe fn launch<K: Kernel>(&self, kernel: &K, blocks: usize) -> Result<(), ShapeError> {
         self.launches.fetch_add(1, Ordering::Relaxed);
         let shared = || UnsafeCell::new([u128::from_le_bytes([GARBAGE; 16]); _]);
-        let block = |number| Block { number, barrier: Meeting::default(), warps: Default::default(), shared: shared() };
+        let block = |number| Block {
+            number,
+            barrier: Meeting::default(),
+            warps: Default::default(),
+            shared: shared(),
+        };
         // A GPU promises no order, so the last block goes first.
         let blocks: Vec<Block> = (0..blocks).rev().map(block).collect();
         let work = |id: usize| {
@@ -137,7 +143,9 @@ impl Grid for Machine {
                 block.barrier.leave(BLOCK_THREADS);
             }
         };
-        std::thread::scope(|scope| (0..BLOCK_THREADS).for_each(|id| _ = scope.spawn(move || work(id))));
+        std::thread::scope(|scope| {
+            (0..BLOCK_THREADS).for_each(|id| _ = scope.spawn(move || work(id)))
+        });
         Ok(())
     }
 }

@@ -7,6 +7,8 @@ use matx_core::{Rank, ensure, shape};
 
 use super::{DlTensor, Dlpack, Managed, device_of};
 use crate::buffer::Buffer;
+use crate::cuda::Gpu;
+use crate::cuda::capture::between_recordings;
 use crate::cuda::driver::log_failure;
 use crate::{Result, TensorOf};
 
@@ -41,7 +43,11 @@ pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
     }
     let (lens, strides) = (tensor.shape(), shape::default_strides(tensor.shape())?);
     let mut description = DlTensor {
-        data: ptr::with_exposed_provenance_mut(if tensor.is_empty() { 0 } else { tensor.buffer.address }),
+        data: ptr::with_exposed_provenance_mut(if tensor.is_empty() {
+            0
+        } else {
+            tensor.buffer.address
+        }),
         device: device_of(device),
         ndim: R::N as i32,
         dtype: T::DTYPE,
@@ -52,7 +58,9 @@ pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
     let exported = Box::into_raw(Box::new(Exported {
         managed: M::new(description, delete::<M>),
         shape: std::array::from_fn(|k| lens.on(k) as i64),
-        strides: std::array::from_fn(|k| strides.as_ref().get(k).map_or(0, |&stride| stride as i64)),
+        strides: std::array::from_fn(|k| {
+            strides.as_ref().get(k).map_or(0, |&stride| stride as i64)
+        }),
         buffer: tensor.buffer,
     }));
     // SAFETY: the box is live, and stays where it is.
@@ -66,7 +74,11 @@ pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
 
 unsafe extern "C" fn delete<M>(managed: *mut M) {
     // SAFETY: `export` made this box, and a consumer calls the deleter once.
-    let exported = unsafe { Box::from_raw(managed.cast::<Exported<M>>()) };
+    let buffer = unsafe { Box::from_raw(managed.cast::<Exported<M>>()) }.buffer;
     // Consumers let go while their kernels are still queued, on streams that we do not know.
-    log_failure(exported.buffer.device.gpu().map_or(Ok(()), |gpu| gpu.follow_context()));
+    if buffer.device.is_gpu() {
+        between_recordings(move || {
+            log_failure({ &buffer }.device.gpu().map_or(Ok(()), Gpu::follow_context))
+        });
+    }
 }

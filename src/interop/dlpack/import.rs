@@ -51,21 +51,26 @@ impl Imported {
         let (tensor, is_read_only) = unsafe { managed.as_ref() }.tensor().map_err(|major| {
             ShapeError::new(format_args!("the tensor has DLPack version {major}, and matx reads 1"))
         })?;
-        let place = if tensor.device.kind == DlDevice::CUDA_HOST { DlDevice::CPU } else { tensor.device };
+        let place =
+            if tensor.device.kind == DlDevice::CUDA_HOST { DlDevice::CPU } else { tensor.device };
         ensure!(place == device_of(device), "a tensor on {place:?} cannot be used on {device}");
         ensure!(tensor.ndim >= 0, "the tensor has rank {}", tensor.ndim);
         // SAFETY: a list that is there has an entry for each axis.
-        let list = |list: *mut i64| (!list.is_null()).then(|| unsafe { slice::from_raw_parts(list, tensor.ndim as usize) });
+        let list = |list: *mut i64| {
+            (!list.is_null()).then(|| unsafe { slice::from_raw_parts(list, tensor.ndim as usize) })
+        };
         let lens = list(tensor.shape).unwrap_or_default();
         ensure!(lens.iter().all(|&len| len >= 0), "the tensor has shape {lens:?}");
-        let packed = |k: usize| lens[k + 1..].iter().fold(1i64, |stride, &len| stride.saturating_mul(len));
+        let packed =
+            |k: usize| lens[k + 1..].iter().fold(1i64, |stride, &len| stride.saturating_mul(len));
         Ok(Imported {
             owner: Some(owner),
             device: device.clone(),
             first: tensor.data.expose_provenance().wrapping_add(tensor.byte_offset as usize),
             dtype: tensor.dtype,
             shape: lens.iter().map(|&len| len as usize).collect(),
-            strides: list(tensor.strides).map_or_else(|| (0..lens.len()).map(packed).collect(), <[i64]>::to_vec),
+            strides: list(tensor.strides)
+                .map_or_else(|| (0..lens.len()).map(packed).collect(), <[i64]>::to_vec),
             is_read_only,
         })
     }
@@ -84,7 +89,8 @@ impl Imported {
         let (shape, name) = (&self.shape, std::any::type_name::<T>());
         ensure!(self.holds::<T>(), "the tensor has {:?}, not `{name}`", self.dtype);
         ensure!(shape.len() == R::N, "the tensor has shape {shape:?}, not rank {}", R::N);
-        let strides = R::each(|k| (self.strides[k] as isize).saturating_mul(size_of::<T>() as isize));
+        let strides =
+            R::each(|k| (self.strides[k] as isize).saturating_mul(size_of::<T>() as isize));
         self.device.strided(self.first, R::from_fn(|k| shape[k]), strides)
     }
 
@@ -122,8 +128,10 @@ impl Drop for Imported {
         let element_bytes = i64::from(self.dtype.bits.div_ceil(8)) * i64::from(self.dtype.lanes);
         let (mut low, mut high) = (self.first, self.first.saturating_add(element_bytes as usize));
         for (&len, &stride) in self.shape.iter().zip(&self.strides) {
-            let reach = (stride.saturating_mul(element_bytes) as isize).saturating_mul(len.max(1) as isize - 1);
-            (low, high) = (low.saturating_add_signed(reach.min(0)), high.saturating_add_signed(reach.max(0)));
+            let reach = (stride.saturating_mul(element_bytes) as isize)
+                .saturating_mul(len.max(1) as isize - 1);
+            (low, high) =
+                (low.saturating_add_signed(reach.min(0)), high.saturating_add_signed(reach.max(0)));
         }
         // On the CPU the work is done already, and the closure is just dropped.
         let owner = self.owner.take();
