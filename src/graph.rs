@@ -20,7 +20,6 @@ use crate::{Device, Result};
 /// ```
 pub struct Graph<'a, S> {
     captured: Option<Captured>,
-    #[allow(clippy::type_complexity)]
     work: Box<dyn FnMut(&mut S) -> Result<()> + Send + 'a>,
     state: S,
     /// Keeps the context alive, so it is dropped last.

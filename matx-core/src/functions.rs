@@ -227,7 +227,6 @@ impl<T: Copy> Function<(bool, T, T)> for Where {
 /// ```
 ///
 /// Both are evaluated everywhere. To guard a division or an index, write an `if` in a closure.
-#[allow(clippy::type_complexity)]
 pub fn where_<T: Copy, C: IntoOp<bool>, A: IntoOp<T>, B: IntoOp<T>>(
     condition: C,
     then: A,

@@ -163,10 +163,10 @@ fn context() -> Raw {
 /// # Safety
 /// `start` is null or readable for `len` bytes.
 unsafe fn bytes(start: *const c_char, len: usize) -> Vec<u8> {
-    // SAFETY: promised by the caller.
     if start.is_null() {
         Vec::new()
     } else {
+        // SAFETY: promised by the caller.
         unsafe { std::slice::from_raw_parts(start.cast(), len) }.to_vec()
     }
 }

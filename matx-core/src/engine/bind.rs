@@ -1,6 +1,6 @@
 //! Checking an expression against the shape to compute, once per run.
 
-use crate::error::{Result, ShapeError};
+use crate::error::Result;
 use crate::op::{Op, Visitor};
 use crate::rank::Rank;
 use crate::shape;
@@ -82,17 +82,12 @@ impl OwnShapes {
 impl Visitor for OwnShapes {
     fn visit<O: Op>(&mut self, operand: &O) {
         let Ok(homes) = self.0 else { return };
-        let bind = || {
-            let shape = operand.size();
-            let mut binder = Binder::new(shape);
-            if let Err(error) = { *operand }.bind(&mut binder) {
-                // The operands' own disagreement is the clearer message.
-                return Err(operand.checked_size(Check::NEW).err().unwrap_or(error));
-            }
-            shape::count(shape)?;
-            Ok::<_, ShapeError>(homes.and(binder.reads.homes))
+        let mut binder = Binder::new(operand.size());
+        self.0 = match { *operand }.bind(&mut binder) {
+            Ok(()) => shape::count(binder.shape).map(|_| homes.and(binder.reads.homes)),
+            // The operands' own disagreement is the clearer message.
+            Err(error) => Err(operand.checked_size(Check::NEW).err().unwrap_or(error)),
         };
-        self.0 = bind();
     }
 }
 

@@ -160,7 +160,6 @@ pub fn rgb_to_nv12<X: Image<[u8; 3]>>(
 ///
 /// # Errors
 /// If the image has no shape.
-#[allow(clippy::type_complexity)]
 pub fn rgb_to_i420<X: Image<[u8; 3]>>(
     rgb: X,
     space: ColorSpace,

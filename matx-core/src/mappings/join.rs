@@ -116,7 +116,6 @@ pub fn concat<P: Parts>(
 ///
 /// # Errors
 /// If there are no parts or no such position, or the shapes differ.
-#[allow(clippy::type_complexity)]
 pub fn stack<P: Parts>(
     parts: P,
     position: impl Int,

@@ -66,7 +66,6 @@ type Grid<O> = Expr<Broadcast<O, [usize; 2]>>;
 ///
 /// # Errors
 /// If the grid has too many elements.
-#[allow(clippy::type_complexity)]
 pub fn meshgrid<X, Y>(x: X, y: Y) -> Result<(Grid<OpOf<X>>, Grid<Remap<OpOf<Y>, [usize; 2]>>)>
 where
     X: Operand<Shape = [usize; 1]>,

@@ -44,8 +44,10 @@ impl Imported {
     /// # Errors
     /// If it is of another major version, on another device, or has a negative length.
     pub unsafe fn new<M: Managed>(device: &Device, managed: NonNull<M>) -> Result<Imported> {
-        // SAFETY: promised by the caller.
-        let delete = |address| unsafe { M::delete(std::ptr::with_exposed_provenance_mut(address)) };
+        let delete = |address| {
+            // SAFETY: promised by the caller.
+            unsafe { M::delete(std::ptr::with_exposed_provenance_mut(address)) }
+        };
         let owner = Owner(managed.as_ptr().expose_provenance(), delete);
         // SAFETY: promised by the caller.
         let (tensor, is_read_only) = unsafe { managed.as_ref() }.tensor().map_err(|major| {
@@ -55,8 +57,8 @@ impl Imported {
             if tensor.device.kind == DlDevice::CUDA_HOST { DlDevice::CPU } else { tensor.device };
         ensure!(place == device_of(device), "a tensor on {place:?} cannot be used on {device}");
         ensure!(tensor.ndim >= 0, "the tensor has rank {}", tensor.ndim);
-        // SAFETY: a list that is there has an entry for each axis.
         let list = |list: *mut i64| {
+            // SAFETY: a list that is there has an entry for each axis.
             (!list.is_null()).then(|| unsafe { slice::from_raw_parts(list, tensor.ndim as usize) })
         };
         let lens = list(tensor.shape).unwrap_or_default();
