@@ -5,7 +5,7 @@ mod support;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
 use matx::imaging::{Border, Channel, Filter, Homography, Pixel, Sampler, Texture};
@@ -123,14 +123,13 @@ fn run(options: &Options) -> Result<()> {
     };
     match picture {
         DynamicImage::ImageLuma8(picture) => process(picture, options),
-        DynamicImage::ImageLumaA8(picture) => process(picture, options),
         DynamicImage::ImageRgb8(picture) => process(picture, options),
-        DynamicImage::ImageRgba8(picture) => process(picture, options),
+        DynamicImage::ImageLumaA8(_) | DynamicImage::ImageRgba8(_) => {
+            process(picture.into_rgba8(), options)
+        }
         DynamicImage::ImageLuma16(picture) => process(picture, options),
         DynamicImage::ImageRgb16(picture) => process(picture, options),
-        DynamicImage::ImageRgba16(picture) => process(picture, options),
-        DynamicImage::ImageLumaA16(picture) => process(picture, options),
-        other => bail!("pictures of type {:?} are not supported", other.color()),
+        other => process(other.into_rgba16(), options),
     }
 }
 

@@ -40,6 +40,7 @@ fn main() {
     let project = project::project();
     let example = |name: &str| fs::read_to_string(checkout().join("examples").join(name)).unwrap();
     let needs = "[dev-dependencies]\nanyhow = \"1\"\ntempfile = \"3\"\n\
+                 matx-rs = { workspace = true, features = [\"image\"] }\n\
                  clap = { version = \"4\", features = [\"derive\"] }\n\
                  image = { version = \"0.25\", default-features = false, features = [\"png\"] }\n";
     project.edit("Cargo.toml", "[[bench]]", &format!("{needs}[[bench]]"));

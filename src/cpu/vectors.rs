@@ -44,7 +44,8 @@ pub(crate) fn run_at<O: Op, R: Rank>(index: R) -> Cursor<R, Run> {
 /// Calls `f`, which must be `#[inline(always)]`, compiled for the widest vectors that there are.
 #[inline(always)]
 pub(crate) fn widest<T>(f: impl FnOnce() -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
+    // A dev build does not vectorise, so one more copy would only slow the build.
+    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     if x86::has_avx512() {
         // SAFETY: the processor has these instructions.
         return unsafe { x86::avx512(f) };
@@ -71,7 +72,7 @@ pub(crate) fn fused<T>(f: impl FnOnce() -> T) -> T {
 pub(crate) fn name() -> &'static str {
     #[cfg(target_arch = "x86_64")]
     if x86::has_avx2() {
-        return if x86::has_avx512() { "AVX-512" } else { "AVX2" };
+        return if x86::has_avx512() && !cfg!(debug_assertions) { "AVX-512" } else { "AVX2" };
     }
     "baseline"
 }
@@ -84,6 +85,7 @@ mod x86 {
                 $(is_x86_feature_detected!($feature))&&*
             }
 
+            #[cfg_attr(debug_assertions, allow(dead_code))]
             $(#[target_feature(enable = $feature)])*
             pub fn $call<T>(f: impl FnOnce() -> T) -> T {
                 f()

@@ -79,9 +79,7 @@ where
         }
         let filter = self.filter.into();
         if !on_gpu() {
-            let coarse =
-                |x: f32| if filter == Filter::Linear { (x * 256.0).round() / 256.0 } else { x };
-            return self.imitation.sample(at.map(coarse));
+            return self.imitate(at);
         }
         // SAFETY: this is the texture's home.
         unsafe {
@@ -98,5 +96,17 @@ where
             at.iter_mut().for_each(|coordinate| *coordinate = limited(*coordinate));
             self.read(at)
         }
+    }
+}
+
+impl<P: Pixel, F: Into<Filter> + Copy + Send + Sync, const N: usize> TextureSampler<'_, P, F, N>
+where
+    [usize; N]: Rank,
+{
+    /// What the hardware would give, on the CPU.
+    #[inline(never)]
+    fn imitate(&self, at: [f32; N]) -> P::Float {
+        let is_coarse = self.filter.into() == Filter::Linear;
+        self.imitation.sample(at.map(|x| if is_coarse { (x * 256.0).round() / 256.0 } else { x }))
     }
 }

@@ -20,8 +20,11 @@ const DEVICE_CODE_CFG: [&str; 2] = ["--cfg=matx_device_code", "--check-cfg=cfg(m
 
 /// What makes rustc keep a final artifact's bitcode, with source lines, and hand it to `linker`.
 pub fn rustdoc_flags(linker: &str) -> Vec<String> {
-    // Merged doctests are a library, which a small runner links.
-    let flags = ["-Csave-temps", "-Cembed-bitcode=yes", "-Cdebuginfo=line-tables-only"];
+    // Given `-Csave-temps` itself, rustdoc never removes its temporary folders. It hands flags to
+    // rustc in a file with one a line, so there the second line is a flag of its own.
+    let save_temps = "-Cmetadata=matx\n-Csave-temps";
+    // Merged doctests are a library, which a small runner links, so they embed their bitcode.
+    let flags = [save_temps, "-Cembed-bitcode=yes", "-Cdebuginfo=line-tables-only"];
     flags.into_iter().map(String::from).chain([format!("-Clinker={linker}")]).collect()
 }
 

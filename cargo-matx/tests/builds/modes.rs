@@ -74,6 +74,17 @@ fn nightly() {
     let project = project();
     let mut run = project.matx("run --target-dir target/nightly");
     assert_kernels(&run.env("RUSTUP_TOOLCHAIN", "nightly").env_remove("CARGO").succeeds(), true);
+    let mut doctests = project.matx("test --doc --target-dir target/nightly");
+    assert_eq!(
+        doctests
+            .env("RUSTUP_TOOLCHAIN", "nightly")
+            .env_remove("CARGO")
+            .succeeds()
+            .out
+            .matches("... ok")
+            .count(),
+        2
+    );
     project.keep("nightly/debug/app", "nightly");
 }
 

@@ -93,7 +93,10 @@ pub fn command(program: &str, folder: &Path, words: &str) -> Command {
     for (name, _) in std::env::vars() {
         let prefixes =
             ["CARGO_PROFILE_", "CARGO_ENCODED_", "CARGO_BUILD_", "CARGO_TARGET_", "RUSTC_"];
-        if prefixes.iter().any(|prefix| name.starts_with(prefix)) || name.ends_with("FLAGS") {
+        if prefixes.iter().any(|prefix| name.starts_with(prefix))
+            || name.ends_with("FLAGS")
+            || name == "CARGO_INCREMENTAL"
+        {
             command.env_remove(name);
         }
     }

@@ -18,7 +18,7 @@ static PRINTED: LazyLock<[Printed; 2]> = LazyLock::new(|| {
 /// have `parts` and the line whose comment is `name`.
 #[track_caller]
 fn check(name: &str, parts: &[&str]) {
-    let place = ["src/bin/refusals.rs", "upstream/src/lib.rs"].into_iter().find_map(|file| {
+    let place = ["src/bin/refusals.rs", "careless/src/lib.rs"].into_iter().find_map(|file| {
         let source = fs::read_to_string(checkout().join("cargo-matx/tests/project").join(file));
         let line =
             source.unwrap().lines().position(|line| line.ends_with(&format!("// {name}")))?;

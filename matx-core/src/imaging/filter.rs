@@ -122,16 +122,19 @@ pub(super) fn blend<P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
         )
     } else {
         const A: f32 = -0.75;
-        let near = |d: f32| fma(fma(A + 2.0, d, -(A + 3.0)), d * d, 1.0);
-        let (u, far) = (1.0 - t, A * t * (1.0 - t));
-        let (weights, [a, b, c, d]) =
-            ([far * u, near(t), near(u), far * t], [tap(0), tap(1), tap(2), tap(3)]);
-        V::from_channels(
-            #[inline(always)]
-            |k| {
-                let outer = fma(weights[0], value(a, k), weights[3] * value(d, k));
-                fma(weights[1], value(b, k), fma(weights[2], value(c, k), outer))
-            },
-        )
+        let mut sum = V::from_channels(|_| 0.0);
+        // Written out, the taps would be 16 copies of the source's code, and slow to compile.
+        for number in 0..4 {
+            let (pixel, d) = (tap(number), if number < 2 { t } else { 1.0 - t });
+            let weight = match number {
+                1 | 2 => fma(fma(A + 2.0, d, -(A + 3.0)), d * d, 1.0),
+                _ => A * d * (1.0 - d) * (1.0 - d),
+            };
+            sum = V::from_channels(
+                #[inline(always)]
+                |k| fma(weight, value(pixel, k), sum.channel(k)),
+            );
+        }
+        sum
     }
 }

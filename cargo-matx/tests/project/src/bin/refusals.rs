@@ -78,7 +78,7 @@ fn main() {
     let address = std::ptr::from_ref(reference).expose_provenance();
     // SAFETY: `k` is alive.
     refused("integer address", move |x| x + unsafe { *(address as *const u32) }); // integer address
-    println!("== in a dependency\n{}", upstream::captures_references([black_box(&1.0)]));
+    println!("== in a dependency\n{}", careless::captures_references([black_box(&1.0)]));
 
     refused("allocation", |x| (0..x).filter(|k| k % 3 == 0).collect::<Vec<_>>().len() as u32); // allocation
     refused("I/O", |x| { if x > 99 { println!("{x}") }; x }); // I/O

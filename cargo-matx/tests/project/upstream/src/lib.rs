@@ -27,10 +27,3 @@ pub fn scale(x: u32) -> u32 {
 pub fn has_own_kernel() -> bool {
     check(FACTOR, |x| scale(x) ^ 1)
 }
-
-/// Why an expression that captures an array of references has no kernel.
-#[inline(never)]
-pub fn captures_references(references: [&f32; 1]) -> String {
-    let mut out = Tensor::<f32, 1>::zeros([64]).unwrap();
-    out.map_inplace(move |x| x + *references[0]).ptx().unwrap_err().to_string() // in a dependency
-}
