@@ -102,7 +102,8 @@ fn configured(text: &str) -> Result<String> {
     };
     for flag in rustdoc_flags(&name) {
         if !flags.iter().any(|held| held.as_str() == Some(&flag)) {
-            flags.push(flag);
+            // JSON's escapes are TOML's too, and keep a newline safe from changes of line ending.
+            flags.push(serde_json::to_string(&flag)?.parse::<toml_edit::Value>()?);
         }
     }
     set(section, "rustdocflags", flags.into());

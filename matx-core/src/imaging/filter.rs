@@ -36,7 +36,7 @@ fixed!(Nearest Linear Cubic);
 /// The longest axis whose positions are all `f32` values, and so the furthest coordinate.
 pub(super) const LIMIT: usize = 1 << 24;
 
-/// A coordinate within [`LIMIT`]. NaN becomes the lowest.
+/// A coordinate within ±2²⁴. NaN becomes the lowest.
 #[inline(always)]
 #[allow(clippy::manual_clamp, reason = "`clamp` would keep NaN")]
 pub fn limited(coordinate: f32) -> f32 {
