@@ -16,7 +16,7 @@ use workloads::{CLIFFS, STANDARD};
 /// Runs and checks each workload on the default device, and prints a table.
 #[derive(Parser)]
 struct Options {
-    /// Run only the workloads whose names start with one of these
+    /// Run only these workloads
     names: Vec<String>,
     /// Also run other shapes, layouts and types
     #[arg(long)]
@@ -49,9 +49,8 @@ fn main() -> Result<()> {
 
     let standard = STANDARD.iter().map(|&(name, target, setup)| (name, Some(target), setup));
     let cliffs = CLIFFS.iter().filter(|_| options.cliffs).map(|&(name, setup)| (name, None, setup));
-    let is_chosen = |name: &str| {
-        options.names.is_empty() || options.names.iter().any(|start| name.starts_with(start))
-    };
+    let is_chosen =
+        |name: &str| options.names.is_empty() || options.names.iter().any(|chosen| chosen == name);
     let (mut fractions, mut times) = (BTreeMap::new(), Vec::new());
     for (name, target, setup) in standard.chain(cliffs).filter(|entry| is_chosen(entry.0)) {
         let mut workload = setup().with_context(|| format!("{name} failed its check"))?;

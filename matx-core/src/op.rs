@@ -1,7 +1,7 @@
 //! The trait that every node of an expression implements.
 
 use crate::element::Element;
-use crate::engine::{Binder, Check, Cursor, Mode};
+use crate::engine::{Binder, Check, Cursor, Mode, Strided};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::nodes::Scalar;
@@ -105,6 +105,13 @@ pub trait Op: Copy + Send + Sync {
     #[inline(always)]
     unsafe fn eval_inside(&self, index: Self::Rank, _: Check) -> Self::Item {
         self.eval(index)
+    }
+
+    /// The memory that holds its values, if it is a view.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn memory(&self, _: Check) -> Option<Strided<Self::Item, Self::Rank>> {
+        None
     }
 
     /// Loads what the cursor's lanes need, and returns the function from a lane to its value.

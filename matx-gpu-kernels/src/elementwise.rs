@@ -51,6 +51,7 @@ unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for Lanes<D, O, WORDS> {
     const PACKET: usize = if WORDS { work::<D, O>().packet() } else { 1 };
     const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
+    const GUESSES_WORDS: bool = WORDS && !O::HAS_INDEX && work::<D, O>().guesses_words();
     type Array<T: Copy> = [T; 16];
 }
 
@@ -128,7 +129,9 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             _ => cell.with(row, cell.on(row).wrapping_mul(self.spacing) & index_bits),
         };
         // An expression that uses the index never has a head.
-        let head = if const { WORDS && !O::HAS_INDEX && !O::COMPUTED } {
+        let head = if const { Lanes::<D, O, WORDS>::GUESSES_WORDS } {
+            speculate(self.head, !0, 0) & index_bits
+        } else if const { WORDS && !O::HAS_INDEX && !O::COMPUTED } {
             self.head & index_bits
         } else {
             0

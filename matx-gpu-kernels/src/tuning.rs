@@ -45,6 +45,12 @@ impl Work {
         packet
     }
 
+    /// Whether the kernel gets a variant for packed and aligned views. Testing a view's layout takes
+    /// a thread a dozen instructions, which matters if it has many views and few elements.
+    pub const fn guesses_words(self) -> bool {
+        !self.computed && self.loaded_bytes * self.packet() > BYTES_IN_FLIGHT
+    }
+
     /// The packets of this length that one thread computes.
     pub const fn groups(self, packet: usize) -> usize {
         // Whatever a closure gathers is taken to be as large as what it stores.

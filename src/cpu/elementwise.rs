@@ -60,7 +60,7 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
         }
     };
     // A transposed or gathered read finds its neighbours from the row above still in the cache.
-    let tile = if reads.transposed { Some([64, 64]) } else { O::COMPUTED.then_some([32, 128]) };
+    let tile = if reads.transposed { Some([64, 64]) } else { O::COMPUTED.then_some([64, 512]) };
     walk(shape, tile, threads::grain(O::COMPUTED), uses_runs(assignment), &step)
 }
 

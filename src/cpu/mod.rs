@@ -16,3 +16,4 @@ pub(crate) use elementwise::{assign, describe};
 pub(crate) use panic::catch;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::scan;
+pub(crate) use vectors::fused;

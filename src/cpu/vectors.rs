@@ -6,11 +6,16 @@ use matx_core::{Op, Rank};
 /// A run of neighbours, long enough for the loop over them to be vectorised.
 pub(crate) struct Run;
 
+/// A run's values. A vector that straddled two pages of the stack would take many cycles to store.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(crate) struct Aligned<T>([T; HOST_RUN]);
+
 // SAFETY: the array has a slot for each lane, and the loop visits each once.
 unsafe impl Mode for Run {
     const PACKET: usize = HOST_RUN;
     const ACCESS: Access = Access::Host;
-    type Array<T: Copy> = [T; HOST_RUN];
+    type Array<T: Copy> = Aligned<T>;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
@@ -18,6 +23,18 @@ unsafe impl Mode for Run {
         while lane < Self::LANES {
             f(lane);
             lane += 1;
+        }
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    unsafe fn close_up(from: *const [u8; 4], to: *mut [u8; 3]) {
+        // SAFETY: promised by the caller, and the processor has the instructions.
+        unsafe {
+            match x86::has_avx2() {
+                true => x86::close_up(from, to),
+                false => Self::each(|k| to.add(k).copy_from_nonoverlapping(from.add(k).cast(), 1)),
+            }
         }
     }
 }
@@ -79,6 +96,11 @@ pub(crate) fn name() -> &'static str {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm_setr_epi8, _mm_shuffle_epi8};
+
+    use matx_core::engine::HOST_RUN;
+    use matx_core::marker;
+
     macro_rules! level {
         ($has:ident $call:ident: $($feature:tt)*) => {
             pub fn $has() -> bool {
@@ -91,6 +113,27 @@ mod x86 {
                 f()
             }
         };
+    }
+
+    /// # Safety
+    /// As for `Mode::close_up` of a run.
+    #[target_feature(enable = "avx2")]
+    #[inline]
+    pub unsafe fn close_up(from: *const [u8; 4], to: *mut [u8; 3]) {
+        // After assembly that may have written them, no bytes are uninitialised.
+        marker!(ordered "freeze", from.expose_provenance());
+        let order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
+        for lane in (0..HOST_RUN).step_by(4) {
+            // SAFETY: both have these four lanes. A whole vector is written only where the next step
+            // overwrites its end.
+            unsafe {
+                let closed = _mm_shuffle_epi8(_mm_loadu_si128(from.add(lane).cast()), order);
+                let bytes = if lane + 4 < HOST_RUN { 16 } else { 12 };
+                to.add(lane)
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping((&raw const closed).cast(), bytes);
+            }
+        }
     }
 
     level!(has_avx2 avx2: "avx2" "fma" "f16c" "bmi2");

@@ -107,6 +107,12 @@ where
     #[inline(never)]
     fn imitate(&self, at: [f32; N]) -> P::Float {
         let is_coarse = self.filter.into() == Filter::Linear;
-        self.imitation.sample(at.map(|x| if is_coarse { (x * 256.0).round() / 256.0 } else { x }))
+        crate::cpu::fused(
+            #[inline(always)]
+            || {
+                let coarse = |k: usize| (at[k] * 256.0).round() / 256.0;
+                self.imitation.sample(if is_coarse { std::array::from_fn(coarse) } else { at })
+            },
+        )
     }
 }

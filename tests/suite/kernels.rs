@@ -30,16 +30,15 @@ fn contiguous_trees_have_wide_loads_no_calls_and_no_local_memory() -> Result {
     assert_wide(rgb.assign(apply!(|y| [y, y / 2, !y], &grey)).ptx()?, 1);
     let pairs = Tensor::<[u8; 4], 2>::zeros([64, 32])?;
     let pairs = pairs.view();
-    let pick = apply_idx(move |[i, j]| pairs[[i, j / 2]]);
-    assert_wide(
-        rgb.assign(apply!(
-            |[y0, u, y1, v], j| [if j % 2 == 0 { y0 } else { y1 }, u, v],
-            pick,
-            index(1)
-        ))
-        .ptx()?,
-        0,
-    );
+    let pick = move |i: usize, j: usize| {
+        let [y0, u, y1, v] = pairs[[i, j / 2]];
+        [if j.is_multiple_of(2) { y0 } else { y1 }, u, v]
+    };
+    assert_wide(rgb.assign(apply!(pick, index(0), index(1))).ptx()?, 0);
+    // A pure gather takes four pixels at a time, which are three words.
+    let ptx = rgb.assign(apply_idx(move |[i, j]| pick(i, j))).ptx()?;
+    assert!(ptx.matches("st.global.b32").count() >= 3, "no whole words in\n{ptx}");
+    assert!(!ptx.contains("call") && !ptx.contains(".local"), "a call or local memory in\n{ptx}");
     Ok(())
 }
 

@@ -143,6 +143,45 @@ fn each_channel_type_is_rounded_and_saturates() -> Result {
 }
 
 #[test]
+fn bytes_are_blended_to_within_their_stated_error() -> Result {
+    fn check<const C: usize>(border: Border<f32>) -> Result
+    where
+        [u8; C]: Pixel<Channel = u8>,
+    {
+        let (shape, level) =
+            ([9, 300], |y, x, k| [0, 255, mix([y, x, k]) as u8][mix([x, k, y]) as usize % 3]);
+        let image = tensor(shape, |[y, x]| std::array::from_fn::<u8, C, _>(|k| level(y, x, k)));
+        let own = if border == Border::Wrap { Border::Wrap } else { Border::Constant([7; C]) };
+        let source = Sampler::new(&image, Linear, own)?;
+        // Some runs of the output lie wholly inside the source, and some cross its edges.
+        let matrix = Homography([[1.1, 0.3, 2.7], [0.02, 1.3, 0.4], [0.0, 0.0, 1.0]]);
+        let (found, back) =
+            (warp_perspective(source, matrix, [20, 400])?.to_vec()?, matrix.backward()?);
+        for (index, found) in table([20, 400], |index| index).into_iter().zip(found) {
+            let at = back.at(index);
+            for (k, found) in found.into_iter().enumerate() {
+                let value = |at: &[usize]| f64::from(level(at[0], at[1], k));
+                let exact = reference(&shape, &value, Filter::Linear, border, &at);
+                assert!(
+                    (f64::from(found) - exact).abs() <= 0.53,
+                    "{index:?}: {found}, not {exact}"
+                );
+            }
+            if !image.device().is_gpu() {
+                assert_eq!(found, source.pixel(at));
+            }
+        }
+        Ok(())
+    }
+    check::<3>(Border::Wrap)?;
+    check::<3>(Border::Constant(7.0))?;
+    check::<4>(Border::Constant(7.0))?;
+    let halves = tensor([2, 2], |[_, x]| 2 + x as u8);
+    assert_eq!(resize(Sampler::new(&halves, Linear, Clamp)?, [1, 1])?.to_vec()?, [3]);
+    Ok(())
+}
+
+#[test]
 fn warps_map_the_source_onto_the_output() -> Result {
     // Linear sampling is exact on a plane, so each pixel tells where it was read.
     let plane = tensor([90, 120], |[y, x]| [x as f32, y as f32]);

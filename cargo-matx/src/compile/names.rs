@@ -27,6 +27,10 @@ pub const FENCE: &str = "matx.fence";
 pub const ON_GPU: &str = "matx.on_gpu";
 /// `i32 (i32)`
 pub const FROZEN: &str = "matx.frozen";
+/// `i64 (i64 halves, i64 bytes, i64 sum)`: adds the products with the low two bytes.
+pub const DOT_LOW: &str = "matx.dot_low";
+/// The same with the high two bytes.
+pub const DOT_HIGH: &str = "matx.dot_high";
 /// Goes before the path of a thread-local, which is left undefined.
 pub const THREAD_LOCAL: &str = "thread_local ";
 

@@ -73,6 +73,12 @@ impl Outliner<'_, '_> {
         let flags: &[&str] = match name {
             names::ON_GPU => return Ok(Some(word.constant(1))),
             names::FROZEN => return Ok(Some(arguments[0])),
+            // The intrinsic needs a literal, which an unoptimised operand is not.
+            names::DOT_LOW | names::DOT_HIGH => {
+                let high = word.constant((name == names::DOT_HIGH).into());
+                let operands = [arguments[0], arguments[1], high, arguments[2]];
+                return self.nvvm("idp2a.u.u", &operands).map(Some);
+            }
             names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
             names::HERE | names::GLOBAL | names::SHARED | names::SPECULATE => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]

@@ -26,7 +26,7 @@ pub enum Access {
 /// The lanes are `GROUPS` packets, each of `PACKET` neighbours along the last axis.
 ///
 /// # Safety
-/// `Array<T>` is an array of at least `LANES` values of `T`, `each` visits every lane once, and
+/// `Array<T>` starts with an array of at least `LANES` values of `T`, `each` visits every lane once, and
 /// `PACKET` is a power of two.
 pub unsafe trait Mode: Sized {
     /// The neighbours in a packet.
@@ -37,6 +37,8 @@ pub unsafe trait Mode: Sized {
     const LANES: usize = Self::PACKET * Self::GROUPS;
     /// How they move.
     const ACCESS: Access;
+    /// Whether to guess that every view's packets are aligned words.
+    const GUESSES_WORDS: bool = false;
     /// Room for one value a lane.
     type Array<T: Copy>: Copy;
 
@@ -58,6 +60,16 @@ pub unsafe trait Mode: Sized {
             )*};
         }
         unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    }
+
+    /// Copies the first three bytes of each lane's four.
+    ///
+    /// # Safety
+    /// Each is valid for every lane, and they do not overlap. Bytes may be uninitialised.
+    #[inline(always)]
+    unsafe fn close_up(from: *const [u8; 4], to: *mut [u8; 3]) {
+        // SAFETY: promised by the caller.
+        Self::each(|k| unsafe { to.add(k).copy_from_nonoverlapping(from.add(k).cast(), 1) });
     }
 }
 

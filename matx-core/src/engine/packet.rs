@@ -48,16 +48,6 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         lanes
     }
 
-    /// `f` of each lane.
-    #[inline(always)]
-    pub fn map<U: Copy>(&self, f: impl Fn(T) -> U) -> Lanes<U, M> {
-        Lanes::from_fn(
-            #[inline(always)]
-            // SAFETY: the lanes are those of `M`.
-            |lane| f(unsafe { self.get(lane) }),
-        )
-    }
-
     /// For each lane, the value of the even lane of its pair, and that of the odd one.
     #[inline(always)]
     pub(crate) fn paired(&self) -> [Self; 2] {
@@ -87,6 +77,26 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         // SAFETY: whatever hands out `Lanes` has filled them all.
         unsafe { self.at(lane).read() }
     }
+}
+
+/// Stores a run of 3-byte values on the CPU, whose vectoriser would take them one by one. They are
+/// computed as words, and then closed up.
+///
+/// # Safety
+/// `T` has 3 bytes, and `to` has room for every lane.
+#[inline(always)]
+pub(crate) unsafe fn store_triples<T, M: Mode>(to: *mut T, value: impl Fn(usize) -> T) {
+    let words = Lanes::<Part, M>::from_fn(
+        #[inline(always)]
+        |lane| {
+            let mut word = Part::zeroed();
+            // SAFETY: the value fits a word.
+            unsafe { word.as_mut_ptr().cast::<T>().write(value(lane)) };
+            word
+        },
+    );
+    // SAFETY: promised by the caller.
+    unsafe { M::close_up(words.at(0).cast(), to.cast()) };
 }
 
 // Words are moved as 32-bit parts of an aligned struct. The GPU's code generator joins those into

@@ -9,7 +9,7 @@ use crate::{ensure, shape};
 /// Where an assignment writes: strided memory, or a tuple of such.
 ///
 /// # Safety
-/// `store` writes only the elements of its lanes.
+/// `store` asks only for the values of its lanes, and writes only their elements.
 pub unsafe trait Sink: Copy + Send + Sync {
     /// The values that it takes.
     type Item: Copy;
@@ -28,12 +28,16 @@ pub unsafe trait Sink: Copy + Send + Sync {
     /// and aligned.
     fn takes_words(&self, shape: Self::Rank, packet: usize, head: usize) -> bool;
 
-    /// Writes a cursor's lanes.
+    /// Calls `value` with each of a cursor's lanes, and then writes them.
     ///
     /// # Safety
     /// It is bound, the lanes lie within it, no other thread uses their elements, and this runs
     /// at its home. For `Access::Words`, `takes_words` holds, and for `Access::Host` rows are packed.
-    unsafe fn store<M: Mode>(&self, cursor: Cursor<Self::Rank, M>, values: &Lanes<Self::Item, M>);
+    unsafe fn store<M: Mode>(
+        &self,
+        cursor: Cursor<Self::Rank, M>,
+        value: impl Fn(usize) -> Self::Item,
+    );
 }
 
 macro_rules! tuples {
@@ -58,9 +62,10 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, values: &Lanes<Self::Item, M>) {
+            unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, value: impl Fn(usize) -> Self::Item) {
+                let values = Lanes::<_, M>::from_fn(value);
                 // SAFETY: the caller's promise covers each member.
-                unsafe { $(self.$k.store(cursor, &Lanes::from_fn(|lane| values.get(lane).$k));)* }
+                unsafe { $(self.$k.store(cursor, |lane| values.get(lane).$k);)* }
             }
         }
     )*};
@@ -118,6 +123,6 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
     #[inline(always)]
     pub unsafe fn compute<M: Mode>(&self, cursor: Cursor<D::Rank, M>) {
         // SAFETY: both are bound to the same shape, and the caller promises the rest.
-        unsafe { self.sink.store(cursor, &Lanes::from_fn(self.source.lanes(cursor))) }
+        unsafe { self.sink.store(cursor, self.source.lanes(cursor)) }
     }
 }

@@ -3,7 +3,8 @@
 use core::marker::PhantomData;
 
 use super::marker::fence;
-use super::packet::{copy_words, word_bytes};
+use super::packet::{copy_words, store_triples, word_bytes};
+use super::prefetch::{CACHE_LINE, prefetch};
 use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
 use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, speculate};
 use crate::element::Element;
@@ -52,20 +53,28 @@ impl<T: Element, R: Rank> Strided<T, R> {
         shape
     }
 
+    /// The same, guessing that rows are packed, and aligned to the words of this many bytes.
+    #[inline(always)]
+    fn guessed(&self, bytes: usize) -> Self {
+        let (low_bits, mut guessed) = (word_bytes(bytes) - 1, *self);
+        guessed.layout.origin = [speculate(self.layout.origin[0], low_bits, 0)];
+        guessed.layout.strides = R::each(|k| match self.layout.strides[k] {
+            [stride] if k + 1 == R::N => [speculate(stride, !0, size_of::<T>())],
+            [stride] => [speculate(stride, !NARROW | low_bits, 0)],
+        });
+        guessed
+    }
+
     /// The function from an index to its element, guessing that rows are packed and aligned.
     #[inline(always)]
     pub(crate) fn locator(&self) -> impl Fn(R) -> *const T + use<T, R> {
-        let low_bits = const { word_bytes(size_of::<T>()) - 1 };
-        let origin = global(speculate(self.layout.origin[0], low_bits, 0));
-        let strides = R::from_fn(|k| match self.layout.strides[k] {
-            [stride] if k + 1 == R::N => speculate(stride, !0, size_of::<T>()),
-            [stride] => speculate(stride, !NARROW | low_bits, 0),
-        });
+        let Layout { origin: [origin], strides, .. } = self.guessed(size_of::<T>()).layout;
+        let origin = global(origin);
         #[inline(always)]
         move |index| {
             let mut element = origin;
             for k in 0..R::N {
-                element = element.wrapping_add(index[k].wrapping_mul(strides[k]));
+                element = element.wrapping_add(index[k].wrapping_mul(strides[k][0]));
             }
             element.cast_const().cast()
         }
@@ -152,6 +161,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
                     (self.lane_addresses(cursor)(0, 0).cast_const(), self.last_stride() == 0);
                 let row = if is_constant { ZEROS.0.as_ptr() } else { first };
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
+            } else if const { M::GUESSES_WORDS } {
+                loaded = self.guessed(M::PACKET * size_of::<T>()).load(cursor);
             } else {
                 loaded = self.load(cursor);
             }
@@ -226,21 +237,34 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
     }
 
     #[inline(always)]
-    unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, values: &Lanes<T, M>) {
+    unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, value: impl Fn(usize) -> T) {
         let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
-        // SAFETY: the caller owns every lane's element.
-        let write =
-            |lane, stride| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
+        if const { matches!(M::ACCESS, Access::Host) } {
+            let (first, bytes) = (address(0, 0), M::LANES * size_of::<T>());
+            // A store that misses the cache holds up all later ones, those to the stack too.
+            for line in 0..bytes / CACHE_LINE {
+                prefetch(first.wrapping_add(3 * bytes + line * CACHE_LINE));
+            }
+            // SAFETY: the row is packed, since a destination's is never constant.
+            return unsafe {
+                if const { size_of::<T>() == 3 } {
+                    store_triples::<T, M>(first.cast(), value);
+                } else {
+                    Lanes::<T, M>::from_fn(value)
+                        .at(0)
+                        .copy_to_nonoverlapping(first.cast(), M::LANES);
+                }
+            };
+        }
+        let mut values = Lanes::<T, M>::from_fn(value);
         if const { matches!(M::ACCESS, Access::Words) } {
             for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
-                // SAFETY: the caller has checked `takes_words`. `values` is only read.
-                unsafe { copy_words::<T, M, true>(address(first, 0), values.at(first).cast_mut()) };
+                // SAFETY: the caller has checked `takes_words`.
+                unsafe { copy_words::<T, M, true>(address(first, 0), values.slot(first)) };
             }
-        } else if const { matches!(M::ACCESS, Access::Host) } {
-            // SAFETY: the row is packed, since a destination's is never constant.
-            unsafe { values.at(0).copy_to_nonoverlapping(address(0, 0).cast(), M::LANES) };
         } else {
-            M::each(|lane| write(lane, stride));
+            // SAFETY: the caller owns every lane's element.
+            M::each(|lane| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) });
         }
     }
 }

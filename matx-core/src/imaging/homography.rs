@@ -71,19 +71,24 @@ pub struct Projection([[f32; 3]; 3]);
 impl Projection {
     /// The point, as `[y, x]`, that the pixel at this index maps to.
     #[inline(always)]
-    pub fn at(&self, index: [usize; 2]) -> [f32; 2] {
+    pub fn at(&self, [y, x]: [usize; 2]) -> [f32; 2] {
+        self.perspective([y as i32, x as i32])
+    }
+
+    #[inline(always)]
+    pub(super) fn perspective(&self, index: [i32; 2]) -> [f32; 2] {
         let ([y, x], scale) = (self.affine(index), reciprocal(self.row(2, index)));
         [y * scale, x * scale]
     }
 
     #[inline(always)]
-    pub(super) fn affine(&self, index: [usize; 2]) -> [f32; 2] {
+    pub(super) fn affine(&self, index: [i32; 2]) -> [f32; 2] {
         [self.row(1, index), self.row(0, index)]
     }
 
     #[inline(always)]
-    fn row(&self, k: usize, [y, x]: [usize; 2]) -> f32 {
-        fma(self.0[k][0], x as i32 as f32, fma(self.0[k][1], y as i32 as f32, self.0[k][2]))
+    fn row(&self, k: usize, [y, x]: [i32; 2]) -> f32 {
+        fma(self.0[k][0], x as f32, fma(self.0[k][1], y as f32, self.0[k][2]))
     }
 }
 

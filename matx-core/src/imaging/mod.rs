@@ -1,11 +1,13 @@
 //! Sampling, warping and colour conversion.
 
 mod border;
+mod bytes;
 mod color;
 mod convolve;
 mod filter;
 mod frames;
 mod homography;
+mod linear_run;
 mod pairs;
 mod pixel;
 mod resampled;

@@ -5,7 +5,7 @@ use half::f16;
 use crate::Element;
 
 /// One channel of a pixel: `u8`, `u16`, `f16` or `f32`.
-pub trait Channel: Element {
+pub trait Channel: Element + From<u8> {
     /// The greatest value of an integer channel, and `None` for a float.
     const MAX: Option<f32>;
 

@@ -1,9 +1,10 @@
 //! Reading an array between and beyond its elements.
 
 use super::border::Axis;
-use super::filter::{LIMIT, blend, interpolate, split};
+use super::bytes::{blend_bytes, has_bytes};
+use super::filter::{LIMIT, interpolate, split};
 use super::{Border, Filter, Pixel};
-use crate::engine::{Check, Lanes, Mode, Strided};
+use crate::engine::{Check, Lanes, Mode, on_gpu};
 use crate::error::Result;
 use crate::nodes::{Inputs, sized};
 use crate::{Op, Operand, Rank, Visitor, ensure};
@@ -25,21 +26,36 @@ pub trait Sample<const N: usize>: Inputs {
     /// The value at a point, as floats in the pixels' own scale.
     fn sample(&self, at: [f32; N]) -> <Self::Pixel as Pixel>::Float;
 
-    /// The value at a point, rounded to a pixel.
+    /// The value at a point, rounded to a pixel. For an 8-bit image, a [`Sampler`]'s linear filter
+    /// works in integers: the result is within 0.53 of a level, and halves round up.
     #[inline(always)]
     fn pixel(&self, at: [f32; N]) -> Self::Pixel {
         Pixel::from_float(self.sample(at))
     }
 
-    /// [`pixel`](Sample::pixel) at each of a run of points, on the CPU.
+    /// [`pixel`](Sample::pixel) at each of a run of points, given axis by axis, on the CPU. A run
+    /// much like it will soon start at `ahead`.
     #[doc(hidden)]
     #[inline(always)]
-    fn pixels<M: Mode>(&self, points: &Lanes<[f32; N], M>) -> Lanes<Self::Pixel, M> {
-        points.map(
-            #[inline(always)]
-            |at| self.pixel(at),
-        )
+    fn pixels<M: Mode>(
+        &self,
+        points: &[Lanes<f32, M>; N],
+        _ahead: [f32; N],
+    ) -> Lanes<Self::Pixel, M> {
+        each_in_turn(self, points)
     }
+}
+
+#[inline(always)]
+fn each_in_turn<S: Sample<N>, M: Mode, const N: usize>(
+    source: &S,
+    points: &[Lanes<f32, M>; N],
+) -> Lanes<S::Pixel, M> {
+    Lanes::from_fn(
+        #[inline(always)]
+        // SAFETY: the lanes are those of `M`.
+        |lane| source.pixel(core::array::from_fn(|k| unsafe { points[k].get(lane) })),
+    )
 }
 
 /// Samples a tensor, a view or an expression. It is `Copy`, so a `move` closure can capture it.
@@ -57,7 +73,7 @@ pub trait Sample<const N: usize>: Inputs {
 /// ```
 #[derive(Clone, Copy)]
 pub struct Sampler<O, F, B, const N: usize> {
-    source: O,
+    pub(super) source: O,
     filter: F,
     border: B,
     axes: [Axis; N],
@@ -111,6 +127,19 @@ where
             _ => pixel,
         }
     }
+
+    /// The two pixels of an image from this position on, and the two below them.
+    #[inline(always)]
+    pub(super) fn corners(&self, top: i32, left: i32) -> [[O::Item; 2]; 2] {
+        macro_rules! corner {
+            ($i:literal, $j:literal) => {{
+                let mut taps = [self.locate(N - 1, left.wrapping_add($j)); N];
+                taps[0] = self.locate(0, top.wrapping_add($i));
+                self.fetch(taps)
+            }};
+        }
+        [[corner!(0, 0), corner!(0, 1)], [corner!(1, 0), corner!(1, 1)]]
+    }
 }
 
 impl<O: Op, F: Copy + Send + Sync, B: Copy + Send + Sync, const N: usize> Inputs
@@ -147,69 +176,24 @@ where
         )
     }
 
-    /// In one loop, the loads would keep the compiler from vectorising the arithmetic on either side
-    /// of them. So for the usual case, each of the three stages has its own.
     #[inline(always)]
-    fn pixels<M: Mode>(&self, points: &Lanes<[f32; N], M>) -> Lanes<O::Item, M> {
+    fn pixel(&self, at: [f32; N]) -> O::Item {
+        if const { N != 2 || !has_bytes::<O::Item>() } || self.filter.into() != Filter::Linear {
+            return Pixel::from_float(self.sample(at));
+        }
+        let ((top, down), (left, across)) = (split::<2>(at[0]), split::<2>(at[N - 1]));
+        let corners = self.corners(top, left);
+        match on_gpu() {
+            true => blend_bytes::<_, true>(down, across, corners),
+            false => blend_bytes::<_, false>(down, across, corners),
+        }
+    }
+
+    #[inline(always)]
+    fn pixels<M: Mode>(&self, points: &[Lanes<f32, M>; N], ahead: [f32; N]) -> Lanes<O::Item, M> {
         if const { N != 2 } || self.filter.into() != Filter::Linear {
-            return points.map(
-                #[inline(always)]
-                |at| self.pixel(at),
-            );
+            return each_in_turn(self, points);
         }
-        macro_rules! each_lane {
-            (|$lane:ident| $value:expr) => {
-                Lanes::<_, M>::from_fn(
-                    #[inline(always)]
-                    // SAFETY: the lanes are those of `M`.
-                    |$lane| unsafe { $value },
-                )
-            };
-        }
-        // A tap is its position, with the top bit set if that stands for a pixel outside.
-        let has_fill = matches!(self.border.into(), Border::Constant(_));
-        macro_rules! along {
-            ($axis:expr) => {{
-                let at = each_lane!(|lane| points.get(lane)[$axis]);
-                let tap = |first: i32| {
-                    let (position, inside) = self.locate($axis, first);
-                    position as u32 | u32::from(!inside && has_fill) << 31
-                };
-                let first = each_lane!(|lane| split::<2>(at.get(lane)).0);
-                let taps = [
-                    each_lane!(|lane| tap(first.get(lane))),
-                    each_lane!(|lane| tap(first.get(lane).wrapping_add(1))),
-                ];
-                (taps, each_lane!(|lane| split::<2>(at.get(lane)).1))
-            }};
-        }
-        let ((rows, down), (columns, across)) = (along!(0), along!(N - 1));
-        let mut corners =
-            [[Lanes::<O::Item, M>::uninit(), Lanes::uninit()], [Lanes::uninit(), Lanes::uninit()]];
-        for lane in 0..M::LANES {
-            // Vectorising this loop would only add shuffles to the same loads.
-            let lane = crate::marker!(pure "scalar", lane);
-            for (i, j) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
-                let unpacked =
-                    |tap: u32| ((tap & !(u32::from(has_fill) << 31)) as usize, tap >> 31 == 0);
-                // SAFETY: the lanes are those of `M`.
-                unsafe {
-                    let mut taps = [unpacked(columns[j].get(lane)); N];
-                    taps[0] = unpacked(rows[i].get(lane));
-                    corners[i][j].slot(lane).write(self.fetch(taps));
-                }
-            }
-        }
-        each_lane!(|lane| Pixel::from_float(blend::<<O::Item as Pixel>::Float, _, 2>(
-            down.get(lane),
-            #[inline(always)]
-            |i| {
-                blend::<_, _, 2>(
-                    across.get(lane),
-                    #[inline(always)]
-                    |j| Strided::<_, [usize; 0]>::read(corners[i as usize][j as usize].at(lane)),
-                )
-            }
-        )))
+        self.linear_run(points, ahead)
     }
 }

@@ -1,36 +1,10 @@
 //! Lazy operators in which each output pixel samples the source at one point.
 
-use super::filter::LIMIT;
-use super::resampled::Resampled;
+use super::resampled::resampled;
 use super::{Homography, Sample, image};
 use crate::error::Result;
 use crate::math::fma;
-use crate::nodes::gather;
-use crate::{Expr, Op, Operand, Rank, apply, ensure};
-
-/// An array of this shape, which shows `source` at the point that `point` gives for each index.
-fn resampled<S: Sample<N>, const N: usize>(
-    name: &'static str,
-    source: S,
-    shape: [usize; N],
-    point: impl Fn([usize; N]) -> [f32; N] + Copy + Send + Sync,
-) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>>
-where
-    [usize; N]: Rank,
-{
-    ensure!(
-        shape.iter().all(|&len| len <= LIMIT),
-        "cannot {name} to shape {shape:?}: the longest axis is {LIMIT}"
-    );
-    let points = gather(
-        name,
-        (),
-        shape,
-        #[inline(always)]
-        move |(), index| point(index),
-    );
-    Ok(Expr(Resampled { source, points: points.0 }))
-}
+use crate::{Expr, Op, Operand, Rank, apply};
 
 /// OpenCV's `warpPerspective`: `matrix` maps the source onto an output of this `[height, width]`.
 ///
@@ -58,7 +32,7 @@ pub fn warp_perspective<S: Sample<2>>(
         source,
         shape,
         #[inline(always)]
-        move |index| backward.at(index),
+        move |index| backward.perspective(index),
     )
 }
 
@@ -109,7 +83,7 @@ where
         source,
         shape,
         #[inline(always)]
-        move |index| core::array::from_fn(|k| fma(index[k] as i32 as f32 + 0.5, scales[k], -0.5)),
+        move |index| core::array::from_fn(|k| fma(index[k] as f32 + 0.5, scales[k], -0.5)),
     )
 }
 

@@ -191,6 +191,11 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
         unsafe { Strided::<T, R>::read(locate(index)) }
     }
 
+    #[inline(always)]
+    fn memory(&self, _: Check) -> Option<Strided<T, R>> {
+        Some(self.raw)
+    }
+
     fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
         self.raw.bind_to(binder)
     }
