@@ -71,6 +71,7 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("yuyv_1080p", || video::yuyv([1080, 1920])),
     ("yuyv_odd", || video::yuyv([34561, 3838])),
     ("yuyv_closure_odd", || video::yuyv_closure([34561, 3838])),
+    ("yuyv_apply_idx", || video::yuyv_apply_idx(FRAMES)),
     ("nv12", || video::nv12(FRAMES)),
     ("warp_f32_odd", || warps::exact::<f32>(ODD)),
     ("warp_rgb8", || warps::exact::<[u8; 3]>(SQUARE)),

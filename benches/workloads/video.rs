@@ -25,22 +25,29 @@ fn packed_pixel(k: usize) -> [u8; 3] {
     reference([2 * (k % 2), 1, 3].map(|byte| pair(k / 2)[byte]))
 }
 
+/// A closure over a captured frame, with its bounds checked.
+fn decoder(pairs: View<[u8; 4], 2>) -> impl Fn(usize, usize) -> [u8; 3] + Copy + Send + Sync {
+    move |i, j| {
+        let [y0, u, y1, v] = pairs[[i, j / 2]];
+        let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
+        let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
+        [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u]
+            .map(|level| level as u8)
+    }
+}
+
 pub fn yuyv_closure(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
     let frame = filled([height, width / 2], pair)?;
     Workload::checked(5 * height * width, shape, (ONE_LEVEL, packed_pixel), move |out| {
-        let pairs = frame.view();
-        out.assign(apply!(
-            move |i, j| {
-                let [y0, u, y1, v] = pairs[[i, j / 2]];
-                let y = 1.164_383 * (f32::from(if j % 2 == 0 { y0 } else { y1 }) - 16.0) + 0.5;
-                let (u, v) = (f32::from(u) - 128.0, f32::from(v) - 128.0);
-                [y + 1.596_027 * v, y - (0.391_762 * u + 0.812_968 * v), y + 2.017_232 * u]
-                    .map(|level| level as u8)
-            },
-            index(0),
-            index(1),
-        ))
-        .run()
+        out.assign(apply!(decoder(frame.view()), index(0), index(1))).run()
+    })
+}
+
+pub fn yuyv_apply_idx(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let frame = filled([height, width / 2], pair)?;
+    Workload::checked(5 * height * width, shape, (ONE_LEVEL, packed_pixel), move |out| {
+        let decode = decoder(frame.view());
+        out.assign(apply_idx(move |[i, j]| decode(i, j))).run()
     })
 }
 

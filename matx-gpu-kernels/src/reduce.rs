@@ -125,7 +125,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
             _ => tuning::reduction_team(
                 input.is_along(),
-                Self::PACKET * size_of::<O::Item>(),
+                (Self::PACKET * size_of::<O::Item>(), Lanes::<O, F, WAY>::GROUPS),
                 outputs.count,
                 items.count,
             ),

@@ -132,6 +132,9 @@ pub const fn reduction_lanes(
 /// grid running alone for longer, and fewer would make more partial results.
 const ROUNDS: usize = 8;
 
+/// The threads that are enough to fill any GPU several times over.
+const PLENTY_OF_THREADS: usize = 1 << 19;
+
 /// The bytes of each row that a block reads, when it reduces across rows.
 const STRIP_BYTES: usize = 256;
 
@@ -139,11 +142,15 @@ const STRIP_BYTES: usize = 256;
 /// whether an output's own cells are neighbours in memory.
 pub fn reduction_team(
     along: bool,
-    cell_bytes: usize,
+    (cell_bytes, groups): (usize, usize),
     output_cells: usize,
     item_cells: usize,
 ) -> (Team, usize) {
-    let enough = item_cells.div_ceil(ROUNDS).next_power_of_two();
+    // Narrow items need more rounds to outweigh the work of combining a team's results.
+    let narrowness = 2 * BYTES_IN_FLIGHT / (cell_bytes * groups).max(BYTES_IN_FLIGHT / 2);
+    let plenty = output_cells.saturating_mul(item_cells) / PLENTY_OF_THREADS;
+    let rounds = (ROUNDS * narrowness).min(plenty).max(ROUNDS);
+    let enough = item_cells.div_ceil(rounds).next_power_of_two();
     let team = if along {
         let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
         Team { stride_log2: 0, len_log2: len.ilog2() }
@@ -153,7 +160,7 @@ pub fn reduction_team(
         Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
     };
     let all = item_cells.div_ceil(team.threads());
-    (team, if all <= 2 * ROUNDS { all.max(1) } else { ROUNDS })
+    (team, if all <= 2 * rounds { all.max(1) } else { rounds })
 }
 
 /// The most partial results that one thread merges.
