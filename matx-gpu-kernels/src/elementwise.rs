@@ -119,7 +119,8 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             (false, true) => speculate(self.index_bits, !0, NARROW),
             (false, false) => self.index_bits,
         };
-        let Some(cell) = self.tiling.locate(thread, index_bits) else { return };
+        let guess = const { Lanes::<D, O, WORDS>::GUESSES_WORDS };
+        let Some(cell) = self.tiling.locate(thread, index_bits, guess) else { return };
         // Masking changes nothing, but lets a GPU work in 32 bits.
         let (last, step) =
             (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));

@@ -15,6 +15,9 @@ pub trait Grid {
     /// Whose memory its kernels use.
     fn home(&self) -> Home;
 
+    /// How many multiprocessors share its blocks.
+    fn multiprocessors(&self) -> usize;
+
     /// Memory for `len` valid but arbitrary elements, and its address.
     ///
     /// # Errors

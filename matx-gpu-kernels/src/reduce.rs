@@ -2,7 +2,7 @@
 //!
 //! A team of threads takes one cell of outputs and a stretch of its items. If an output has more
 //! items than that, the teams leave partial results, which are reduced in turn. The order of
-//! combining is a tree that depends only on the shape, so sums are accurate and repeatable.
+//! combining is a tree that depends only on the shape and the GPU, so sums are accurate and repeatable.
 
 use core::marker::PhantomData;
 
@@ -123,11 +123,13 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         let items = cut(input.reduced, if WAY == ALONG { Self::PACKET } else { 1 }, WAY != SHORT);
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
-            _ => tuning::reduction_team(
-                input.is_along(),
-                (Self::PACKET * size_of::<O::Item>(), Lanes::<O, F, WAY>::GROUPS),
-                outputs.count,
-                items.count,
+            _ if input.is_along() => {
+                tuning::team_along(Lanes::<O, F, WAY>::LANES * O::LOADED_BYTES, items.count)
+            }
+            _ => tuning::team_across(
+                Self::PACKET * size_of::<O::Item>(),
+                [outputs.count, items.count],
+                grid.multiprocessors(),
             ),
         };
         let (Partition { source, kept, reduced }, tiles) =

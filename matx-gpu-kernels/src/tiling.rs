@@ -1,7 +1,7 @@
 //! Which place in a shape each thread of a grid takes.
 
 use matx_core::Rank;
-use matx_core::engine::{Divisor, NARROW};
+use matx_core::engine::{Divisor, NARROW, speculate};
 
 use crate::BLOCK_THREADS;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -17,6 +17,8 @@ pub struct Tiling<R: Rank> {
     /// The threads in a row, or with a tile, the blocks.
     across: Divisor,
     tile: Option<Tile>,
+    /// 1 if there is one row, and no tile. Otherwise 0.
+    is_line: usize,
 }
 
 impl<R: Rank> Tiling<R> {
@@ -26,7 +28,8 @@ impl<R: Rank> Tiling<R> {
         let rows = outer.iter().product();
         let across = Divisor::new(columns.div_ceil(tile.map_or(1, |tile| 1 << tile.width_log2)));
         let axes = R::each(|k| Divisor::new(if k == 0 || k + 1 == R::N { 1 } else { shape[k] }));
-        Tiling { axes, rows, columns, across, tile }
+        let is_line = usize::from(rows == 1 && tile.is_none());
+        Tiling { axes, rows, columns, across, tile, is_line }
     }
 
     /// The blocks in the grid.
@@ -43,14 +46,16 @@ impl<R: Rank> Tiling<R> {
     }
 
     /// The index of a thread, or `None` if it lies past the edge. `index_bits` is [`NARROW`] if the
-    /// grid has fewer than 2^31 threads, and otherwise all bits.
+    /// grid has fewer than 2^31 threads, and otherwise all bits. If `guess`, one row is likely.
     #[inline(always)]
-    pub fn locate(&self, thread: impl Thread, index_bits: usize) -> Option<R> {
+    pub fn locate(&self, thread: impl Thread, index_bits: usize, guess: bool) -> Option<R> {
         let narrow = index_bits == NARROW;
         let div_rem = |by: &Divisor, n| if narrow { by.div_rem_narrow(n) } else { by.div_rem(n) };
         let (block, id) = (thread.block_idx_x(), thread.thread_idx_x());
         let (mut row, column) = match self.tile {
-            _ if R::N < 2 => (0, block.wrapping_mul(BLOCK_THREADS) | id),
+            _ if R::N < 2 || guess && speculate(self.is_line, !0, 1) == 1 => {
+                (0, block.wrapping_mul(BLOCK_THREADS) | id)
+            }
             None => div_rem(&self.across, block.wrapping_mul(BLOCK_THREADS) | id),
             Some(tile) => {
                 let (tile_row, tile_column) = div_rem(&self.across, block);

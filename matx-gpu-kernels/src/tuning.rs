@@ -45,7 +45,7 @@ impl Work {
         packet
     }
 
-    /// Whether the kernel gets a variant for packed and aligned views. Testing a view's layout takes
+    /// Whether the kernel gets a variant for contiguous and aligned views. Testing a view's layout takes
     /// a thread a dozen instructions, which matters if it has many views and few elements.
     pub const fn guesses_words(self) -> bool {
         !self.computed && self.loaded_bytes * self.packet() > BYTES_IN_FLIGHT
@@ -97,7 +97,9 @@ pub fn tile(
         (true, _, false) => (5, 6),
         // A texture unit takes four lanes at once, and is fastest when they make a square.
         (false, true, true) if reads.textured => (1, 4),
-        (false, true, true) => (3, 4),
+        // Packets of less than 16 bytes need wider warps to fill cache lines.
+        (false, true, true) if work.packet() < work.full_packet => (4, 5),
+        (false, true, true) => (3, 5),
         (false, true, false) => (4, 5),
         (false, false, _) => return None,
     };
@@ -128,39 +130,45 @@ pub const fn reduction_lanes(
     (packet, groups)
 }
 
-/// The loads that a thread of a reduction makes in turn. More would leave the last blocks of a
-/// grid running alone for longer, and fewer would make more partial results.
-const ROUNDS: usize = 8;
-
-/// The threads that are enough to fill any GPU several times over.
-const PLENTY_OF_THREADS: usize = 1 << 19;
-
 /// The bytes of each row that a block reads, when it reduces across rows.
 const STRIP_BYTES: usize = 256;
 
-/// The threads that share an output of a reduction, and how many rounds each makes. `along` is
-/// whether an output's own cells are neighbours in memory.
-pub fn reduction_team(
-    along: bool,
-    (cell_bytes, groups): (usize, usize),
-    output_cells: usize,
-    item_cells: usize,
-) -> (Team, usize) {
+/// The most loads that a thread of a reduction makes in turn. Their sum is a plain running one.
+const MAX_ROUNDS: usize = 32;
+
+/// The threads that share an output whose own cells are neighbours in memory, and how many rounds
+/// each makes. A round loads `round_bytes`.
+///
+/// Blocks are brief, since otherwise the last ones of a grid would run alone for long.
+pub fn team_along(round_bytes: usize, item_cells: usize) -> (Team, usize) {
     // Narrow items need more rounds to outweigh the work of combining a team's results.
-    let narrowness = 2 * BYTES_IN_FLIGHT / (cell_bytes * groups).max(BYTES_IN_FLIGHT / 2);
-    let plenty = output_cells.saturating_mul(item_cells) / PLENTY_OF_THREADS;
-    let rounds = (ROUNDS * narrowness).min(plenty).max(ROUNDS);
-    let enough = item_cells.div_ceil(rounds).next_power_of_two();
-    let team = if along {
-        let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
-        Team { stride_log2: 0, len_log2: len.ilog2() }
-    } else {
-        let strip = (STRIP_BYTES / cell_bytes.max(4)).next_power_of_two().max(4);
-        let len = enough.min(BLOCK_THREADS / output_cells.next_power_of_two().min(strip));
-        Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
-    };
-    let all = item_cells.div_ceil(team.threads());
-    (team, if all <= 2 * rounds { all.max(1) } else { rounds })
+    let fewest = (4 * BYTES_IN_FLIGHT / round_bytes.max(BYTES_IN_FLIGHT / 2)).max(2);
+    let enough = item_cells.div_ceil(fewest).next_power_of_two();
+    let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
+    let all = item_cells.div_ceil(len).max(1);
+    (
+        Team { stride_log2: 0, len_log2: len.ilog2() },
+        if all <= MAX_ROUNDS / 2 { all } else { 2 * fewest },
+    )
+}
+
+/// The same for outputs that are neighbours in memory.
+///
+/// Each block leaves a row of partial results, so they are few: if possible, all run at once.
+pub fn team_across(
+    cell_bytes: usize,
+    [output_cells, item_cells]: [usize; 2],
+    multiprocessors: usize,
+) -> (Team, usize) {
+    let at_once = 4 * BLOCK_THREADS * multiprocessors;
+    let rounds = output_cells.saturating_mul(item_cells).div_ceil(at_once).clamp(8, MAX_ROUNDS);
+    let strip = (STRIP_BYTES / cell_bytes.max(4)).next_power_of_two().max(4);
+    let most = BLOCK_THREADS / output_cells.next_power_of_two().min(strip);
+    let len = item_cells.div_ceil(rounds).next_power_of_two().min(most);
+    let all = item_cells.div_ceil(len).max(1);
+    let team = Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() };
+    // Stretches of equal length finish together.
+    (team, if all <= MAX_ROUNDS / 2 { all } else { all.div_ceil(all.div_ceil(rounds)) })
 }
 
 /// The most partial results that one thread merges.

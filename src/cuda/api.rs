@@ -130,6 +130,7 @@ pub const MEMORY_ARRAY: u32 = 3;
 #[derive(Clone, Copy)]
 pub enum Attribute {
     TextureAlignment = 14,
+    Multiprocessors = 16,
     Texture2dWidth = 22,
     Texture2dHeight = 23,
     Texture3dWidth = 24,

@@ -15,6 +15,7 @@ use super::driver::{self, Current, Owned, call, get, own};
 use super::fault::Faults;
 use super::launch::Modules;
 use super::retire::Retired;
+use super::scratch::Kept;
 use super::{Mailbox, memory, table};
 use crate::{Error, Result};
 
@@ -25,6 +26,7 @@ static HANDLES: RwLock<BTreeMap<usize, Weak<Gpu>>> = RwLock::new(BTreeMap::new()
 pub(crate) struct Gpu {
     name: String,
     pub ordinal: i32,
+    pub multiprocessors: usize,
     pub context: usize,
     pub stream: usize,
     pub(super) holds: Holds,
@@ -32,6 +34,7 @@ pub(crate) struct Gpu {
     pub(super) modules: Modules,
     pub(super) faults: Faults,
     pub(super) mailbox: Mutex<Mailbox>,
+    pub(super) scratch: Mutex<Kept>,
     pub(super) pool: Owned,
     /// Whatever keeps the stream and the context alive.
     _owner: Box<dyn Any + Send + Sync>,
@@ -139,6 +142,7 @@ impl Gpu {
             Arc::new(Gpu {
                 name: check_usable(ordinal)?,
                 ordinal,
+                multiprocessors: attribute(ordinal, Attribute::Multiprocessors)?,
                 context,
                 stream,
                 holds: Holds::default(),
@@ -146,6 +150,7 @@ impl Gpu {
                 modules: Modules::new()?,
                 faults: Faults::new(context, stream)?,
                 mailbox: Mutex::new(Mailbox::new(context, stream)?),
+                scratch: Kept::new(context)?,
                 pool: memory::create_pool(context, ordinal)?,
                 _owner: owner,
             })

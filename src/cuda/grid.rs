@@ -5,6 +5,7 @@ use matx_core::engine::Home;
 use matx_gpu_kernels::Kernel;
 use matx_gpu_kernels::grid::Grid;
 
+use super::scratch::Scratch;
 use super::{Gpu, Launch};
 use crate::buffer::Buffer;
 use crate::{Device, Error, Result};
@@ -19,18 +20,25 @@ impl Device {
     }
 }
 
-impl Grid for OnGpu<'_> {
+impl<'a> Grid for OnGpu<'a> {
     type Error = Error;
-    type Scratch = Buffer;
+    type Scratch = Scratch<'a>;
 
     fn home(&self) -> Home {
         self.1.home()
     }
 
-    fn scratch<T: Element>(&self, len: usize) -> Result<(Buffer, usize)> {
-        let buffer = Buffer::new::<T>(self.0, len, false)?;
-        let address = buffer.address;
-        Ok((buffer, address))
+    fn multiprocessors(&self) -> usize {
+        self.1.multiprocessors
+    }
+
+    fn scratch<T: Element>(&self, len: usize) -> Result<(Scratch<'a>, usize)> {
+        let scratch = match self.1.kept_scratch::<T>(len)? {
+            Some(kept) => kept,
+            None => Scratch::Allocated(Buffer::new::<T>(self.0, len, false)?),
+        };
+        let address = scratch.address();
+        Ok((scratch, address))
     }
 
     unsafe fn launch<K: Kernel>(&self, kernel: &K, blocks: usize) -> Result<()> {

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const KEPT_PART: usize = 16;
 
 /// The least alignment of any allocation from the driver.
-const DRIVER_ALIGN: usize = 256;
+pub(super) const DRIVER_ALIGN: usize = 256;
 
 /// A pool of our own, since the default pool's settings belong to the host program.
 ///

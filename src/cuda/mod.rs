@@ -13,6 +13,7 @@ mod memory;
 mod pointer;
 mod profiler;
 mod retire;
+mod scratch;
 mod table;
 pub(crate) mod texture;
 

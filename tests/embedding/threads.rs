@@ -18,6 +18,9 @@ fn sixteen_threads_get_right_results_and_hear_only_of_their_own_panics() -> Resu
         for round in 0..40 {
             let scaled = (&shared * id + round).to_tensor()?;
             assert_eq!(scaled.sum().item()?, 12_497_500 * id + 5000 * round);
+            // This one takes two kernels, with scratch memory between them.
+            let many = scaled.view().broadcast_to([40, 5000])?;
+            assert_eq!(many.sum().item()?, 40 * (12_497_500 * id + 5000 * round));
             assert_eq!(scaled.find(77 * id + round)?, Some([77]));
 
             let (moved, divisor) = (scaled.to_device(&own)?, (id + round) % 4);

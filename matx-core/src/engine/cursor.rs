@@ -37,7 +37,7 @@ pub unsafe trait Mode: Sized {
     const LANES: usize = Self::PACKET * Self::GROUPS;
     /// How they move.
     const ACCESS: Access;
-    /// Whether to guess that every view's packets are aligned words.
+    /// Whether to guess that every view is packed, and starts at an aligned word.
     const GUESSES_WORDS: bool = false;
     /// Room for one value a lane.
     type Array<T: Copy>: Copy;

@@ -6,7 +6,7 @@ use super::marker::fence;
 use super::packet::{copy_words, store_triples, word_bytes};
 use super::prefetch::{CACHE_LINE, prefetch};
 use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
-use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, speculate};
+use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, on_gpu, speculate};
 use crate::element::Element;
 use crate::error::Result;
 use crate::rank::Rank;
@@ -53,14 +53,14 @@ impl<T: Element, R: Rank> Strided<T, R> {
         shape
     }
 
-    /// The same, guessing that rows are packed, and aligned to the words of this many bytes.
+    /// The same, guessing that rows are packed, and that the first is aligned to these low bits.
     #[inline(always)]
-    fn guessed(&self, bytes: usize) -> Self {
-        let (low_bits, mut guessed) = (word_bytes(bytes) - 1, *self);
+    fn guessed(&self, low_bits: usize) -> Self {
+        let mut guessed = *self;
         guessed.layout.origin = [speculate(self.layout.origin[0], low_bits, 0)];
         guessed.layout.strides = R::each(|k| match self.layout.strides[k] {
             [stride] if k + 1 == R::N => [speculate(stride, !0, size_of::<T>())],
-            [stride] => [speculate(stride, !NARROW | low_bits, 0)],
+            stride => stride,
         });
         guessed
     }
@@ -68,13 +68,18 @@ impl<T: Element, R: Rank> Strided<T, R> {
     /// The function from an index to its element, guessing that rows are packed and aligned.
     #[inline(always)]
     pub(crate) fn locator(&self) -> impl Fn(R) -> *const T + use<T, R> {
-        let Layout { origin: [origin], strides, .. } = self.guessed(size_of::<T>()).layout;
+        let low_bits = const { word_bytes(size_of::<T>()) - 1 };
+        let Layout { origin: [origin], strides, .. } = self.guessed(low_bits).layout;
         let origin = global(origin);
+        let strides = R::from_fn(|k| match strides[k] {
+            [stride] if k + 1 == R::N => stride,
+            [stride] => speculate(stride, !NARROW | low_bits, 0),
+        });
         #[inline(always)]
         move |index| {
             let mut element = origin;
             for k in 0..R::N {
-                element = element.wrapping_add(index[k].wrapping_mul(strides[k][0]));
+                element = element.wrapping_add(index[k].wrapping_mul(strides[k]));
             }
             element.cast_const().cast()
         }
@@ -96,6 +101,28 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 return core::mem::transmute_copy(&element.cast::<u16>().read_unaligned());
             }
             element.read()
+        }
+    }
+
+    /// [`read`](Self::read), for an element that shares no load with its neighbours.
+    ///
+    /// # Safety
+    /// The element is readable.
+    #[inline(always)]
+    pub(crate) unsafe fn gather(element: *const T) -> T {
+        // SAFETY: both parts lie within the element, which is just its bytes, and the half is aligned.
+        unsafe {
+            if const { T::PLAIN && size_of::<T>() == 3 } && on_gpu() {
+                // A GPU has no unaligned loads, but of three bytes, two always make an aligned half.
+                let (bytes, odd) = (element.cast::<u8>(), element.addr() & 1);
+                let half = bytes.wrapping_add(odd).cast::<u16>().read();
+                let byte = bytes.wrapping_add(2 ^ odd << 1).read();
+                let order = if odd == 1 { 0x3104 } else { 0x3410 };
+                let word =
+                    crate::marker!(pure "nvvm.prmt", half.into(), b = byte.into(), s = order);
+                return core::mem::transmute_copy(&(word as u32));
+            }
+            Self::read(element)
         }
     }
 
@@ -162,7 +189,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 let row = if is_constant { ZEROS.0.as_ptr() } else { first };
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
             } else if const { M::GUESSES_WORDS } {
-                loaded = self.guessed(M::PACKET * size_of::<T>()).load(cursor);
+                let low_bits = const { word_bytes(M::PACKET * size_of::<T>()) - 1 };
+                loaded = self.guessed(low_bits).load(cursor);
             } else {
                 loaded = self.load(cursor);
             }

@@ -188,7 +188,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     unsafe fn eval_inside(&self, index: R, _: Check) -> T {
         let (locate, _) = (self.raw.locator(), self.raw.shape_here());
         // SAFETY: the index is within the view, and the memory is on this side.
-        unsafe { Strided::<T, R>::read(locate(index)) }
+        unsafe { Strided::<T, R>::gather(locate(index)) }
     }
 
     #[inline(always)]

@@ -116,6 +116,10 @@ impl Grid for Machine {
         Home::HOST
     }
 
+    fn multiprocessors(&self) -> usize {
+        1
+    }
+
     fn scratch<T: Element>(&self, len: usize) -> Result<(Vec<u128>, usize), ShapeError> {
         let fill = u128::from_le_bytes([if T::PLAIN { GARBAGE } else { 0 }; 16]);
         let mut memory = vec![fill; (len * size_of::<T>()).div_ceil(16)];
