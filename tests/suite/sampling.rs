@@ -152,7 +152,9 @@ fn bytes_are_blended_to_within_their_stated_error() -> Result {
             ([9, 300], |y, x, k| [0, 255, mix([y, x, k]) as u8][mix([x, k, y]) as usize % 3]);
         let image = tensor(shape, |[y, x]| std::array::from_fn::<u8, C, _>(|k| level(y, x, k)));
         let own = if border == Border::Wrap { Border::Wrap } else { Border::Constant([7; C]) };
-        let source = Sampler::new(&image, Linear, own)?;
+        let on_cpu = image.to_device(&Device::cpu())?;
+        let (source, one_by_one) =
+            (Sampler::new(&image, Linear, own)?, Sampler::new(&on_cpu, Linear, own)?);
         // Some runs of the output lie wholly inside the source, and some cross its edges.
         let matrix = Homography([[1.1, 0.3, 2.7], [0.02, 1.3, 0.4], [0.0, 0.0, 1.0]]);
         let (found, back) =
@@ -167,9 +169,7 @@ fn bytes_are_blended_to_within_their_stated_error() -> Result {
                     "{index:?}: {found}, not {exact}"
                 );
             }
-            if !image.device().is_gpu() {
-                assert_eq!(found, source.pixel(at));
-            }
+            assert_eq!(found, one_by_one.pixel(at), "{index:?}");
         }
         Ok(())
     }
