@@ -1,5 +1,6 @@
 //! A `cust` program that shares its stream and a buffer with matx. It needs a GPU to run, and the
-//! toolkit's stub of libcuda to build: `cargo matx run -p matx-cust-example`.
+//! toolkit's stub of libcuda to build: `cargo matx run -p matx-cust-example`. With no toolkit, set
+//! `CUDA_LIBRARY_PATH` to a folder that has the stub in `lib64`.
 
 use cust::prelude::*;
 use matx::interop::cust::{device, view, view_mut};
