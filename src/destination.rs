@@ -111,6 +111,25 @@ pub unsafe trait Destination {
     }
 
     /// Sets each element to `f(old)`.
+    ///
+    /// ```
+    /// use matx::prelude::*;
+    ///
+    /// let (mut x, step) = (Tensor::from_vec([2], vec![1, 2])?, 10);
+    /// x.map_inplace(move |old| old + step).run()?;
+    /// assert_eq!(x.to_vec()?, [11, 12]);
+    /// # Ok::<(), matx::Error>(())
+    /// ```
+    ///
+    /// Many threads call `f` at once, so it cannot change what it captures:
+    ///
+    /// ```compile_fail,E0277
+    /// use matx::prelude::*;
+    ///
+    /// let (mut x, mut step) = (Tensor::from_vec([2], vec![1, 2])?, 10);
+    /// x.map_inplace(|old| old + std::mem::take(&mut step)).run()?;
+    /// # Ok::<(), matx::Error>(())
+    /// ```
     fn map_inplace<F>(&mut self, f: F) -> Assign<'_, Self::Sink, Apply<F, Self::Old>>
     where
         F: Fn(ItemOf<Self>) -> ItemOf<Self> + Copy + Send + Sync,
