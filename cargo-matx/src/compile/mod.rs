@@ -6,6 +6,7 @@ mod bytes;
 mod cheapen;
 mod collect;
 mod constants;
+mod contracts;
 mod embed;
 mod explain;
 mod finish;

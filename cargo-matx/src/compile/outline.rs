@@ -7,9 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
-use super::names;
 use super::program::Program;
 use super::substitute::Call;
+use super::{contracts, names};
 use crate::llvm::{Attribute, Block, Builder, Kind, Linkage, Module, Opcode, Target, Type, Value};
 
 /// Whether to keep source locations. Such a module shares them with the program, so it can be
@@ -91,7 +91,12 @@ impl Outliner<'_, '_> {
             }
         }
         // ThinLTO adds a suffix that changes with any edit to the unit, which would defeat the cache.
-        let copy = self.module.add_function(symbol.split(".llvm.").next().unwrap_or_default(), ty);
+        let mut name = symbol.split(".llvm.").next().unwrap_or_default().to_owned();
+        if self.module.function(&name).is_some() {
+            // Several units may each have their own. LLVM's renaming would not demangle.
+            name = format!("{name}.llvm.{}", self.copies.len());
+        }
+        let copy = self.module.add_function(&name, ty);
         copy.set_linkage(Linkage::INTERNAL);
         copy.add_flags(&["convergent", "nounwind"]);
         if !names::may_stay_a_call(&path) {
@@ -188,6 +193,11 @@ impl Outliner<'_, '_> {
                     let signed = matches!(opcode, Opcode::SI_TO_FP | Opcode::FP_TO_SI);
                     self.wide_conversion(instruction.operand(0), instruction.ty(), signed)?
                         .unwrap_or_else(|| self.duplicate(instruction))
+                }
+                Opcode::BRANCH => {
+                    let branch = self.duplicate(instruction);
+                    contracts::skip_check(instruction, branch);
+                    branch
                 }
                 _ => self.duplicate(instruction),
             };

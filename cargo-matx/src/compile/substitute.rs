@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::names;
 use super::outline::Outliner;
+use super::{contracts, names};
 use crate::llvm::{Attribute, Kind, Opcode, Type, Value};
 
 /// What becomes of a call.
@@ -35,11 +35,7 @@ impl Outliner<'_, '_> {
                     if self.panic(callee, &path, &arguments) {
                         return Ok(Call::Panics);
                     }
-                    // In a dev build, these compare the addresses of locals, which would keep those
-                    // in memory. They check only the standard library's `unsafe` contracts.
-                    let checks_contract = path.ends_with("::precondition_check")
-                        && names::is_in(&path, names::STANDARD);
-                    if checks_contract {
+                    if contracts::is_check(&path) {
                         Some(nothing())
                     } else {
                         self.half_conversion(&path, &arguments)

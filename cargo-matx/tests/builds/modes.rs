@@ -8,7 +8,13 @@ use crate::project::{FAT_LTO, Printed, Run, assert_has, command, project};
 
 #[track_caller]
 fn assert_kernels(printed: &Printed, present: bool) {
-    let lines = ["own kernel", "calls a dependency", "in a dependency", "half floats"];
+    let lines = [
+        "own kernel",
+        "calls a dependency",
+        "in a dependency",
+        "half floats",
+        "one function twice",
+    ];
     for line in lines {
         assert_has(&printed.out, &[&format!("{line}: {present}")]);
     }
@@ -30,6 +36,12 @@ fn dev_in_a_path_with_spaces() {
     assert!(project.root.to_string_lossy().contains(' '));
     assert_kernels(&project.matx("run").succeeds(), true);
     project.keep("debug/app", "dev");
+}
+
+#[test]
+fn dev_with_an_optimised_dependency() {
+    let run = "run --config profile.dev.package.upstream.opt-level=1";
+    assert_kernels(&project().matx(run).succeeds(), true);
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub fn check(constant: u32, f: impl Fn(u32) -> u32 + Copy + Send + Sync) -> bool
     out.assign(apply(f, &ramp)).ptx().is_ok_and(|ptx| {
         // These differ only in a name, so an optimiser that merged them would lose one.
         assert!(ptx.contains("%tid.x") && ptx.contains("%ctaid.x"));
+        assert!(!ptx.contains(".local"), "local memory in\n{ptx}");
         ptx.contains(&constant.to_string())
     })
 }
@@ -26,4 +27,16 @@ pub fn scale(x: u32) -> u32 {
 #[inline(never)]
 pub fn has_own_kernel() -> bool {
     check(FACTOR, |x| scale(x) ^ 1)
+}
+
+/// In an optimised build, each crate that calls this gets its own copy of `libm`'s `hypot`.
+#[inline(always)]
+pub fn inline_length(x: f64) -> f64 {
+    let hypot = matx::math::Real::hypot;
+    hypot(hypot(hypot(x, 1.0), 2.0), 3.0)
+}
+
+#[inline(never)]
+pub fn length(x: f64) -> f64 {
+    inline_length(x)
 }
