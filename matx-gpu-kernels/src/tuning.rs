@@ -146,9 +146,11 @@ pub fn team_along(round_bytes: usize, item_cells: usize) -> (Team, usize) {
     let enough = item_cells.div_ceil(fewest).next_power_of_two();
     let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
     let all = item_cells.div_ceil(len).max(1);
+    // Longer stretches leave less to merge, and pay once there are still blocks to spare.
+    let stretch = (all / 1024).clamp(2 * fewest, 4 * fewest);
     (
         Team { stride_log2: 0, len_log2: len.ilog2() },
-        if all <= MAX_ROUNDS / 2 { all } else { 2 * fewest },
+        if all <= MAX_ROUNDS / 2 { all } else { stretch },
     )
 }
 
