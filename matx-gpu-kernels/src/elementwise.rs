@@ -60,6 +60,8 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
     const PACKET: usize = Lanes::<D, O, WORDS>::PACKET;
     /// The packets that a thread computes.
     const GROUPS: usize = Lanes::<D, O, WORDS>::GROUPS;
+    /// Whether a group should keep to one column, so that what depends on that is done once.
+    const SHARES_COLUMN: bool = !WORDS && D::Rank::N > 1 && (O::HAS_INDEX || O::COMPUTED);
 
     /// The kernel for an assignment, or `None` if it needs `WORDS` to be false.
     pub fn new(assignment: &Assignment<D, O>, reads: Reads) -> Option<Self> {
@@ -75,8 +77,12 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
         let (row, rows) = (last.wrapping_sub(1), cells.as_ref()[..last].iter().product());
         let tile = tuning::tile(work::<D, O>(), reads, WORDS, rows, cells.on(last));
         let is_stacked = tile.is_some() && cells.on(row) >= 4 * Self::GROUPS;
-        let axis =
-            if is_stacked { row } else { (0..D::Rank::N).max_by_key(|&k| cells[k]).unwrap_or(0) };
+        let longest = |axes: usize| (0..axes).max_by_key(|&k| cells[k]).unwrap_or(0);
+        let axis = match longest(last) {
+            _ if is_stacked => row,
+            outer if Self::SHARES_COLUMN && cells[outer] >= Self::GROUPS => outer,
+            _ => longest(D::Rank::N),
+        };
         let threads = cells.on(axis).div_ceil(Self::GROUPS);
         let (step, spacing) = if is_stacked { (1, Self::GROUPS) } else { (threads, 1) };
         let (tiling, step) =
@@ -122,8 +128,11 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
         let guess = const { Lanes::<D, O, WORDS>::GUESSES_WORDS };
         let Some(cell) = self.tiling.locate(thread, index_bits, guess) else { return };
         // Masking changes nothing, but lets a GPU work in 32 bits.
-        let (last, step) =
-            (D::Rank::N.wrapping_sub(1), D::Rank::from_fn(|k| self.step[k] & index_bits));
+        let last = D::Rank::N.wrapping_sub(1);
+        let mut step = D::Rank::from_fn(|k| self.step[k] & index_bits);
+        if const { Self::SHARES_COLUMN && Self::GROUPS > 1 } {
+            step[last] = speculate(self.step[last], !0, 0) & index_bits;
+        }
         let row = last.wrapping_sub(1);
         let cell = match Self::GROUPS {
             1 => cell,
