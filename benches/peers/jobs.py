@@ -39,7 +39,7 @@ def on_gpu(job, new_event, milliseconds_between):
     return median_seconds(job, batch_seconds, batches=9, runs=5)
 
 
-def workloads(xp, uniform, cast, erf):
+def workloads(xp, uniform, arange, cast, erf):
     """Yields each name, a function, and its arguments. `uniform(shape)` gives float32 from 0 to 1."""
     square = lambda: uniform((SIDE, SIDE))
     whole = lambda x: cast(x, xp.int32)
@@ -51,7 +51,7 @@ def workloads(xp, uniform, cast, erf):
         return to_bytes(xp.stack([y + 1.596027 * v, y - 0.391762 * u - 0.812968 * v, y + 2.017232 * u], -1))
 
     def warp(image):
-        along = cast(xp.arange(SIDE), xp.float32) - SIDE / 2
+        along = cast(arange(SIDE), xp.float32) - SIDE / 2
         x, y = along[None, :], along[:, None]
         w = 1e-5 * x + 5e-6 * y + 1
         x, y = (xp.clip(at / w + SIDE / 2, 0, SIDE - 1) for at in (COS * x - SIN * y, SIN * x + COS * y))
@@ -67,14 +67,14 @@ def workloads(xp, uniform, cast, erf):
         return spot * normal(d1) - strike * xp.exp(-rate * years) * normal(d1 - spread)
 
     def ragged(values, splits):
-        at = splits[:-1, None] + xp.arange(COLUMNS)
+        at = splits[:-1, None] + arange(COLUMNS)
         return xp.where(at < splits[1:, None], values[xp.clip(at, 0, values.shape[0] - 1)], -1.0)
 
     def transpose(out, a):
         out[...] = a.T
 
     def indexed(a):
-        return a + cast(xp.arange(SIDE)[:, None] + xp.arange(SIDE), xp.float32)
+        return a + cast(arange(SIDE)[:, None] + arange(SIDE), xp.float32)
 
     yield "chain", lambda a, b, c, d: a * b + c * d - 2, [square() for _ in range(4)]
     yield "broadcast", lambda a, row, col: a * row + col, [square(), uniform((SIDE,)), uniform((SIDE, 1))]

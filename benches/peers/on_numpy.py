@@ -8,6 +8,6 @@ from scipy.special import erf
 def measure():
     rng = numpy.random.default_rng(1)
     uniform = lambda shape: rng.random(shape, dtype=numpy.float32)
-    for name, function, arguments in jobs.workloads(numpy, uniform, numpy.ndarray.astype, erf):
+    for name, function, arguments in jobs.workloads(numpy, uniform, numpy.arange, numpy.ndarray.astype, erf):
         if not name.startswith(("yuyv", "warp")):
             yield "NumPy", name, jobs.on_host(jobs.job_of(name, function, arguments))

@@ -5,9 +5,11 @@ import torch
 
 
 def measure():
-    torch.set_default_device("cuda")
+    uniform = lambda shape: torch.rand(shape, device="cuda")
+    arange = lambda end: torch.arange(end, device="cuda")
+    cast = lambda x, dtype: x.to(dtype)
     new_event = lambda: torch.cuda.Event(enable_timing=True)
-    for name, function, arguments in jobs.workloads(torch, torch.rand, torch.Tensor.to, torch.erf):
+    for name, function, arguments in jobs.workloads(torch, uniform, arange, cast, torch.erf):
         versions = {"torch": torch.equal if name == "equals" else function}
         if name != "nonzero":
             versions["torch.compile"] = torch.compile(lambda *x, f=function: f(*x), dynamic=False)
