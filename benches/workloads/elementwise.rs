@@ -26,6 +26,14 @@ pub fn chain(shape: [usize; 2]) -> Result<Workload> {
     })
 }
 
+pub fn chain_of_three(shape: [usize; 2]) -> Result<Workload> {
+    let (a, b, c) = (random(shape, 1)?, random(shape, 2)?, random(shape, 3)?);
+    let expected = |k| unit(1, k) * unit(2, k) + unit(3, k);
+    Workload::checked(16 * a.len(), shape, (EXACT, expected), move |out| {
+        out.assign(&a * &b + &c).run()
+    })
+}
+
 pub fn broadcast(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
     let (a, row, col) = (random(shape, 1)?, random([width], 2)?, random([height, 1], 3)?);
     let expected = |k| unit(1, k) * unit(2, k % width) + unit(3, k / width);

@@ -51,6 +51,7 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
 pub const CLIFFS: &[(&str, Setup)] = &[
     ("chain_odd", || elementwise::chain(ODD)),
     ("chain_10x", || elementwise::chain(TEN_TIMES)),
+    ("chain_of_three", || elementwise::chain_of_three(SQUARE)),
     ("broadcast_odd", || elementwise::broadcast(ODD)),
     ("broadcast_short_rows", || elementwise::broadcast(SHORT_ROWS)),
     ("broadcast_rank5", || elementwise::rank5([16, 32, 32, 64, 64])),

@@ -61,8 +61,12 @@ impl Work {
             (true, _) | (false, 1) => 8,
             (false, _) => 16,
         };
+        // A packet with a little more than enough has a third operand, and of three, some are often
+        // broadcast. Those come from the cache, and do not keep memory busy.
+        let may_broadcast = !gathers && packet > 1 && packet * bytes > BYTES_IN_FLIGHT;
+        let enough = if may_broadcast { 2 * BYTES_IN_FLIGHT } else { BYTES_IN_FLIGHT };
         let mut groups = 1;
-        while groups * packet * bytes < BYTES_IN_FLIGHT
+        while groups * packet * bytes < enough
             && groups * packet < most
             && 2 * groups * packet * self.held_bytes() <= MAX_PACKET_BYTES
         {
