@@ -33,8 +33,9 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
     let step = |start: D::Rank, len: usize, whole: bool| {
         if whole {
             vectors::widest(
+                start,
                 #[inline(always)]
-                move || {
+                move |start| {
                     // A local copy cannot be overwritten by the stores, so its fields stay in registers.
                     let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
                     for run in 0..len / Run::PACKET {
@@ -47,8 +48,9 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
             );
         } else {
             vectors::fused(
+                start,
                 #[inline(always)]
-                move || {
+                move |start| {
                     let (assignment, mut index) = (*assignment, start);
                     for _ in 0..len {
                         // SAFETY: `walk` gives each position of the shape to one thread.

@@ -30,8 +30,9 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
             let slots = &mut items.spare_capacity_mut()[..len];
             if whole {
                 vectors::widest(
+                    slots,
                     #[inline(always)]
-                    move || {
+                    move |slots| {
                         let (source, last) = (*self, R::N.wrapping_sub(1));
                         let mut index = shifted(start);
                         for run in slots.as_chunks_mut::<{ Run::PACKET }>().0 {
@@ -48,8 +49,9 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
                 );
             } else {
                 vectors::fused(
+                    slots,
                     #[inline(always)]
-                    move || {
+                    move |slots| {
                         let (source, mut index) = (*self, start);
                         for slot in slots {
                             // SAFETY: promised by the caller.

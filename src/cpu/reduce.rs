@@ -131,8 +131,9 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
 ) -> Vec<F::Partial> {
     let mut totals = vec![reducer.identity(); outputs.len()];
     vectors::widest(
+        &mut totals[..],
         #[inline(always)]
-        || {
+        |totals| {
             if !table.along {
                 for item in items {
                     table.read_across(outputs.clone(), item, buffer);

@@ -59,30 +59,32 @@ pub(crate) fn run_at<O: Op, R: Rank>(index: R) -> Cursor<R, Run> {
 }
 
 /// Calls `f`, which must be `#[inline(always)]`, compiled for the widest vectors that there are.
+///
+/// The compiler knows that a mutable `argument` overlaps nothing else, as it does not of a capture.
 #[inline(always)]
-pub(crate) fn widest<T>(f: impl FnOnce() -> T) -> T {
+pub(crate) fn widest<A, T>(argument: A, f: impl FnOnce(A) -> T) -> T {
     // A dev build does not vectorise, so one more copy would only slow the build.
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     if x86::has_avx512() {
         // SAFETY: the processor has these instructions.
-        return unsafe { x86::avx512(f) };
+        return unsafe { x86::avx512(argument, f) };
     }
-    fused(f)
+    fused(argument, f)
 }
 
-/// Calls `f`, which must be `#[inline(always)]`, compiled for AVX2 and FMA if there are those.
+/// The same, compiled for AVX2 and FMA if there are those.
 #[inline(always)]
-pub(crate) fn fused<T>(f: impl FnOnce() -> T) -> T {
+pub(crate) fn fused<A, T>(argument: A, f: impl FnOnce(A) -> T) -> T {
     #[cfg(target_arch = "x86_64")]
     if x86::has_avx2() {
         // SAFETY: the processor has these instructions.
-        return unsafe { x86::avx2(f) };
+        return unsafe { x86::avx2(argument, f) };
     }
     #[inline(never)]
-    fn baseline<T>(f: impl FnOnce() -> T) -> T {
-        f()
+    fn baseline<A, T>(argument: A, f: impl FnOnce(A) -> T) -> T {
+        f(argument)
     }
-    baseline(f)
+    baseline(argument, f)
 }
 
 /// The instructions that [`widest`] picks.
@@ -109,8 +111,8 @@ mod x86 {
 
             #[cfg_attr(debug_assertions, allow(dead_code))]
             $(#[target_feature(enable = $feature)])*
-            pub fn $call<T>(f: impl FnOnce() -> T) -> T {
-                f()
+            pub fn $call<A, T>(argument: A, f: impl FnOnce(A) -> T) -> T {
+                f(argument)
             }
         };
     }

@@ -108,8 +108,9 @@ where
     fn imitate(&self, at: [f32; N]) -> P::Float {
         let is_coarse = self.filter.into() == Filter::Linear;
         crate::cpu::fused(
+            at,
             #[inline(always)]
-            || {
+            |at| {
                 let coarse = |k: usize| (at[k] * 256.0).round() / 256.0;
                 self.imitation.sample(if is_coarse { std::array::from_fn(coarse) } else { at })
             },

@@ -28,13 +28,20 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
 
     /// Fills every lane.
     #[inline(always)]
-    pub fn from_fn(mut f: impl FnMut(usize) -> T) -> Self {
+    pub fn from_fn(f: impl FnMut(usize) -> T) -> Self {
         let mut lanes = Self::uninit();
+        lanes.fill(f);
+        lanes
+    }
+
+    /// The same in place, which saves the CPU a copy.
+    #[inline(always)]
+    pub(crate) fn fill(&mut self, mut f: impl FnMut(usize) -> T) {
         M::each(
             #[inline(always)]
             // SAFETY: `Mode` promises room for each lane that it visits.
             |lane| unsafe {
-                let (value, slot) = (f(lane), lanes.slot(lane));
+                let (value, slot) = (f(lane), self.slot(lane));
                 // A CPU's vectoriser stores whole words well, and interleaved bytes badly.
                 if const {
                     matches!(M::ACCESS, Access::Host) && size_of::<T>() == 4 && align_of::<T>() < 4
@@ -45,7 +52,6 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
                 }
             },
         );
-        lanes
     }
 
     /// For each lane, the value of the even lane of its pair, and that of the odd one.

@@ -278,9 +278,9 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
                 if const { size_of::<T>() == 3 } {
                     store_triples::<T, M>(first.cast(), value);
                 } else {
-                    Lanes::<T, M>::from_fn(value)
-                        .at(0)
-                        .copy_to_nonoverlapping(first.cast(), M::LANES);
+                    let mut values = Lanes::<T, M>::uninit();
+                    values.fill(value);
+                    values.at(0).copy_to_nonoverlapping(first.cast(), M::LANES);
                 }
             };
         }
