@@ -1,6 +1,7 @@
 //! Reductions on the CPU. Items are combined in a tree that depends only on the shape, so sums are
 //! accurate, and the same on any number of threads.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::ptr;
 
@@ -147,7 +148,7 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
                 table.read_along(output, items.clone(), buffer);
                 let ((runs, tail), mut position) = (buffer.as_chunks::<LANES>(), items.start);
                 let mut lanes = [reducer.identity(); LANES];
-                let mut add = |values: &[T]| {
+                let mut add = |lanes: &mut [F::Partial; LANES], values: &[T]| {
                     for (k, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
                         *lane =
                             reducer.combine(*lane, reducer.lift(value, position.wrapping_add(k)));
@@ -155,9 +156,11 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
                     position = position.wrapping_add(LANES);
                 };
                 for run in runs {
-                    add(run);
+                    add(&mut lanes, run);
                 }
-                add(tail);
+                // Otherwise the steps below decide which lanes share a vector in the loop above.
+                let mut lanes = black_box(lanes);
+                add(&mut lanes, tail);
                 for half in [16, 8, 4, 2, 1] {
                     for k in 0..half {
                         lanes[k] = reducer.combine(lanes[k], lanes[k + half]);
