@@ -105,6 +105,7 @@ mod x86 {
 
     macro_rules! level {
         ($has:ident $call:ident: $($feature:tt)*) => {
+            #[inline]
             pub fn $has() -> bool {
                 $(is_x86_feature_detected!($feature))&&*
             }

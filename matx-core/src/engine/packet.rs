@@ -92,7 +92,8 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
 /// `T` has 3 bytes, and `to` has room for every lane.
 #[inline(always)]
 pub(crate) unsafe fn store_triples<T, M: Mode>(to: *mut T, value: impl Fn(usize) -> T) {
-    let words = Lanes::<Part, M>::from_fn(
+    let mut words = Lanes::<Part, M>::uninit();
+    words.fill(
         #[inline(always)]
         |lane| {
             let mut word = Part::zeroed();

@@ -187,6 +187,12 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 let (first, is_constant) =
                     (self.lane_addresses(cursor)(0, 0).cast_const(), self.last_stride() == 0);
                 let row = if is_constant { ZEROS.0.as_ptr() } else { first };
+                // A line of narrow elements is so much work that the next loads start late.
+                if const { size_of::<T>() < 4 } {
+                    for line in 0..M::LANES * size_of::<T>() / CACHE_LINE {
+                        prefetch(first.wrapping_add((8 + line) * CACHE_LINE));
+                    }
+                }
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
             } else if const { M::GUESSES_WORDS } {
                 let low_bits = const { word_bytes(M::PACKET * size_of::<T>()) - 1 };
