@@ -1,4 +1,4 @@
-//! Comparisons, casts and maths, item by item. Each is a row of one table, over [`Apply`].
+//! Comparisons, casts and maths, item by item. Each is a row of one table, over [`Call`].
 
 use core::marker::PhantomData;
 
@@ -8,7 +8,7 @@ use num_traits::{Num, Signed};
 
 use crate::expr::Expr;
 use crate::math::{self, Analytic, Magnitude, Real};
-use crate::nodes::{Apply, Function};
+use crate::nodes::{Apply, Call, Function};
 use crate::op::{IntoOp, OpOf, Operand};
 
 /// Each row is `Type method[bounds on T](x: item, other operands) -> output = value;`.
@@ -60,11 +60,11 @@ macro_rules! table {
                 $(#[$doc])*
                 fn $method<$($operand: IntoOp<Self::Item>),*>(
                     self $(, $y: $operand)*
-                ) -> Expr<Apply<$type, (OpOf<Self>, $($operand::Op,)*)>>
+                ) -> Expr<Call<$type, OpOf<Self> $(, $operand::Op)*>>
                 where
                     $type: Function<(Self::Item, $(table!(@for $y Self::Item),)*)>,
                 {
-                    Expr(Apply($type, (self.node(), $($y.into_op(),)*)))
+                    Expr(Call::from(($type, (self.node(), $($y.into_op(),)*))))
                 }
             )*
         }
@@ -231,6 +231,6 @@ pub fn where_<T: Copy, C: IntoOp<bool>, A: IntoOp<T>, B: IntoOp<T>>(
     condition: C,
     then: A,
     otherwise: B,
-) -> Expr<Apply<Where, (C::Op, A::Op, B::Op)>> {
-    Expr(Apply(Where, (condition.into_op(), then.into_op(), otherwise.into_op())))
+) -> Expr<Call<Where, C::Op, A::Op, B::Op>> {
+    Expr(Call::from((Where, (condition.into_op(), then.into_op(), otherwise.into_op()))))
 }

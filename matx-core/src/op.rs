@@ -1,7 +1,7 @@
 //! The trait that every node of an expression implements.
 
 use crate::element::Element;
-use crate::engine::{Binder, Check, Cursor, Mode, Strided};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode, Strided};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::nodes::Scalar;
@@ -114,14 +114,17 @@ pub trait Op: Copy + Send + Sync {
         None
     }
 
-    /// Loads what the cursor's lanes need, and returns the function from a lane to its value.
+    /// Loads what the cursor's lanes need, and returns what gives each lane's value.
     ///
     /// # Safety
     /// `bind` has succeeded, every lane lies within the bound shape, and this runs where the
     /// bound views live.
     #[doc(hidden)]
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = Self::Item> {
         #[inline(always)]
         move |lane| self.broadcast_eval(cursor.index(lane), Check::NEW)
     }

@@ -81,12 +81,12 @@ macro_rules! impl_operators {
             $item: ::core::ops::$name<Output = $item>,
         {
             type Output = $crate::Expr<
-                $crate::nodes::Apply<$crate::operators::$name, ($crate::OpOf<Self>, Rhs::Op)>,
+                $crate::nodes::Call<$crate::operators::$name, $crate::OpOf<Self>, Rhs::Op>,
             >;
 
             fn $method(self, rhs: Rhs) -> Self::Output {
                 let operands = ($crate::IntoOp::<$item>::into_op(self), rhs.into_op());
-                $crate::Expr($crate::nodes::Apply($crate::operators::$name, operands))
+                $crate::Expr($crate::nodes::Call::from(($crate::operators::$name, operands)))
             }
         }
     };
@@ -111,15 +111,16 @@ macro_rules! impl_operators {
         #[doc(hidden)]
         impl<$($generics)*> ::core::ops::$name<$operand> for $number {
             type Output = $crate::Expr<
-                $crate::nodes::Apply<
+                $crate::nodes::Call<
                     $crate::operators::$name,
-                    ($crate::nodes::Scalar<$number>, $crate::OpOf<$operand>),
+                    $crate::nodes::Scalar<$number>,
+                    $crate::OpOf<$operand>,
                 >,
             >;
 
             fn $method(self, rhs: $operand) -> Self::Output {
                 let operands = ($crate::nodes::Scalar(self), $crate::IntoOp::<$number>::into_op(rhs));
-                $crate::Expr($crate::nodes::Apply($crate::operators::$name, operands))
+                $crate::Expr($crate::nodes::Call::from(($crate::operators::$name, operands)))
             }
         }
     };

@@ -26,15 +26,17 @@ const SINGLE: u8 = 2;
 /// Each output has few items, so a thread takes several outputs whole.
 const SHORT: u8 = 3;
 
-struct Lanes<O, F, const WAY: u8>(PhantomData<(O, F)>);
+/// For partial results of type `P`. A bound on the reducer would have rustc work out `O::Item` again
+/// from deep inside the lanes' type, where a long expression takes it past its recursion limit.
+struct Lanes<O, P, const WAY: u8>(PhantomData<(O, P)>);
 
-impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Lanes<O, F, WAY> {
+impl<O: Op, P, const WAY: u8> Lanes<O, P, WAY> {
     const SHAPE: (usize, usize) = match WAY {
         ALONG => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, 0),
-        ACROSS => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, size_of::<F::Partial>()),
+        ACROSS => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, size_of::<P>()),
         SINGLE if matches!(O::LOADED_BYTES, 1..=4) && !O::COMPUTED => (1, 16),
         SINGLE if O::LOADED_BYTES <= 16 => (1, 8),
-        SHORT if size_of::<F::Partial>() <= 32 => (1, 4),
+        SHORT if size_of::<P>() <= 32 => (1, 4),
         _ => (1, 1),
     };
     /// The outputs that a thread works on. Lane `k` is an item of number `k % OUTPUTS`.
@@ -46,7 +48,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Lanes<O, F, WAY> {
 }
 
 // SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
-unsafe impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Mode for Lanes<O, F, WAY> {
+unsafe impl<O: Op, P, const WAY: u8> Mode for Lanes<O, P, WAY> {
     const PACKET: usize = Self::SHAPE.0;
     const GROUPS: usize = Self::SHAPE.1;
     const ACCESS: Access = if WAY <= ACROSS { Access::Words } else { Access::Elements };
@@ -89,8 +91,8 @@ pub struct Reduce<O: Op, F, const WAY: u8> {
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
-    const PACKET: usize = Lanes::<O, F, WAY>::PACKET;
-    const OUTPUTS: usize = Lanes::<O, F, WAY>::OUTPUTS;
+    const PACKET: usize = Lanes::<O, F::Partial, WAY>::PACKET;
+    const OUTPUTS: usize = Lanes::<O, F::Partial, WAY>::OUTPUTS;
 
     const INDEX_BITS: usize = if WAY == SINGLE { usize::MAX } else { NARROW };
 
@@ -108,7 +110,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
             let mut cells = shape.with(last, shape.on(last) / packet);
             if has_slabs && let Some(axis) = (0..O::Rank::N).max_by_key(|&k| cells[k]) {
                 let (len, unit) = (cells[axis], if axis == last { packet } else { 1 });
-                cells[axis] = len.div_ceil(Lanes::<O, F, WAY>::GROUPS);
+                cells[axis] = len.div_ceil(Lanes::<O, F::Partial, WAY>::GROUPS);
                 let whole = len.saturating_sub(1) / cells[axis].max(1);
                 slabs = Slabs {
                     axis,
@@ -123,9 +125,10 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         let items = cut(input.reduced, if WAY == ALONG { Self::PACKET } else { 1 }, WAY != SHORT);
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
-            _ if input.is_along() => {
-                tuning::team_along(Lanes::<O, F, WAY>::LANES * O::LOADED_BYTES, items.count)
-            }
+            _ if input.is_along() => tuning::team_along(
+                Lanes::<O, F::Partial, WAY>::LANES * O::LOADED_BYTES,
+                items.count,
+            ),
             _ => tuning::team_across(
                 Self::PACKET * size_of::<O::Item>(),
                 [outputs.count, items.count],
@@ -170,7 +173,11 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
 
     /// The lanes that start at an output and an item.
     #[inline(always)]
-    fn cursor(&self, output: O::Rank, item: O::Rank) -> (Cursor<O::Rank, Lanes<O, F, WAY>>, usize) {
+    fn cursor(
+        &self,
+        output: O::Rank,
+        item: O::Rank,
+    ) -> (Cursor<O::Rank, Lanes<O, F::Partial, WAY>>, usize) {
         let (axis, step) = (self.slabs.axis, self.slabs.step & Self::INDEX_BITS);
         let at = if WAY == SHORT { output } else { item }.on(axis);
         // The last slabs may be short, or empty.
@@ -199,7 +206,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
         let combine = |a, b| self.reducer.combine(a, b);
         let team = if WAY == SHORT { Team { stride_log2: 0, len_log2: 0 } } else { self.team };
         let each_output = |f: &mut dyn FnMut(usize)| {
-            Lanes::<O, F, WAY>::each(|lane| {
+            Lanes::<O, F::Partial, WAY>::each(|lane| {
                 if lane < Self::OUTPUTS {
                     f(lane)
                 }
@@ -223,7 +230,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
             let (cursor, last_group) = self.cursor(output, first);
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
             let (values, mut round) = (unsafe { self.source.lanes(cursor) }, [identity; 16]);
-            Lanes::<O, F, WAY>::each(|lane| {
+            Lanes::<O, F::Partial, WAY>::each(|lane| {
                 let (lifted, k) =
                     (self.lift(values(lane), cursor.index(lane)), lane % Self::OUTPUTS);
                 let lifted = if lane / Self::PACKET <= last_group { lifted } else { identity };

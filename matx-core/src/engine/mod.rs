@@ -4,6 +4,7 @@
 
 mod bind;
 mod cursor;
+mod depth;
 mod describe;
 mod divisor;
 pub mod fault;
@@ -18,9 +19,11 @@ mod strided;
 pub(crate) use bind::{Binder, Check};
 pub use bind::{Home, Homes, Reads};
 pub use cursor::{Access, Cursor, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Single};
+pub(crate) use depth::{Depth, Top};
 pub use describe::{describe, without_paths};
 pub use divisor::{Divisor, Unravel};
 pub use marker::{NARROW, frozen, global, here, on_gpu, speculate};
+pub(crate) use packet::ByLane;
 pub use packet::{Lanes, packet_len};
 pub use partition::Partition;
 pub(crate) use prefetch::prefetch;

@@ -17,6 +17,25 @@ pub const fn packet_len(element_bytes: usize) -> usize {
     WIDEST / word_bytes(element_bytes)
 }
 
+/// Gives the value of each lane. A closure does, but nodes with operands use structs, since
+/// closures that hold closures soon nest deeper than rustc will follow.
+pub trait ByLane {
+    /// The type of the values.
+    type Item;
+
+    /// The value of one lane.
+    fn at(&self, lane: usize) -> Self::Item;
+}
+
+impl<T, F: Fn(usize) -> T> ByLane for F {
+    type Item = T;
+
+    #[inline(always)]
+    fn at(&self, lane: usize) -> T {
+        self(lane)
+    }
+}
+
 /// One value for each lane of mode `M`.
 pub struct Lanes<T: Copy, M: Mode>(MaybeUninit<M::Array<T>>);
 
@@ -34,7 +53,16 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         lanes
     }
 
-    /// The same in place, which saves the CPU a copy.
+    /// Holds every lane's value.
+    #[inline(always)]
+    pub(crate) fn of(values: impl ByLane<Item = T>) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| values.at(lane),
+        )
+    }
+
+    /// Fills every lane in place, which saves the CPU a copy.
     #[inline(always)]
     pub(crate) fn fill(&mut self, mut f: impl FnMut(usize) -> T) {
         M::each(

@@ -1,6 +1,6 @@
 //! An expression that is ready to be evaluated without checks.
 
-use super::{Binder, Check, Cursor, Mode, Reads, Single};
+use super::{Binder, ByLane, Check, Cursor, Mode, Reads, Single, Top};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -74,6 +74,8 @@ impl<O: Op, R: Rank> Source<O, R> {
     #[inline(always)]
     pub unsafe fn lanes<M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
         // SAFETY: `op` is bound, and the caller promises the rest.
-        unsafe { self.op.lanes(cursor) }
+        let lanes = unsafe { self.op.lanes::<R, M, Top>(cursor) };
+        #[inline(always)]
+        move |lane| lanes.at(lane)
     }
 }

@@ -1,6 +1,6 @@
 //! Each element together with the other one of its pair of columns.
 
-use crate::engine::{Binder, Check, Cursor, Lanes, Mode, Single};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Lanes, Mode, Single, Top};
 use crate::error::Result;
 use crate::{Op, Rank, Visitor, ensure};
 
@@ -45,12 +45,15 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = Self::Item> {
         let last = R::N.wrapping_sub(1);
         // SAFETY: the input is bound, a row holds both columns of each pair, and the caller asks
         // only for lanes of `M`.
         unsafe {
-            let own = Lanes::<O::Item, M>::from_fn(self.0.lanes(cursor));
+            let own = Lanes::<O::Item, M>::of(self.0.lanes::<R, M, Top>(cursor));
             let [even, odd] = if const { M::PACKET > 1 } {
                 own.paired()
             } else {
@@ -58,7 +61,7 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
                     Lanes::from_fn(|lane| {
                         let index = cursor.index(lane);
                         let partner = Cursor::at(index.with(last, index.on(last) & !1 | parity));
-                        self.0.lanes::<R, Single>(partner)(0)
+                        self.0.lanes::<R, Single, Top>(partner).at(0)
                     })
                 })
             };

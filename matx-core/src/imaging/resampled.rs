@@ -4,7 +4,7 @@ use core::array::from_fn;
 
 use super::Sample;
 use super::filter::LIMIT;
-use crate::engine::{Access, Binder, Check, Cursor, Lanes, Mode, speculate};
+use crate::engine::{Access, Binder, ByLane, Check, Cursor, Depth, Lanes, Mode, speculate};
 use crate::error::Result;
 use crate::{Expr, Op, Rank, Visitor, ensure};
 
@@ -85,7 +85,10 @@ where
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> S::Pixel {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = S::Pixel> {
         // Without the masks, neighbouring lanes share most of their arithmetic.
         let masks: [usize; N] = from_fn(|k| speculate(self.masks[k], !0, !0));
         let own = move |index: R| from_fn(|k| (index[R::N.wrapping_sub(N) + k] & masks[k]) as i32);

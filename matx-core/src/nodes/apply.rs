@@ -1,12 +1,13 @@
-//! A function of the items at each index. All arithmetic is this node.
+//! A function of the items at each index.
 
-use crate::engine::{Binder, Check, Cursor, Mode};
+use super::Call;
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{IntoOp, Op, Visitor};
 use crate::rank::Rank;
 
-/// A function that [`Apply`] can hold: a closure, or one of the library's named functions.
+/// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
 pub trait Function<T>: Copy + Send + Sync {
     /// What it returns.
     type Output: Copy;
@@ -68,15 +69,25 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> F::Output {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = F::Output> {
         // SAFETY: `bind` bound the operand, and the caller promises the rest.
-        let items = unsafe { self.1.lanes(cursor) };
-        #[inline(always)]
-        move |lane| self.0.call(items(lane))
+        Apply(&self.0, unsafe { Left::operand(&self.1, cursor) })
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {
         Some(F::NAME)
+    }
+}
+
+impl<F: Function<L::Item>, L: ByLane> ByLane for Apply<&F, L> {
+    type Item = F::Output;
+
+    #[inline(always)]
+    fn at(&self, lane: usize) -> F::Output {
+        self.0.call(self.1.at(lane))
     }
 }
 
@@ -147,12 +158,12 @@ macro_rules! arity {
         }
 
         impl<$($operand),*> Operands<($($operand,)*)> {
-            pub fn apply<$($item,)* U: Copy, Func>(self, f: Func) -> Expr<Apply<Spread<Func>, ($($operand::Op,)*)>>
+            pub fn apply<$($item,)* U: Copy, Func>(self, f: Func) -> Expr<Call<Spread<Func>, $($operand::Op),*>>
             where
                 $($operand: IntoOp<$item>,)*
                 Func: Fn($($item),*) -> U + Copy + Send + Sync,
             {
-                Expr(Apply(Spread(f), self.0.into_op()))
+                Expr(Call::from((Spread(f), self.0.into_op())))
             }
         }
     };

@@ -1,6 +1,6 @@
 //! Positions along an axis, as operands.
 
-use crate::engine::{Binder, Check, Cursor, Mode, speculate};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode, speculate};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, OpOf, Operand, Visitor};
@@ -68,7 +68,10 @@ impl Op for Index {
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> usize {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = usize> {
         // Indices are usually listed in order, ending with the last axis. A kernel that knows
         // which one varies from lane to lane shares the work that depends on the others.
         let is_last = speculate(self.is_last, !0, usize::from(!cursor.index_follows)) != 0;

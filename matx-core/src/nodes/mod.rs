@@ -18,3 +18,4 @@ pub use index::{Index, IndexOf, index, index_of};
 pub use remap::Remap;
 pub use reshape::{Reshape, ReshapedView};
 pub use scalar::Scalar;
+pub use zip::Call;

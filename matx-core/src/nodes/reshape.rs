@@ -1,7 +1,7 @@
 //! The same elements in another shape.
 
 use crate::element::Element;
-use crate::engine::{Binder, Cursor, Mode, Unravel};
+use crate::engine::{Binder, ByLane, Cursor, Depth, Mode, Unravel};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, Visitor};
@@ -96,12 +96,15 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<S: Rank, M: Mode>(&self, cursor: Cursor<S, M>) -> impl Fn(usize) -> T {
+    unsafe fn lanes<S: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<S, M>,
+    ) -> impl ByLane<Item = T> {
         // SAFETY: `bind` bound whichever is used, and the caller promises the rest.
         let lanes = unsafe {
             match &self.restrided {
-                Some(view) => crate::engine::Lanes::<T, M>::from_fn(view.lanes(cursor)),
-                None => crate::engine::Lanes::from_fn(self.lazy.lanes(cursor)),
+                Some(view) => crate::engine::Lanes::<T, M>::of(view.lanes::<S, M, Left>(cursor)),
+                None => crate::engine::Lanes::of(self.lazy.lanes::<S, M, Left>(cursor)),
             }
         };
         #[inline(always)]

@@ -1,51 +1,88 @@
-//! Tuples of operators, which broadcast together and give tuples of items.
+//! Operators that broadcast together: in a tuple, which gives tuples of items, or under a function.
 
-use crate::engine::{Binder, Check, Cursor, Mode};
+use super::Function;
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode};
 use crate::error::Result;
 use crate::op::{IntoOp, Op, Visitor};
 use crate::rank::{Max, Rank};
 use crate::shape::{broadcast_for, broadcast_unchecked};
+
+/// Function `Func` of the items of one to eight operands. All arithmetic is this node.
+///
+/// It means what [`Apply`](super::Apply) does over a tuple, but its type nests half as deep. rustc
+/// gives up on a type that nests 128 deep, so that doubles the length of the longest expression.
+#[derive(Clone, Copy)]
+pub struct Call<Func, A, B = (), C = (), D = (), E = (), F = (), G = (), H = ()>(
+    A,
+    B,
+    C,
+    D,
+    E,
+    F,
+    G,
+    H,
+    Func,
+);
 
 macro_rules! max_rank {
     ($rank:ty;) => { $rank };
     ($rank:ty; $next:ident $($rest:ident)*) => { max_rank!(Max<$rank, $next::Rank>; $($rest)*) };
 }
 
+/// What a tuple and a call have in common. The operands are the first fields of both.
+macro_rules! common {
+    ($($op:ident $k:tt),*) => {
+        type Rank = max_rank!([usize; 0]; $($op)*);
+        const LOADED_BYTES: usize = 0 $(+ $op::LOADED_BYTES)*;
+        const PACKET: usize = 1 << (0 $(| $op::PACKET)*).ilog2();
+        const HAS_INDEX: bool = $($op::HAS_INDEX)||*;
+        const COMPUTED: bool = $($op::COMPUTED)||*;
+
+        #[inline(always)]
+        fn size(&self) -> Self::Rank {
+            let size = [0usize; 0];
+            $(let size = broadcast_unchecked(size, self.$k.size());)*
+            size
+        }
+
+        #[inline(always)]
+        fn eval(&self, index: Self::Rank) -> Self::Item {
+            self.broadcast_eval(index, Check::NEW)
+        }
+
+        fn operands(&self, visitor: &mut impl Visitor) {
+            $(visitor.visit(&self.$k);)*
+        }
+
+        fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
+            $(self.$k.bind(binder)?;)*
+            Ok(())
+        }
+    };
+    (@size $this:ident, $verb:expr; $($k:tt)*) => {{
+        let size = [0usize; 0];
+        $(let size = broadcast_for($verb, size, $this.$k.checked_size(Check::NEW)?)?;)*
+        Ok(size)
+    }};
+    (@lanes $this:ident, $cursor:ident; $($op:ident $k:tt),*) => {{
+        let with_index = const { 0u32 $(| ($op::HAS_INDEX as u32) << $k)* };
+        ($({
+            let mut cursor = $cursor;
+            cursor.index_follows |= with_index >> $k > 1;
+            // SAFETY: `bind` bound each member, and the caller promises the rest.
+            unsafe { Left::operand(&$this.$k, cursor) }
+        },)*)
+    }};
+}
+
 macro_rules! zip {
-    ($($op:ident $item:ident $k:tt),*) => {
+    ($($op:ident $item:ident $k:tt),*; $($unused:tt)*) => {
         impl<$($op: Op),*> Op for ($($op,)*) {
             type Item = ($($op::Item,)*);
-            type Rank = max_rank!([usize; 0]; $($op)*);
-            const LOADED_BYTES: usize = 0 $(+ $op::LOADED_BYTES)*;
-            const PACKET: usize = 1 << (0 $(| $op::PACKET)*).ilog2();
-            const HAS_INDEX: bool = $($op::HAS_INDEX)||*;
-            const COMPUTED: bool = $($op::COMPUTED)||*;
-
-            #[inline(always)]
-            fn size(&self) -> Self::Rank {
-                let size = [0usize; 0];
-                $(let size = broadcast_unchecked(size, self.$k.size());)*
-                size
-            }
-
-            #[inline(always)]
-            fn eval(&self, index: Self::Rank) -> Self::Item {
-                self.broadcast_eval(index, Check::NEW)
-            }
-
-            fn operands(&self, visitor: &mut impl Visitor) {
-                $(visitor.visit(&self.$k);)*
-            }
+            common!($($op $k),*);
 
             fn checked_size(&self, check: Check) -> Result<Self::Rank> {
-                let size = [0usize; 0];
-                $(let size = broadcast_for(check.verb, size, self.$k.checked_size(Check::NEW)?)?;)*
-                Ok(size)
-            }
-
-            fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
-                $(self.$k.bind(binder)?;)*
-                Ok(())
+                common!(@size self, check.verb; $($k)*)
             }
 
             #[inline(always)]
@@ -54,20 +91,21 @@ macro_rules! zip {
             }
 
             #[inline(always)]
-            unsafe fn lanes<R: Rank, M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> Self::Item {
-                let with_index = const { 0u32 $(| ($op::HAS_INDEX as u32) << $k)* };
-                let lanes = ($({
-                    let mut cursor = cursor;
-                    cursor.index_follows |= with_index >> $k > 1;
-                    // SAFETY: `bind` bound each member, and the caller promises the rest.
-                    unsafe { self.$k.lanes(cursor) }
-                },)*);
-                #[inline(always)]
-                move |lane| ($(lanes.$k(lane),)*)
+            unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = Self::Item> {
+                common!(@lanes self, cursor; $($op $k),*)
             }
 
             fn label(&self, _: Check) -> Option<&'static str> {
                 Some("")
+            }
+        }
+
+        impl<$($op: ByLane),*> ByLane for ($($op,)*) {
+            type Item = ($($op::Item,)*);
+
+            #[inline(always)]
+            fn at(&self, lane: usize) -> Self::Item {
+                ($(self.$k.at(lane),)*)
             }
         }
 
@@ -78,14 +116,55 @@ macro_rules! zip {
                 ($(self.$k.into_op(),)*)
             }
         }
+
+        /// From the function and its operands.
+        impl<Func, $($op),*> From<(Func, ($($op,)*))> for Call<Func, $($op),*> {
+            #[inline(always)]
+            fn from((function, operands): (Func, ($($op,)*))) -> Self {
+                Call($(operands.$k,)* $($unused,)* function)
+            }
+        }
+
+        impl<Func: Function<($($op::Item,)*)>, $($op: Op),*> Op for Call<Func, $($op),*> {
+            type Item = Func::Output;
+            common!($($op $k),*);
+
+            fn checked_size(&self, _: Check) -> Result<Self::Rank> {
+                common!(@size self, Func::VERB; $($k)*)
+            }
+
+            #[inline(always)]
+            fn broadcast_eval<R: Rank>(&self, index: R, check: Check) -> Self::Item {
+                self.8.call(($(self.$k.broadcast_eval(index, check),)*))
+            }
+
+            #[inline(always)]
+            unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = Self::Item> {
+                let lanes = common!(@lanes self, cursor; $($op $k),*);
+                Call($(lanes.$k,)* $($unused,)* &self.8)
+            }
+
+            fn label(&self, _: Check) -> Option<&'static str> {
+                Some(Func::NAME)
+            }
+        }
+
+        impl<Func: Function<($($op::Item,)*)>, $($op: ByLane),*> ByLane for Call<&Func, $($op),*> {
+            type Item = Func::Output;
+
+            #[inline(always)]
+            fn at(&self, lane: usize) -> Self::Item {
+                self.8.call(($(self.$k.at(lane),)*))
+            }
+        }
     };
 }
 
-zip!(A TA 0);
-zip!(A TA 0, B TB 1);
-zip!(A TA 0, B TB 1, C TC 2);
-zip!(A TA 0, B TB 1, C TC 2, D TD 3);
-zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4);
-zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5);
-zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6);
-zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6, H TH 7);
+zip!(A TA 0; () () () () () () ());
+zip!(A TA 0, B TB 1; () () () () () ());
+zip!(A TA 0, B TB 1, C TC 2; () () () () ());
+zip!(A TA 0, B TB 1, C TC 2, D TD 3; () () () ());
+zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4; () () ());
+zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5; () ());
+zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6; ());
+zip!(A TA 0, B TB 1, C TC 2, D TD 3, E TE 4, F TF 5, G TG 6, H TH 7;);

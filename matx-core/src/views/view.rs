@@ -5,7 +5,7 @@ use core::ops::Index;
 
 use super::{Layout, SharedViews, Views};
 use crate::element::Element;
-use crate::engine::{Binder, Check, Cursor, Home, Mode, Strided, fault};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Home, Mode, Strided, fault};
 use crate::error::Result;
 use crate::op::{IntoOp, Op, Operand};
 use crate::rank::Rank;
@@ -201,7 +201,10 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> impl Fn(usize) -> T {
+    unsafe fn lanes<Q: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<Q, M>,
+    ) -> impl ByLane<Item = T> {
         // SAFETY: the view is readable, and the caller promises the rest.
         unsafe { self.raw.lanes(cursor) }
     }
