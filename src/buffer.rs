@@ -139,7 +139,7 @@ pub(crate) unsafe fn copy(
             (Some(gpu), Some(_)) if to.0 == from.0 => gpu.copy(to.1, from.1, bytes),
             (Some(target), Some(source)) => {
                 target.follow(source)?;
-                target.copy(to.1, from.1, bytes).and(source.follow(target))
+                target.copy_from(to.1, (source, from.1), bytes).and(source.follow(target))
             }
             (None, Some(gpu)) => {
                 gpu.check_not_recording("copy to the host")?;

@@ -90,6 +90,7 @@ functions! {
     cuMemHostGetDevicePointer_v2(*mut usize, usize, u32);
     cuMemFreeHost(usize);
     cuMemcpyAsync(usize, usize, usize, usize);
+    cuMemcpyPeerAsync(usize, usize, usize, usize, usize, usize);
     cuMemsetD8Async(usize, u8, usize, usize);
     cuPointerGetAttributes(u32, *const u32, *const *mut usize, usize);
 

@@ -25,14 +25,19 @@ impl Faults {
     /// # Safety
     /// `context` is current and outlives the result, and `stream` is one of its streams.
     pub unsafe fn new(context: usize, stream: usize) -> Result<Faults> {
-        // SAFETY: each allocation has the size of what is written to it. The driver stages a copy
-        // from the stack before it returns.
+        // SAFETY: each allocation has the size of what is written to it. The copy may happen later,
+        // so its source lies after the fault, where it lasts as long as the handle.
         unsafe {
             let claim = own!(context, cuMemAlloc_v2(size_of::<FaultClaim>()), cuMemFree_v2)?;
-            let fault = Mapped::new(context, size_of::<Fault>())?;
-            let open = FaultClaim { taken: 0, fault: fault.device as u64 };
-            let from = (&raw const open).expose_provenance();
-            call!(cuMemcpyAsync(claim.handle, from, size_of_val(&open), stream))?;
+            let fault = Mapped::new(context, size_of::<Fault>() + size_of::<FaultClaim>())?;
+            let open = fault.host::<Fault>().add(1).cast::<FaultClaim>();
+            open.write(FaultClaim { taken: 0, fault: fault.device as u64 });
+            call!(cuMemcpyAsync(
+                claim.handle,
+                open.expose_provenance(),
+                size_of::<FaultClaim>(),
+                stream
+            ))?;
             Ok(Faults { claim, fault, reading: Mutex::new(()) })
         }
     }

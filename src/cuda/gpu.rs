@@ -9,14 +9,15 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 use matx_core::engine::Home;
 use matx_core::ensure;
 
+use super::allocator::Allocator;
 use super::api::{self, Attribute};
 use super::capture::Holds;
-use super::driver::{self, Current, Owned, call, get, own};
+use super::driver::{self, Current, call, get, own};
 use super::fault::Faults;
 use super::launch::Modules;
 use super::retire::Retired;
 use super::scratch::Kept;
-use super::{Mailbox, memory, table};
+use super::{Mailbox, table};
 use crate::{Error, Result};
 
 /// The live handles, by home, so that a view leads back to its device.
@@ -35,7 +36,7 @@ pub(crate) struct Gpu {
     pub(super) faults: Faults,
     pub(super) mailbox: Mutex<Mailbox>,
     pub(super) scratch: Mutex<Kept>,
-    pub(super) pool: Owned,
+    pub(super) allocator: Allocator,
     /// Whatever keeps the stream and the context alive.
     _owner: Box<dyn Any + Send + Sync>,
 }
@@ -56,7 +57,7 @@ impl Drop for Primary {
 /// The first GPU that opens. A program with no device code says how to get some.
 pub(crate) fn first_usable() -> Option<Arc<Gpu>> {
     let count = driver::gpu_count().inspect_err(|why| log::info!("using the CPU: {why}")).ok()?;
-    if count > 0 && !table::HAS_DEVICE_CODE {
+    if count > 0 && !table::has_device_code() {
         let words = format!("using the CPU although there is a GPU: {}", table::HOW_TO_BUILD);
         match log::max_level() {
             log::LevelFilter::Off => _ = writeln!(std::io::stderr(), "matx: {words}"),
@@ -83,9 +84,7 @@ fn check_usable(device: i32) -> Result<String> {
     let minor = attribute(device, Attribute::CapabilityMinor)?;
     let why = if (major, minor) < matx_abi::OLDEST_GPU {
         format!("it has compute capability {major}.{minor}, and matx needs 7.5")
-    } else if attribute(device, Attribute::MemoryPools)? == 0 {
-        "it has no stream-ordered allocator".into()
-    } else if !table::HAS_DEVICE_CODE {
+    } else if !table::has_device_code() {
         table::HOW_TO_BUILD.into()
     } else {
         return Ok(name);
@@ -151,7 +150,11 @@ impl Gpu {
                 faults: Faults::new(context, stream)?,
                 mailbox: Mutex::new(Mailbox::new(context, stream)?),
                 scratch: Kept::new(context)?,
-                pool: memory::create_pool(context, ordinal)?,
+                allocator: Allocator::new(
+                    context,
+                    ordinal,
+                    attribute(ordinal, Attribute::MemoryPools)? != 0,
+                )?,
                 _owner: owner,
             })
         };
@@ -189,7 +192,8 @@ impl Gpu {
         self.check_not_recording("wait for the device")?;
         let _current = self.enter()?;
         // SAFETY: the stream is live.
-        unsafe { call!(cuStreamSynchronize(self.stream)) }
+        unsafe { call!(cuStreamSynchronize(self.stream))? };
+        self.trim_memory(false)
     }
 
     /// Waits for the stream, and reports a panic if there has been one.

@@ -125,8 +125,8 @@ impl Gpu {
         if !matx_abi::passed_by_address(bytes, launch.layout.align()) {
             return start(launch.parameter);
         }
-        // SAFETY: the allocation has the parameter's size, and is freed after the kernel. The driver
-        // stages a copy from the stack before it returns, but a graph would keep the address.
+        // SAFETY: the allocation has the parameter's size, and is freed after the kernel. The copy
+        // may happen after this returns, so its source is kept until then. A graph would need it for ever.
         unsafe {
             ensure!(
                 !is_capturing(stream)?,
@@ -135,9 +135,13 @@ impl Gpu {
                 launch.layout.align()
             );
             let (allocation, address) = self.allocate(launch.layout, false)?;
-            let copied = self.copy(address, launch.parameter.expose_provenance(), bytes);
+            let source =
+                std::slice::from_raw_parts(launch.parameter.cast::<MaybeUninit<u8>>(), bytes)
+                    .to_vec();
+            let copied = self.copy(address, source.as_ptr().expose_provenance(), bytes);
             let started = copied.and_then(|()| start((&raw const address).cast()));
             self.free(allocation);
+            self.retire(Box::new(source));
             started
         }
     }

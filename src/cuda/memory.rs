@@ -7,34 +7,8 @@ use super::driver::{self, Owned, call, get, own};
 use super::{Gpu, api};
 use crate::{Error, Result};
 
-/// A pool keeps one part in this many of the GPU's memory for reuse across waits. The rest goes back
-/// to the driver, for whoever else is using the GPU.
-const KEPT_PART: usize = 16;
-
 /// The least alignment of any allocation from the driver.
 pub(super) const DRIVER_ALIGN: usize = 256;
-
-/// A pool of our own, since the default pool's settings belong to the host program.
-///
-/// # Safety
-/// `context` is current, and outlives the pool.
-pub(super) unsafe fn create_pool(context: usize, device: i32) -> Result<Owned> {
-    // Pinned, on a device.
-    let properties = api::PoolProperties {
-        allocation_type: 1,
-        location_type: 1,
-        location: device,
-        ..Default::default()
-    };
-    // SAFETY: promised by the caller.
-    unsafe {
-        let pool = own!(context, cuMemPoolCreate(&properties), cuMemPoolDestroy)?;
-        let kept =
-            get!(cuDeviceTotalMem_v2(device)).map(|bytes: usize| (bytes / KEPT_PART) as u64)?;
-        call!(cuMemPoolSetAttribute(pool.handle, api::POOL_RELEASE_THRESHOLD, &kept))?;
-        Ok(pool)
-    }
-}
 
 /// Zeroed host memory that the GPU can write.
 pub(super) struct Mapped {
@@ -78,14 +52,9 @@ impl Gpu {
     pub fn allocate(&self, layout: Layout, zeroed: bool) -> Result<(usize, usize)> {
         let _current = self.enter()?;
         let bytes = layout.size() + layout.align().saturating_sub(DRIVER_ALIGN);
-        // SAFETY: the pool and the stream are live, and only the new memory is written.
+        let start = self.take_memory(bytes).map_err(|error| self.sized(error, layout.size()))?;
+        // SAFETY: the stream is live, and only the new memory is written.
         unsafe {
-            let start: usize = get!(cuMemAllocFromPoolAsync(bytes, self.pool.handle, self.stream))
-                .inspect_err(|_| {
-                    // A failed attempt can leave the pool holding all the memory that it did get.
-                    driver::log_failure(call!(cuMemPoolTrimTo(self.pool.handle, 0)));
-                })
-                .map_err(|error| self.sized(error, layout.size()))?;
             let zero = || {
                 // Memory made for a graph is zero from now on, and again at this point of each replay.
                 if self.is_recording() {
@@ -114,7 +83,7 @@ impl Gpu {
     /// `allocate` returned `start`, and nothing will be queued that uses it.
     pub unsafe fn free(&self, start: usize) {
         // SAFETY: promised by the caller.
-        let free = |_current| unsafe { call!(cuMemFreeAsync(start, self.stream)) };
+        let free = |_current| unsafe { self.give_back_memory(start) };
         driver::log_failure(self.enter().and_then(free));
     }
 
@@ -126,7 +95,7 @@ impl Gpu {
         unsafe { call!(cuMemsetD8Async(address, 0, bytes, self.queue(|| [address]))) }
     }
 
-    /// Queues a copy. Either end may be on the host or on any GPU.
+    /// Queues a copy. Each end is on the host, or in this context.
     ///
     /// # Safety
     /// Both ranges stay valid, and the target unused, until the stream has done the copy. While a
@@ -138,5 +107,26 @@ impl Gpu {
         let _current = self.enter()?;
         // SAFETY: promised by the caller.
         unsafe { call!(cuMemcpyAsync(to, from, bytes, self.queue(|| [to, from]))) }
+    }
+
+    /// Queues a copy from another handle's memory, which may be on another GPU.
+    ///
+    /// # Safety
+    /// As for [`Gpu::copy`], and no graph is being recorded.
+    pub unsafe fn copy_from(
+        &self,
+        to: usize,
+        (source, from): (&Gpu, usize),
+        bytes: usize,
+    ) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            if source.context == self.context || bytes == 0 {
+                return self.copy(to, from, bytes);
+            }
+            // A pool's memory has no context, so `cuMemcpyAsync` cannot always tell how to reach it.
+            let _current = self.enter()?;
+            call!(cuMemcpyPeerAsync(to, self.context, from, source.context, bytes, self.stream))
+        }
     }
 }

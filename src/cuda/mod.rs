@@ -1,5 +1,6 @@
 //! The CUDA executor. It needs only the driver, which it loads at run time.
 
+mod allocator;
 pub(crate) mod api;
 pub(crate) mod capture;
 pub(crate) mod driver;

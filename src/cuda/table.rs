@@ -6,11 +6,19 @@ use matx_abi::Kernel;
 
 use crate::{Error, Result};
 
-/// The device compiler sets this flag on every crate that it builds.
-pub(super) const HAS_DEVICE_CODE: bool = cfg!(matx_device_code);
+/// Whether the device compiler linked this program. If so it left a table, even for no kernels.
+pub(super) fn has_device_code() -> bool {
+    section().iter().any(|&byte| byte != 0)
+}
 
-pub(super) const HOW_TO_BUILD: &str = "this program has no GPU code. Build it with `cargo matx build`, \
-    or run `cargo matx init` once so that plain `cargo` commands include it";
+/// What to say of a program with no device code. `cargo matx` sets the flag on each crate that it builds.
+pub(super) const HOW_TO_BUILD: &str = if cfg!(matx_device_code) {
+    "this program was linked without its GPU code. The build said why in a warning, and so does \
+     `cargo matx doctor`"
+} else {
+    "this program has no GPU code. Build it with `cargo matx build`, or run `cargo matx init` once \
+     so that plain `cargo` commands include it"
+};
 
 pub(super) struct Entry {
     pub kernel: Kernel<'static>,
@@ -61,10 +69,10 @@ pub(super) fn find(key: u64) -> Result<&'static Entry> {
     match entries.binary_search_by_key(&key, |entry| entry.kernel.key).map(|k| &entries[k]) {
         Ok(entry) if entry.kernel.refusal.is_empty() => Ok(entry),
         Ok(entry) => Err(Error::NoKernel(entry.kernel.refusal.into())),
-        Err(_) if entries.is_empty() && !HAS_DEVICE_CODE => Err(Error::NoKernel(HOW_TO_BUILD.into())),
+        Err(_) if entries.is_empty() => Err(Error::NoKernel(HOW_TO_BUILD.into())),
         Err(_) => Err(Error::NoKernel(
             "this expression has no GPU kernel: either the device compiler failed on it and said so \
-             in a warning, or the program was linked without `cargo matx`"
+             in a warning, or its code was linked without `cargo matx`"
                 .into(),
         )),
     }

@@ -6,6 +6,7 @@ mod devices;
 mod dlpack;
 mod graphs;
 mod memory;
+mod pools;
 mod streams;
 #[allow(dead_code)]
 #[path = "../suite/support.rs"]

@@ -78,3 +78,26 @@ fn runs_join_the_callers_own_capture() -> Result {
     assert_eq!(total.item()?, 6 << 20);
     Ok(())
 }
+
+/// Each further GPU is tried too. With only one, the second context takes the same path.
+#[test]
+#[ignore = "needs a GPU"]
+fn copies_between_contexts_are_in_order_with_both_streams() -> Result {
+    let (first, len) = (Device::cuda(0)?, 1 << 24);
+    let mut others = vec![device(&CudaContext::new_non_primary(0, 0)?.new_stream()?)?];
+    others.extend((1..).map_while(|ordinal| Device::cuda(ordinal).ok()));
+    for second in others {
+        assert_ne!(first.raw_context(), second.raw_context());
+        let mut here = Tensor::<usize, 1>::zeros_on(&first, [len])?;
+        here.assign(index(0)).run()?;
+        for _ in 0..4 {
+            here.map_inplace(|x| x + 1).run()?;
+            let mut there = here.to_device(&second)?;
+            here.assign(0).run()?;
+            there.map_inplace(|x| x + 1).run()?;
+            here.copy_from(&there)?;
+        }
+        assert!(here.to_vec()?.into_iter().eq(8..len + 8));
+    }
+    Ok(())
+}
