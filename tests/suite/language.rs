@@ -243,3 +243,17 @@ fn fast_maths_is_within_2_ulp_on_every_input() -> Result {
     assert!(worst.iter().all(|&ulps| (0.5..=2.0).contains(&ulps)), "{worst:?}");
     Ok(())
 }
+
+#[test]
+fn a_closure_searches_sorts_and_selects_in_a_window_of_bytes() -> Result {
+    let window = |[k]: [usize; 1]| -> [u8; 25] { std::array::from_fn(|i| mix([k, i]) as u8 / 4) };
+    let f = |bytes: [u8; 25]| {
+        let (mut sorted, mut selected) = (bytes, bytes);
+        sorted.sort_unstable();
+        let found = bytes.iter().position(|&byte| byte == 7).unwrap_or(99);
+        [found as u8, sorted[6], *selected.select_nth_unstable(12).1]
+    };
+    let expected = table([3000], |at| f(window(at)));
+    assert_same(&apply(f, &tensor([3000], window)).to_vec()?, &expected, "windows");
+    Ok(())
+}

@@ -203,3 +203,14 @@ fn a_panic_in_any_pass_is_an_error_and_never_a_hang() -> Result {
     }
     Ok(())
 }
+
+/// The identity is copied out of the kernel's parameter, and is then one of two arrays to choose from.
+#[test]
+fn a_partial_result_may_be_a_whole_histogram() -> Result {
+    use std::array::from_fn;
+    let x = tensor([1000], |[k]| k as u32);
+    let bins = apply(|v: u32| from_fn::<u32, 32, _>(|i| u32::from(v as usize % 32 == i)), &x);
+    let counts = bins.reduce([0u32; 32], |a, b| from_fn(|i| a[i] + b[i])).item()?;
+    assert_eq!(counts, from_fn(|i| if i < 8 { 32 } else { 31 }));
+    Ok(())
+}

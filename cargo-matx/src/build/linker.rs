@@ -6,31 +6,50 @@ use std::process::{Command, ExitStatus};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use cargo_config2::Config;
 
-use super::{INNER_LINKER, REPORT, cache_beside};
-use crate::compile::{self, Compiled, Inputs};
-use crate::toolchain;
+use super::{JOB, Job, is_this_program};
+use crate::compile::{self, Inputs};
 
 /// Whether these are the arguments that rustc gives a linker.
 pub fn is_link(arguments: &[OsString]) -> bool {
-    let starts_with = |prefix| {
-        arguments.first().is_some_and(|first| first.as_encoded_bytes().starts_with(prefix))
-    };
-    starts_with(b"@") || starts_with(b"-") && arguments.iter().any(|argument| argument == "-o")
+    let first = arguments.first().map_or(&[][..], |first| first.as_encoded_bytes());
+    let is_linkers = first.starts_with(b"-") || first.ends_with(b".o");
+    first.starts_with(b"@") || is_linkers && arguments.iter().any(|argument| argument == "-o")
 }
 
 pub fn run(arguments: &[OsString]) -> Result<ExitStatus> {
-    let Compiled { table, warnings } =
-        compile(&expanded(arguments)?).context("cannot build the GPU kernels")?;
-    match env::var_os(REPORT) {
-        Some(report) => fs::write(report, serde_json::to_vec(&warnings)?)?,
-        None => warnings.iter().for_each(|warning| eprintln!("warning: {warning}")),
+    let (files, scratch) = (expanded(arguments)?, tempfile::tempdir()?);
+    let link = |linker: &Path, table: Option<&Path>| {
+        let status = Command::new(linker).args(arguments).args(table).status();
+        status.with_context(|| format!("cannot run the linker {}", linker.display()))
+    };
+    let from_wrapper = env::var_os(JOB).map(PathBuf::from);
+    let mut job = match &from_wrapper {
+        Some(file) => Job::load(file)?,
+        None => match doctest_job(&files, scratch.path())? {
+            (_, Ok(job)) => job,
+            (linker, Err(warning)) => {
+                eprintln!("warning: {warning}");
+                return link(&linker, None);
+            }
+        },
+    };
+    let table = scratch.path().join("kernels.o");
+    write_table(&mut job, &files, &table).context("cannot build the GPU kernels")?;
+    match from_wrapper {
+        Some(file) => job.save(&file)?,
+        None => job.warnings.iter().for_each(|warning| eprintln!("warning: {warning}")),
     }
-    let object = tempfile::Builder::new().suffix(".o").tempfile()?;
-    fs::write(&object, compile::table_object(&table)?)?;
-    let linker = env::var_os(INNER_LINKER).unwrap_or("cc".into());
-    let status = Command::new(&linker).args(arguments).arg(object.path()).status();
-    status.with_context(|| format!("cannot run the linker {}", linker.display()))
+    link(&job.linker, Some(&table))
+}
+
+fn write_table(job: &mut Job, files: &[PathBuf], object: &Path) -> Result<()> {
+    let inputs = Inputs::of_link(files, &job.toolchain, job.kept.as_deref())?;
+    let compiled = compile::compile_program(&inputs, &job.toolchain, &job.cache)?;
+    fs::write(object, compile::table_object(&compiled.table(), job.toolchain.architecture())?)?;
+    job.warnings = compiled.warnings;
+    Ok(())
 }
 
 /// The arguments, with rustc's response file read. That has one a line, with `\` before spaces.
@@ -49,25 +68,27 @@ fn expanded(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
     Ok(all)
 }
 
-fn compile(arguments: &[PathBuf]) -> Result<Compiled> {
-    let mut inputs = Inputs::default();
-    arguments.iter().try_for_each(|argument| inputs.add(argument))?;
-    // rustdoc starts us with no wrapper, so the toolchain is told from the libraries being linked.
-    let libraries = || arguments.iter().filter(|path| path.extension() == Some("rlib".as_ref()));
-    let rustlib = |path: &Path| {
-        Some(path.ancestors().find(|folder| folder.ends_with("lib/rustlib"))?.to_owned())
+/// The real linker and the job. rustdoc starts us with no wrapper, so both are told from the files.
+fn doctest_job(files: &[PathBuf], scratch: &Path) -> Result<(PathBuf, Result<Job, String>)> {
+    // The standard library is in `SYSROOT/lib/rustlib/TARGET/lib`.
+    let home = |library: &Path| {
+        let target = library.ancestors().nth(2)?;
+        let rustlib = target.parent().filter(|folder| folder.ends_with("rustlib"))?;
+        Some((
+            rustlib.ancestors().nth(2)?.join("bin/rustc"),
+            target.file_name()?.to_str()?.to_owned(),
+        ))
     };
-    let rustlib_folder =
-        libraries().find_map(|path| rustlib(path)).context("no standard library is linked")?;
-    let llvm =
-        toolchain::llvm_in(rustlib_folder.ancestors().nth(2).expect("it ends in two folders"))?;
-    // A doctest's own output is temporary, but its libraries are in the build directory.
-    let output = arguments.iter().skip_while(|argument| *argument != Path::new("-o")).nth(1);
-    let is_built = |path: &&PathBuf| path.parent().is_some_and(|folder| folder.ends_with("deps"));
-    let library = libraries().find(is_built).filter(|_| env::var_os(REPORT).is_none());
-    compile::compile_program(
-        &inputs,
-        &llvm,
-        &cache_beside(library.or(output).context("the link has no output")?),
-    )
+    let mut libraries = files.iter().filter(|file| file.extension() == Some("rlib".as_ref()));
+    let (rustc, target) = libraries
+        .clone()
+        .find_map(|library| home(library))
+        .context("no standard library is linked")?;
+    let linker = Config::load()?.linker(&target)?.filter(|linker| !is_this_program(linker));
+    let linker = linker.unwrap_or("cc".into());
+    // A doctest's own files are temporary, but the libraries that Cargo built for it are not.
+    let built =
+        libraries.rfind(|library| home(library).is_none()).and_then(|library| library.parent());
+    let job = Job::new(rustc.as_os_str(), Some(&target), built.unwrap_or(scratch), &linker);
+    Ok((linker, job))
 }

@@ -1,44 +1,47 @@
 //! Running Cargo with the device compiler in place.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use cargo_config2::Config;
 
-use crate::build::{INNER_LINKER, INNER_WRAPPER, rustdoc_flags};
-use crate::toolchain::{TARGET, Toolchain};
+use crate::build::{INNER_WRAPPER, Invocation, is_this_program, rustdoc_flags};
+use crate::toolchain;
 
 pub fn plain() -> Command {
     Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
 }
 
-pub fn is_this_program(path: &Path) -> bool {
-    path.file_stem() == Some("cargo-matx".as_ref())
+pub fn rustc(config: &Config) -> &OsStr {
+    config.build.rustc.as_deref().map_or("rustc".as_ref(), Path::as_os_str)
 }
 
-/// What Cargo's configuration already asks for, and must still get: pairs of variable and program.
-pub fn inner_programs(config: &Config) -> Result<Vec<(&'static str, PathBuf)>> {
-    let programs = [
-        (INNER_WRAPPER, config.build.rustc_wrapper.clone()),
-        (INNER_LINKER, config.linker(TARGET)?),
-    ];
-    let set = programs.into_iter().filter_map(|(variable, program)| Some((variable, program?)));
-    Ok(set.filter(|(_, program)| !is_this_program(program)).collect())
+/// The wrapper that Cargo's configuration already asks for, and must still get.
+pub fn inner_wrapper(config: &Config) -> Option<&Path> {
+    config.build.rustc_wrapper.as_deref().filter(|wrapper| !is_this_program(wrapper))
 }
 
-pub fn toolchain(config: &Config) -> Result<Toolchain> {
-    Toolchain::of(config.build.rustc.as_deref().unwrap_or(Path::new("rustc")).as_os_str())
+/// The first target that Cargo builds for, with these arguments.
+fn target(config: &Config, arguments: &[OsString]) -> Result<String> {
+    let cargos = arguments.split(|argument| argument == "--").next().unwrap_or_default();
+    let named = Invocation::new(cargos);
+    let targets = config.build_target_for_config(named.value("--target"))?;
+    Ok(targets.first().context("Cargo has no target")?.triple().into())
 }
 
-pub fn with_device_code() -> Result<Command> {
+/// Cargo with these arguments.
+pub fn with_device_code(arguments: &[OsString]) -> Result<Command> {
     let (config, this) = (Config::load()?, env::current_exe()?);
     let mut cargo = plain();
-    cargo.envs(inner_programs(&config)?).env("RUSTC_WRAPPER", &this);
+    cargo.args(arguments).env("RUSTC_WRAPPER", &this);
+    cargo.envs(inner_wrapper(&config).map(|wrapper| (INNER_WRAPPER, wrapper)));
     // Doctests bypass the wrapper.
-    if toolchain(&config)?.llvm_for(None).is_ok() {
-        let mut flags = config.rustdocflags(TARGET)?.unwrap_or_default();
+    let target = target(&config, arguments)?;
+    if toolchain::may_suit(Some(&target)) {
+        let mut flags = config.rustdocflags(&target)?.unwrap_or_default();
         flags.flags.extend(rustdoc_flags(&this.to_string_lossy()));
         cargo.env("CARGO_ENCODED_RUSTDOCFLAGS", flags.encode()?);
     }

@@ -7,11 +7,11 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 use cargo_config2::Config;
-use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 use super::cargo;
-use crate::build::rustdoc_flags;
-use crate::toolchain::TARGET;
+use crate::build::{INNER_WRAPPER, rustdoc_flags};
+use crate::toolchain::TARGETS;
 
 pub fn run() -> Result<ExitCode> {
     let folder = workspace_root()?.join(".cargo");
@@ -74,41 +74,41 @@ fn configured(text: &str) -> Result<String> {
     // Only files count: this shell's variables are not the project's settings.
     let files_only = cargo_config2::ResolveOptions::default().env(Vec::<(String, String)>::new());
     let config = Config::load_with_options(env::current_dir()?, files_only)?;
-    for (variable, program) in cargo::inner_programs(&config)? {
-        set(
-            table(document.as_table_mut(), &["env"])?,
-            variable,
-            program.to_string_lossy().as_ref().into(),
-        );
+    if let Some(wrapper) = cargo::inner_wrapper(&config) {
+        let wrapper = wrapper.to_str().context("the wrapper's path is not UTF-8")?;
+        set(table(document.as_table_mut(), &["env"])?, INNER_WRAPPER, wrapper.into());
     }
     set(table(document.as_table_mut(), &["build"])?, "rustc-wrapper", name.as_str().into());
 
-    // Flags for a target hide those under `build`, so ours join whichever are in force.
-    let for_target = document
-        .get("target")
-        .and_then(|targets| targets.get(TARGET)?.get("rustdocflags"))
-        .is_some();
-    let place: &[&str] = if config.build.rustdocflags.is_some() && !for_target {
-        &["build"]
-    } else {
-        &["target", TARGET]
-    };
-    let section = table(document.as_table_mut(), place)?;
+    for (target, _) in TARGETS {
+        // Flags for a target hide those under `build`, so ours join whichever are in force.
+        let for_target =
+            document.get("target").and_then(|targets| targets.get(target)?.get("rustdocflags"));
+        let place: &[&str] = match config.build.rustdocflags.is_some() && for_target.is_none() {
+            true => &["build"],
+            false => &["target", target],
+        };
+        add_rustdoc_flags(table(document.as_table_mut(), place)?, &name)?;
+    }
+    let new = document.to_string();
+    Ok(if text.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new })
+}
+
+fn add_rustdoc_flags(section: &mut dyn TableLike, linker: &str) -> Result<()> {
     let mut flags: Array = match section.get("rustdocflags") {
         None => Array::new(),
-        Some(flags) if let Some(words) = flags.as_str() => words.split_whitespace().collect(),
-        Some(flags) if let Some(array) = flags.as_array() => array.clone(),
+        Some(Item::Value(Value::String(words))) => words.value().split_whitespace().collect(),
+        Some(Item::Value(Value::Array(array))) => array.clone(),
         Some(_) => bail!("`rustdocflags` is neither a string nor an array"),
     };
-    for flag in rustdoc_flags(&name) {
+    for flag in rustdoc_flags(linker) {
         if !flags.iter().any(|held| held.as_str() == Some(&flag)) {
             // JSON's escapes are TOML's too, and keep a newline safe from changes of line ending.
-            flags.push(serde_json::to_string(&flag)?.parse::<toml_edit::Value>()?);
+            flags.push(serde_json::to_string(&flag)?.parse::<Value>()?);
         }
     }
     set(section, "rustdocflags", flags.into());
-    let new = document.to_string();
-    Ok(if text.contains("\r\n") { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new })
+    Ok(())
 }
 
 /// The table at this path, which is made if it is missing.
@@ -127,7 +127,7 @@ fn table<'a>(root: &'a mut dyn TableLike, path: &[&str]) -> Result<&'a mut dyn T
 }
 
 /// Sets a value, keeping the comments around any old one.
-fn set(table: &mut dyn TableLike, key: &str, mut value: toml_edit::Value) {
+fn set(table: &mut dyn TableLike, key: &str, mut value: Value) {
     match table.get_mut(key).and_then(Item::as_value_mut) {
         Some(old) => {
             *value.decor_mut() = old.decor().clone();

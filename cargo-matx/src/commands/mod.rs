@@ -2,6 +2,7 @@
 
 mod cargo;
 mod doctor;
+mod driver;
 mod init;
 mod ptx;
 
@@ -39,8 +40,12 @@ enum Command {
     },
     /// Configure this workspace so that plain `cargo` commands include GPU code
     Init,
-    /// Check the toolchain, LLVM, the driver and the GPUs
-    Doctor,
+    /// Compile a test kernel, and run it on each GPU
+    Doctor {
+        /// Compile it for this target
+        #[arg(long, value_name = "TRIPLE")]
+        target: Option<String>,
+    },
 }
 
 #[derive(Args)]
@@ -62,8 +67,8 @@ pub fn run(arguments: &[OsString]) -> Result<ExitCode> {
     match Command::parse_from([OsString::from("cargo matx")].iter().chain(arguments)) {
         Command::Ptx { file, split, arguments } => ptx::run(file, split.as_deref(), &arguments),
         Command::Init => init::run(),
-        Command::Doctor => doctor::run(),
+        Command::Doctor { target } => doctor::run(target.as_deref()),
         // The arguments go as they came, because parsing drops a leading `--`.
-        _ => crate::passed_on(Ok(cargo::with_device_code()?.args(arguments).status()?)),
+        _ => crate::passed_on(Ok(cargo::with_device_code(arguments)?.status()?)),
     }
 }

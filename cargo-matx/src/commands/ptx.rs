@@ -38,8 +38,8 @@ pub fn run(
 
 /// Builds, and returns the executables and the C libraries.
 fn build(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
-    let mut cargo = super::cargo::with_device_code()?;
-    cargo.args(["build", "--message-format=json-render-diagnostics"]).args(arguments);
+    let command = ["build", "--message-format=json-render-diagnostics"].map(OsString::from);
+    let mut cargo = super::cargo::with_device_code(&[&command, arguments].concat())?;
     let output = cargo.stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "the build failed");
     let mut programs = Vec::new();

@@ -7,7 +7,7 @@ use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 pub fn permute(module: &Module) {
     let code = module.functions().into_iter().flat_map(Value::instructions);
-    for or in code.filter(|or| or.opcode() == Opcode::OR && or.ty() == Type::int(32)) {
+    for or in code.filter(|or| or.opcode() == Opcode::Or && or.ty() == Type::int(32)) {
         // What this leaves unused goes when instructions are selected.
         unpacked(or).or_else(|| packed(or)).inspect(|&cheaper| or.replace_uses(cheaper));
     }
@@ -21,8 +21,8 @@ fn beside(value: Value, opcode: Opcode, constants: &[i64]) -> Option<(Value, i64
 
 /// `word >> 8 * k & 0xff | WHOLE`, which is how portable code starts to convert a packed byte.
 fn unpacked(or: Value) -> Option<Value> {
-    let (shifted, _) = beside(beside(or, Opcode::OR, &[WHOLE.into()])?.0, Opcode::AND, &[0xff])?;
-    let (word, shift) = beside(shifted, Opcode::LSHR, &[8, 16]).unwrap_or((shifted, 0));
+    let (shifted, _) = beside(beside(or, Opcode::Or, &[WHOLE.into()])?.0, Opcode::And, &[0xff])?;
+    let (word, shift) = beside(shifted, Opcode::LShr, &[8, 16]).unwrap_or((shifted, 0));
     let text = format!("prmt.b32 $0, {WHOLE}, $1, {};", 0x3214 + shift / 8);
     Some(Builder::before(or).pure_assembly(&text, "=r,r", or.ty(), &[word]))
 }
@@ -34,12 +34,12 @@ fn unpacked(or: Value) -> Option<Value> {
 fn packed(or: Value) -> Option<Value> {
     let (mut floats, mut unvisited) = ([None; 4], vec![or]);
     while let Some(value) = unvisited.pop() {
-        if value.opcode() == Opcode::OR {
+        if value.opcode() == Opcode::Or {
             unvisited.extend(value.operands());
             continue;
         }
-        let (call, shift) = beside(value, Opcode::SHL, &[8, 16, 24]).unwrap_or((value, 0));
-        let text = (call.opcode() == Opcode::CALL).then(|| call.callee().as_assembly())??;
+        let (call, shift) = beside(value, Opcode::Shl, &[8, 16, 24]).unwrap_or((value, 0));
+        let text = (call.opcode() == Opcode::Call).then(|| call.callee().as_assembly())??;
         let is_new = text.starts_with(ROUND_TO_BYTE)
             && floats[shift as usize / 8].replace(call.operand(0)).is_none();
         is_new.then_some(())?;

@@ -14,10 +14,10 @@ pub const ROUND_TO_BYTE: &str = "cvt.rni.u8.f32";
 pub fn cheapen(module: &Module) {
     for instruction in module.functions().into_iter().flat_map(Value::instructions) {
         let cheaper = match instruction.opcode() {
-            Opcode::CALL => to_integer(instruction),
-            Opcode::UI_TO_FP => to_float(instruction, Opcode::ZEXT, 'u'),
-            Opcode::SI_TO_FP => to_float(instruction, Opcode::SEXT, 's'),
-            Opcode::BIT_CAST => rounded_to_byte(instruction),
+            Opcode::Call => to_integer(instruction),
+            Opcode::UiToFp => to_float(instruction, Opcode::ZExt, 'u'),
+            Opcode::SiToFp => to_float(instruction, Opcode::SExt, 's'),
+            Opcode::BitCast => rounded_to_byte(instruction),
             _ => None,
         };
         cheaper.inspect(|&cheaper| instruction.replace(cheaper));
@@ -60,7 +60,7 @@ fn rounded_to_byte(cast: Value) -> Option<Value> {
         names.contains(&&*call.called_name()?).then(|| beside(call, constant))?
     };
     let sum = Some(cast.operand(0))
-        .filter(|sum| cast.ty() == Type::int(32) && sum.opcode() == Opcode::FADD)?;
+        .filter(|sum| cast.ty() == Type::int(32) && sum.opcode() == Opcode::FAdd)?;
     let below = limited(
         beside(sum, f32::from_bits(WHOLE))?,
         ["llvm.minnum.f32", "llvm.minimumnum.f32"],
@@ -70,7 +70,7 @@ fn rounded_to_byte(cast: Value) -> Option<Value> {
     let builder = Builder::before(cast);
     let byte = assembly(&builder, ROUND_TO_BYTE, value, Type::int(32));
     byte.set_range(256);
-    Some(builder.binary(Opcode::OR, byte, Type::int(32).constant(WHOLE.into())))
+    Some(builder.binary(Opcode::Or, byte, Type::int(32).constant(WHOLE.into())))
 }
 
 /// One PTX instruction from a 32-bit register to another.

@@ -13,16 +13,16 @@ impl Outliner<'_, '_> {
             return Ok(copy);
         }
         let copy = match value.kind() {
-            Kind::FUNCTION | Kind::VARIABLE if self.module.owns(value) => value,
-            Kind::FUNCTION => self.function(value)?,
-            Kind::VARIABLE => self.variable(value)?,
-            Kind::ALIAS => self.constant(value.aliasee())?,
-            Kind::STRUCT => value.ty().struct_of(&self.parts(value)?),
-            Kind::ARRAY => value.ty().element().array_of(&self.parts(value)?),
-            Kind::VECTOR => Value::vector_of(&self.parts(value)?),
+            Kind::Function | Kind::Variable if self.module.owns(value) => value,
+            Kind::Function => self.function(value)?,
+            Kind::Variable => self.variable(value)?,
+            Kind::Alias => self.constant(value.aliasee())?,
+            Kind::Struct => value.ty().struct_of(&self.parts(value)?),
+            Kind::Array => value.ty().element().array_of(&self.parts(value)?),
+            Kind::Vector => Value::vector_of(&self.parts(value)?),
             // A builder folds constant operands into a constant.
-            Kind::EXPRESSION => match (value.opcode(), &self.parts(value)?[..]) {
-                (Opcode::GEP, [base, indices @ ..]) => {
+            Kind::Expression => match (value.opcode(), &self.parts(value)?[..]) {
+                (Opcode::Gep, [base, indices @ ..]) => {
                     Builder::new().element_pointer(value.source_type(), *base, indices)
                 }
                 (opcode, &[operand]) => Builder::new().cast(opcode, operand, value.ty()),
@@ -83,7 +83,7 @@ impl Outliner<'_, '_> {
     fn fma_function(&mut self, ty: Type) -> Result<Value> {
         let fma = self.module.intrinsic("llvm.fma", &[ty]).context("LLVM has no fma")?;
         let function = self.module.add_function("fma", fma.value_type());
-        function.set_linkage(crate::llvm::Linkage::INTERNAL);
+        function.set_linkage(crate::llvm::Linkage::Internal);
         function.add_flags(&["alwaysinline", "nounwind"]);
         let builder = Builder::at_end(function.append_block());
         builder.return_value(builder.call(fma, &[0, 1, 2].map(|k| function.parameter(k))));
@@ -94,8 +94,8 @@ impl Outliner<'_, '_> {
 /// The value of the constant that `pointer` points to the start of.
 pub fn pointee(pointer: Value) -> Option<Value> {
     match pointer.opcode() {
-        Opcode::PTR_TO_INT => pointee(pointer.operand(0)),
-        _ => (pointer.kind() == Kind::VARIABLE).then(|| pointer.initializer())?,
+        Opcode::PtrToInt => pointee(pointer.operand(0)),
+        _ => (pointer.kind() == Kind::Variable).then(|| pointer.initializer())?,
     }
 }
 

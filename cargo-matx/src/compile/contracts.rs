@@ -19,7 +19,7 @@ pub fn skip_check(branch: Value, copy: Value) {
         && let Some(failing) = (0..2).find(|&k| reports_a_breach(branch.successor(k)))
     {
         // The first successor is taken on true.
-        copy.set_operand(0, Type::int(1).constant(failing as u64));
+        copy.set_condition(Type::int(1).constant(failing as u64));
     }
 }
 

@@ -29,7 +29,7 @@ fn words(cause: &Cause) -> (String, &'static str) {
         }
         Cause::Allocation => (
             "allocates memory".into(),
-            "use an array of fixed size instead of `Vec`, `Box` or `String`",
+            "use an array of fixed size instead of `Vec`, `Box` or `String`, and `sort_unstable` instead of `sort`",
         ),
         Cause::Formatting => ("formats text".into(), outside),
         Cause::HostService(path) => {
@@ -50,6 +50,7 @@ fn words(cause: &Cause) -> (String, &'static str) {
             format!("uses the host intrinsic `{name}`"),
             "use portable code, such as a crate's scalar types or its feature that turns SIMD off",
         ),
+        Cause::QuadFloat => ("computes with `f128`".into(), "use `f64`"),
         Cause::Assembly(text) => (format!("uses host assembly (`{text}`)"), "use portable Rust"),
     }
 }

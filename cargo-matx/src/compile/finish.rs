@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::names;
 use super::validate::{self, Cause};
+use super::{names, spaces};
 use crate::llvm::{Module, Target, Value};
 
 pub fn emit(module: Module, target: &Target) -> Result<String> {
@@ -24,5 +24,7 @@ pub fn emit(module: Module, target: &Target) -> Result<String> {
         );
     }
     module.verify()?;
-    target.emit(module)
+    let ptx = target.emit(module)?;
+    spaces::check(&ptx)?;
+    Ok(ptx)
 }

@@ -4,12 +4,11 @@ use anyhow::{Context, Result};
 
 use super::identify::Identity;
 use super::names;
-use crate::llvm::{Attribute, Builder, Linkage, Module, Opcode, Type, Value};
+use crate::llvm::{Attribute, Builder, Convention, Linkage, Module, Opcode, Type, Value};
 
-// NVPTX's address spaces, and its calling convention for kernels.
+// The address spaces that NVVM IR specifies.
 const GLOBAL_SPACE: u32 = 1;
 const SHARED_SPACE: u32 = 3;
-const PTX_KERNEL: u32 = 71;
 
 pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
     let body = module.function(names::BODY).context("the kernel has no body")?;
@@ -18,7 +17,7 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
     }
     for call in module.calls_of(names::GLOBAL) {
         let pointer = Builder::before(call).cast(
-            Opcode::INT_TO_PTR,
+            Opcode::IntToPtr,
             call.operand(0),
             Type::pointer_in(GLOBAL_SPACE),
         );
@@ -32,11 +31,11 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
 /// Replaces a marker that gives an address, so that accesses through it know their address space.
 fn replace_address(call: Value, pointer: Value) {
     let builder = Builder::before(call);
-    let generic = builder.cast(Opcode::SPACE_CAST, pointer, Type::pointer());
-    for user in call.users().into_iter().filter(|user| user.opcode() == Opcode::INT_TO_PTR) {
+    let generic = builder.cast(Opcode::SpaceCast, pointer, Type::pointer());
+    for user in call.users().into_iter().filter(|user| user.opcode() == Opcode::IntToPtr) {
         user.replace(generic);
     }
-    call.replace(builder.cast(Opcode::PTR_TO_INT, generic, call.ty()));
+    call.replace(builder.cast(Opcode::PtrToInt, generic, call.ty()));
 }
 
 /// Spells out texture reads. NVPTX crashes on its own intrinsic if the handle comes through a phi.
@@ -61,7 +60,7 @@ fn shared_memory(module: &Module) -> Result<()> {
     let ty = Type::int(8).array(size as u64);
     let memory = module.add_variable("shared", ty, SHARED_SPACE);
     memory.set_initializer(ty.undef());
-    memory.set_linkage(Linkage::INTERNAL);
+    memory.set_linkage(Linkage::Internal);
     memory.set_alignment(align as u32);
     calls.into_iter().for_each(|call| replace_address(call, memory));
     Ok(())
@@ -72,7 +71,7 @@ fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
     let parameters = [Type::pointer_in(if by_address { GLOBAL_SPACE } else { 0 }), Type::int(64)];
     let kernel =
         module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
-    kernel.set_calling_convention(PTX_KERNEL);
+    kernel.set_calling_convention(Convention::Kernel);
     kernel.add_flags(&["convergent", "nounwind"]);
     kernel.add_attribute(Attribute::string("nvvm.maxntid", &matx_abi::BLOCK_THREADS.to_string()));
     let describe = |attribute| kernel.add_parameter_attribute(0, attribute);
@@ -83,11 +82,17 @@ fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
         describe(Attribute::typed("byval", Type::int(8).array(identity.size)));
         // Without this, taking the parameter's address copies it to each thread's local memory.
         describe(Attribute::string("nvvm.grid_constant", ""));
+        // The same, as LLVM 21 spells it. It counts parameters from 1.
+        let first = Value::node_of(&[Type::int(32).constant(1)]);
+        module.annotate(
+            c"nvvm.annotations",
+            Value::node_of(&[kernel, Value::text_node("grid_constant"), first]),
+        );
     }
     let builder = Builder::at_end(kernel.append_block());
-    let parameter = builder.cast(Opcode::SPACE_CAST, kernel.parameter(0), Type::pointer());
+    let parameter = builder.cast(Opcode::SpaceCast, kernel.parameter(0), Type::pointer());
     builder.call(body, &[parameter, kernel.parameter(1)]);
     builder.return_void();
-    body.set_linkage(Linkage::INTERNAL);
+    body.set_linkage(Linkage::Internal);
     Ok(())
 }

@@ -2,14 +2,18 @@
 //!
 //! [`compile_program`] and [`compile_kernel`] name the stages in order. Each has a file.
 
+mod atomics;
 mod bytes;
+mod cache;
 mod cheapen;
 mod collect;
 mod constants;
 mod contracts;
+mod counters;
 mod embed;
 mod explain;
 mod finish;
+mod host_assembly;
 mod identify;
 mod lower;
 mod names;
@@ -19,45 +23,59 @@ mod outline;
 mod panics;
 mod program;
 mod provenance;
+mod recursion;
+mod saved;
+mod spaces;
 mod specialise;
 mod substitute;
 mod validate;
 pub mod workers;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::{Context, Result};
 use matx_abi::{Kernel, Site, Variant};
 
+pub use cache::Cache;
 pub use collect::Inputs;
-pub use embed::table_object;
+pub use embed::{put_table, table_object};
 
 use crate::llvm::{self, Module, Target};
+use crate::toolchain::Toolchain;
 use outline::Lines;
 use program::Program;
 
 /// A program's device code.
 #[derive(Default)]
 pub struct Compiled {
-    /// The encoded table.
-    pub table: Vec<u8>,
+    /// Each kernel, encoded, by its key.
+    pub records: BTreeMap<u64, Vec<u8>>,
     /// What the user should hear: refusals, and failures of our own.
     pub warnings: Vec<String>,
+}
+
+impl Compiled {
+    /// The table. It is never empty, which is how the library knows that we linked the program.
+    pub fn table(&self) -> Vec<u8> {
+        match self.records.is_empty() {
+            true => encoded(&Kernel::default()),
+            false => self.records.values().flatten().copied().collect(),
+        }
+    }
 }
 
 /// Stands for a refusal until [`explain`] has words for it.
 const UNEXPLAINED: &str = "refused";
 
 /// Compiles every kernel in the files that a program is linked from.
-pub fn compile_program(inputs: &Inputs, llvm: &Path, cache: &Path) -> Result<Compiled> {
+pub fn compile_program(inputs: &Inputs, toolchain: &Toolchain, cache: &Cache) -> Result<Compiled> {
     let units = collect::units(inputs)?;
     if !units.iter().any(|unit| unit.may_have_entries) {
         return Ok(Compiled::default());
     }
-    llvm::load(llvm)?;
+    llvm::load(&toolchain.llvm)?;
     let target = Target::new()?;
-    let mut program = Program::index(units)?;
+    let mut program = Program::index(units, toolchain.architecture())?;
     let entries = program.entries()?;
 
     // Without source lines, a kernel's bitcode is the same wherever its code moves in the file.
@@ -65,13 +83,16 @@ pub fn compile_program(inputs: &Inputs, llvm: &Path, cache: &Path) -> Result<Com
         outline::outline(&mut program, &target, entry, Lines::Drop)
             .map(|module| module.to_bitcode())
     });
-    let results = workers::compile_all(outlined.collect::<Result<_>>()?, llvm, cache)?;
+    let results = workers::compile_all(outlined.collect::<Result<_>>()?, &toolchain.llvm, cache)?;
 
     let (mut records, mut warnings) = (BTreeMap::new(), Vec::new());
     for (entry, result) in entries.into_iter().zip(results) {
         let mut record = match result {
             Ok(record) => record,
             Err(crash) => {
+                // Its key is not known, so no launch finds this, but `cargo matx ptx` shows it.
+                let key = warnings.len() as u64;
+                records.insert(key, encoded(&Kernel { key, refusal: &crash, ..Kernel::default() }));
                 warnings.push(crash);
                 continue;
             }
@@ -92,7 +113,7 @@ pub fn compile_program(inputs: &Inputs, llvm: &Path, cache: &Path) -> Result<Com
     }
     warnings.sort();
     warnings.dedup();
-    Ok(Compiled { table: records.into_values().flatten().collect(), warnings })
+    Ok(Compiled { records, warnings })
 }
 
 /// Compiles one outlined kernel to its record in the table.

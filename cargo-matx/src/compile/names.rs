@@ -31,6 +31,8 @@ pub const FROZEN: &str = "matx.frozen";
 pub const DOT_LOW: &str = "matx.dot_low";
 /// The same with the high two bytes.
 pub const DOT_HIGH: &str = "matx.dot_high";
+/// `ptr (ptr)`: its operand, which no pass can see.
+pub const HIDE: &str = "matx.hide";
 /// Goes before the path of a thread-local, which is left undefined.
 pub const THREAD_LOCAL: &str = "thread_local ";
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::program::Program;
 use super::substitute::Call;
-use super::{contracts, names};
+use super::{contracts, counters, names};
 use crate::llvm::{Attribute, Block, Builder, Kind, Linkage, Module, Opcode, Target, Type, Value};
 
 /// Whether to keep source locations. Such a module shares them with the program, so it can be
@@ -54,11 +54,12 @@ pub fn outline(
     let record =
         outliner.stand_in("record_panic")?.context("matx-gpu-kernels was built without bitcode")?;
     record.set_name(names::RECORD_PANIC);
-    record.set_linkage(Linkage::EXTERNAL);
+    record.set_linkage(Linkage::External);
 
     while let Some((source, copy)) = outliner.pending.pop() {
         outliner.copy_body(source, copy)?;
     }
+    counters::remove(&outliner.module);
     Ok(outliner.module)
 }
 
@@ -97,7 +98,7 @@ impl Outliner<'_, '_> {
             name = format!("{name}.llvm.{}", self.copies.len());
         }
         let copy = self.module.add_function(&name, ty);
-        copy.set_linkage(Linkage::INTERNAL);
+        copy.set_linkage(Linkage::Internal);
         copy.add_flags(&["convergent", "nounwind"]);
         if !names::may_stay_a_call(&path) {
             copy.add_flags(&["alwaysinline"]);
@@ -163,11 +164,11 @@ impl Outliner<'_, '_> {
             let (opcode, is_last) = (instruction.opcode(), instruction.next().is_none());
             self.builder.set_location(instruction.location().filter(|_| self.lines == Lines::Keep));
             let copied = match opcode {
-                Opcode::PHI => {
+                Opcode::Phi => {
                     phis.push(instruction);
                     self.builder.phi(instruction.ty())
                 }
-                Opcode::CALL | Opcode::INVOKE => match self.call(instruction)? {
+                Opcode::Call | Opcode::Invoke => match self.call(instruction)? {
                     Call::Becomes(value) => value,
                     Call::Panics => {
                         self.builder.unreachable();
@@ -183,18 +184,18 @@ impl Outliner<'_, '_> {
                     ),
                 },
                 // NVPTX expands frem inexactly (1e10 % 3 is not 1), so call fmod.
-                Opcode::FREM => {
+                Opcode::FRem => {
                     match self.maths("fmod", instruction.ty(), &instruction.operands())? {
                         Some(value) => value,
                         None => self.duplicate(instruction),
                     }
                 }
-                Opcode::UI_TO_FP | Opcode::SI_TO_FP | Opcode::FP_TO_UI | Opcode::FP_TO_SI => {
-                    let signed = matches!(opcode, Opcode::SI_TO_FP | Opcode::FP_TO_SI);
+                Opcode::UiToFp | Opcode::SiToFp | Opcode::FpToUi | Opcode::FpToSi => {
+                    let signed = matches!(opcode, Opcode::SiToFp | Opcode::FpToSi);
                     self.wide_conversion(instruction.operand(0), instruction.ty(), signed)?
                         .unwrap_or_else(|| self.duplicate(instruction))
                 }
-                Opcode::BRANCH => {
+                Opcode::Branch => {
                     let branch = self.duplicate(instruction);
                     contracts::skip_check(instruction, branch);
                     branch
@@ -202,7 +203,7 @@ impl Outliner<'_, '_> {
                 _ => self.duplicate(instruction),
             };
             body.locals.insert(instruction, copied);
-            if opcode == Opcode::INVOKE {
+            if opcode == Opcode::Invoke {
                 self.builder.branch(body.reach(instruction.successor(0)));
             } else if is_last {
                 (0..instruction.successor_count())
@@ -222,7 +223,7 @@ impl Outliner<'_, '_> {
 }
 
 fn is_intrinsic(callee: Value) -> bool {
-    callee.kind() == Kind::FUNCTION && callee.name().starts_with("llvm.")
+    callee.kind() == Kind::Function && callee.name().starts_with("llvm.")
 }
 
 /// A function being copied.

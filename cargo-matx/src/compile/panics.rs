@@ -89,19 +89,37 @@ impl Outliner<'_, '_> {
         };
         let [first, second, third] = [0, 1, 2].map(|k| match arguments[..count].get(k) {
             Some(&value) if value.ty().is_pointer() => {
-                self.builder.cast(Opcode::PTR_TO_INT, value, word)
+                self.builder.cast(Opcode::PtrToInt, value, word)
             }
             value => value.copied().unwrap_or(word.zero()),
         });
-        let ty = Type::void().function(&[pointer, pointer, pointer, word, word, word]);
-        let panic =
-            self.module.declare(names::PANIC, ty, &["noreturn", "nounwind", "cold", "nomerge"]);
         let text = pointer_or_null(arguments.first().filter(|_| has_text));
-        let default = self.module.add_constant(Value::bytes_of(message.as_bytes()));
-        self.builder
-            .call(panic, &[text, default, pointer_or_null(arguments.last()), first, second, third]);
+        let location = pointer_or_null(arguments.last());
+        call_panic(&self.module, &self.builder, [text, location], message, [first, second, third]);
         true
     }
+}
+
+/// Calls [`names::PANIC`] with a message of our own, and no place in the source.
+pub fn raise(module: &Module, builder: &Builder, message: &str) {
+    call_panic(module, builder, [Type::pointer().zero(); 2], message, [Type::int(64).zero(); 3]);
+}
+
+fn call_panic(
+    module: &Module,
+    builder: &Builder,
+    [text, location]: [Value; 2],
+    default: &str,
+    values: [Value; 3],
+) {
+    let default = module.add_constant(Value::bytes_of(default.as_bytes()));
+    let arguments = [&[text, default, location][..], &values].concat();
+    let ty =
+        Type::void().function(&arguments.iter().map(|argument| argument.ty()).collect::<Vec<_>>());
+    builder.call(
+        module.declare(names::PANIC, ty, &["noreturn", "nounwind", "cold", "nomerge"]),
+        &arguments,
+    );
 }
 
 /// Sends every panic to one block that records it. Returns each site's message and location.
@@ -115,7 +133,7 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
     builder
         .call(record, &[&[word.constant(key), builder.resize(site, word)], &values[..]].concat());
     builder.return_void();
-    record.set_linkage(crate::llvm::Linkage::INTERNAL);
+    record.set_linkage(crate::llvm::Linkage::Internal);
 
     let mut sites = Vec::new();
     for call in module.calls_of(names::PANIC) {
@@ -148,10 +166,7 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
         site.add_incoming(chosen.unwrap_or_else(|| number(String::new())), block);
         values.iter().zip(&arguments[3..]).for_each(|(phi, &value)| phi.add_incoming(value, block));
         builder.branch(report);
-        while let Some(rest) = call.next() {
-            rest.erase();
-        }
-        call.erase();
+        call.erase_to_end();
     }
     target.run(module, c"function(unreachableblockelim),always-inline,globaldce")?;
     Ok(sites)
@@ -163,7 +178,7 @@ fn locations(pointer: Value) -> Vec<(Value, String)> {
     while let Some(value) = unvisited.pop() {
         match value.opcode() {
             _ if !seen.insert(value) => {}
-            Opcode::PHI | Opcode::SELECT => unvisited.extend(value.operands()),
+            Opcode::Phi | Opcode::Select => unvisited.extend(value.operands()),
             _ => found.extend(location(value).map(|text| (value, text))),
         }
     }
@@ -172,7 +187,7 @@ fn locations(pointer: Value) -> Vec<(Value, String)> {
 
 /// A `Location` is a pointer to its file, then that name's length, a line and a column.
 fn location(pointer: Value) -> Option<String> {
-    let value = constants::pointee(pointer).filter(|value| value.kind() == Kind::STRUCT)?;
+    let value = constants::pointee(pointer).filter(|value| value.kind() == Kind::Struct)?;
     let [file, rest] = value.operands()[..] else { return None };
     let rest = rest.as_bytes()?;
     let number = |at: usize| Some(u32::from_le_bytes(rest.get(at..at + 4)?.try_into().ok()?));

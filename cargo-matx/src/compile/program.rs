@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use object::Architecture;
 
 use super::collect::Unit;
 use super::names;
 use crate::llvm::{Kind, Module, Value};
 
 pub struct Program<'a> {
+    /// The host's.
+    pub architecture: Architecture,
     units: Vec<(Unit<'a>, Option<Module<'a>>)>,
     /// Which unit defines each symbol.
     homes: HashMap<String, usize>,
@@ -17,9 +20,10 @@ pub struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn index(units: Vec<Unit<'a>>) -> Result<Self> {
+    pub fn index(units: Vec<Unit<'a>>, architecture: Architecture) -> Result<Self> {
         let units = units.into_iter().map(|unit| (unit, None)).collect();
-        let mut program = Program { units, homes: HashMap::new(), runtime: HashMap::new() };
+        let mut program =
+            Program { architecture, units, homes: HashMap::new(), runtime: HashMap::new() };
         for k in 0..program.units.len() {
             let exports: Vec<String> = match &program.units[k].0.exports {
                 Some(exports) => exports.iter().map(|&symbol| symbol.into()).collect(),
@@ -75,8 +79,8 @@ impl<'a> Program<'a> {
     /// The definition of a function, variable or alias, if the program has bitcode for it.
     pub fn definition(&mut self, global: Value) -> Result<Option<Value>> {
         match global.kind() {
-            Kind::ALIAS => self.definition(global.aliasee()),
-            Kind::FUNCTION | Kind::VARIABLE if !global.is_declaration() => Ok(Some(global)),
+            Kind::Alias => self.definition(global.aliasee()),
+            Kind::Function | Kind::Variable if !global.is_declaration() => Ok(Some(global)),
             _ => self.symbol(&global.name()),
         }
     }

@@ -16,8 +16,8 @@ pub fn variants<'a>(general: Module<'a>, target: &Target) -> Vec<(Vec<Guard>, Mo
         let mut value = call.operand(0);
         if let Some(guard) = guard(call, target) {
             let builder = Builder::before(call);
-            let unknown = builder.binary(Opcode::AND, value, word.constant(!guard.mask));
-            value = builder.binary(Opcode::OR, unknown, word.constant(guard.bits));
+            let unknown = builder.binary(Opcode::And, value, word.constant(!guard.mask));
+            value = builder.binary(Opcode::Or, unknown, word.constant(guard.bits));
             guards.push(guard);
         }
         call.replace(value);
@@ -35,7 +35,7 @@ pub fn variants<'a>(general: Module<'a>, target: &Target) -> Vec<(Vec<Guard>, Mo
 fn guard(call: Value, target: &Target) -> Option<Guard> {
     let (value, mask, bits) =
         (call.operand(0), call.operand(1).as_int()?, call.operand(2).as_int()?);
-    if value.opcode() != Opcode::LOAD || mask == 0 {
+    if value.opcode() != Opcode::Load || mask == 0 {
         return None;
     }
     let (base, offset) = provenance::base_and_offset(value.operand(0), target);

@@ -1,9 +1,10 @@
 //! Replacing calls that mean something else on a GPU: markers, maths, and a few host instructions.
 
 use anyhow::{Context, Result};
+use object::Architecture;
 
 use super::outline::Outliner;
-use super::{contracts, names};
+use super::{contracts, counters, names, panics};
 use crate::llvm::{Attribute, Kind, Opcode, Type, Value};
 
 /// What becomes of a call.
@@ -16,17 +17,29 @@ pub enum Call {
 }
 
 /// Intrinsics that only annotate. They refer to metadata or to the host, so they are dropped.
-const ANNOTATIONS: &[&str] =
-    &["llvm.dbg.", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.instrprof."];
+const ANNOTATIONS: &[&str] = &[
+    "llvm.dbg.",
+    "llvm.experimental.noalias.scope.decl",
+    "llvm.prefetch",
+    "llvm.instrprof.",
+    "llvm.x86.sse2.pause",
+    "llvm.aarch64.isb",
+    "llvm.aarch64.hint",
+];
 
 impl Outliner<'_, '_> {
     /// Builds the substitute for a call, if it has one.
     pub fn call(&mut self, call: Value) -> Result<Call> {
         let (callee, arguments) = (call.callee(), call.arguments());
         let value = match callee.as_assembly() {
-            Some(template) => self.assembly(template.trim(), call.ty(), &arguments)?,
-            None if callee.kind() != Kind::FUNCTION => None,
+            Some(template) => self.assembly(call, template.trim())?,
+            None if callee.kind() != Kind::Function => None,
             None => match callee.name() {
+                // A trap would destroy the CUDA context.
+                name if name.starts_with("llvm.") && name.ends_with("trap") => {
+                    panics::raise(&self.module, &self.builder, "the code aborted");
+                    return Ok(Call::Panics);
+                }
                 name if name.starts_with("llvm.") => {
                     self.intrinsic(&name, call.ty(), &arguments)?
                 }
@@ -35,7 +48,7 @@ impl Outliner<'_, '_> {
                     if self.panic(callee, &path, &arguments) {
                         return Ok(Call::Panics);
                     }
-                    if contracts::is_check(&path) {
+                    if contracts::is_check(&path) || counters::is_runtime(&path) {
                         Some(nothing())
                     } else {
                         self.half_conversion(&path, &arguments)
@@ -46,22 +59,15 @@ impl Outliner<'_, '_> {
         Ok(value.map_or(Call::Stays, Call::Becomes))
     }
 
-    fn assembly(&mut self, template: &str, ty: Type, arguments: &[Value]) -> Result<Option<Value>> {
+    fn assembly(&mut self, call: Value, template: &str) -> Result<Option<Value>> {
         if let Some(marker) =
             template.strip_prefix("/* ").and_then(|comment| comment.split(' ').next())
         {
-            return self.marker(marker, arguments);
+            return self.marker(marker, &call.arguments());
         }
-        Ok(match template.split(' ').next() {
-            // `black_box`, which only hinders the optimiser.
-            Some("") if ty == Type::void() => Some(nothing()),
-            // What `libm` uses when its `arch` feature is on.
-            Some("sqrtss" | "sqrtsd") if arguments.len() == 1 => self
-                .module
-                .intrinsic("llvm.sqrt", &[ty])
-                .map(|sqrt| self.builder.call(sqrt, arguments)),
-            _ => None,
-        })
+        // `black_box`, which only hinders the optimiser.
+        let is_empty = template.is_empty() && call.ty() == Type::void();
+        Ok(if is_empty { Some(nothing()) } else { self.float_instruction(call, template) })
     }
 
     fn marker(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
@@ -101,7 +107,7 @@ impl Outliner<'_, '_> {
         let types = intrinsic.value_type().parameters();
         let convert = |(&argument, &ty): (&Value, &Type)| match ty.bits() {
             Some(_) => builder.resize(argument, ty),
-            None => builder.cast(Opcode::BIT_CAST, builder.resize(argument, Type::int(32)), ty),
+            None => builder.cast(Opcode::BitCast, builder.resize(argument, Type::int(32)), ty),
         };
         let converted: Vec<_> =
             arguments[arguments.len() - types.len()..].iter().zip(&types).map(convert).collect();
@@ -112,7 +118,7 @@ impl Outliner<'_, '_> {
                 // Texture reads. Those of one texel's channels merge, as nothing writes it meanwhile.
                 result.add_call_attribute(Attribute::flag("memory"));
                 let field =
-                    |k| builder.cast(Opcode::BIT_CAST, builder.field(result, k), Type::int(32));
+                    |k| builder.cast(Opcode::BitCast, builder.field(result, k), Type::int(32));
                 let pick = |other, k| {
                     builder.select(
                         builder.equal(arguments[0], word.constant(k as u64)),
@@ -150,7 +156,9 @@ impl Outliner<'_, '_> {
     /// Calls the stand-in for a function of floats, once for each lane of a vector.
     pub fn maths(&mut self, name: &str, ty: Type, arguments: &[Value]) -> Result<Option<Value>> {
         let function = match ty.scalar() {
-            scalar if scalar == Type::float() => self.stand_in(&format!("{name}f"))?,
+            scalar if scalar == Type::float() || scalar == Type::half() => {
+                self.stand_in(&format!("{name}f"))?
+            }
             scalar if scalar == Type::double() => self.stand_in(name)?,
             _ => None,
         };
@@ -165,7 +173,7 @@ impl Outliner<'_, '_> {
         signed: bool,
     ) -> Result<Option<Value>> {
         let name = |ty: Type| match ty.scalar() {
-            ty if ty == Type::float() => "f32",
+            ty if ty == Type::float() || ty == Type::half() => "f32",
             ty if ty == Type::double() => "f64",
             ty if ty == Type::int(128) => ["u128", "i128"][usize::from(signed)],
             _ => "narrow",
@@ -176,16 +184,25 @@ impl Outliner<'_, '_> {
 
     fn call_for_lanes(&self, function: Value, ty: Type, arguments: &[Value]) -> Value {
         let builder = &self.builder;
-        let Some(lanes) = ty.lanes() else { return builder.call(function, arguments) };
+        // Half floats go by way of `f32`, as they do on the host.
+        let call = |arguments: &[Value]| {
+            let widened = |&argument: &Value| match argument.ty() == Type::half() {
+                true => builder.cast(Opcode::FpExt, argument, Type::float()),
+                false => argument,
+            };
+            let result = builder.call(function, &arguments.iter().map(widened).collect::<Vec<_>>());
+            if ty.scalar() == Type::half() {
+                builder.cast(Opcode::FpTrunc, result, Type::half())
+            } else {
+                result
+            }
+        };
+        let Some(lanes) = ty.lanes() else { return call(arguments) };
         (0..lanes).fold(ty.poison(), |results, k| {
             let lane = |&argument: &Value| {
                 argument.ty().lanes().map_or(argument, |_| builder.lane(argument, k))
             };
-            builder.with_lane(
-                results,
-                k,
-                builder.call(function, &arguments.iter().map(lane).collect::<Vec<_>>()),
-            )
+            builder.with_lane(results, k, call(&arguments.iter().map(lane).collect::<Vec<_>>()))
         })
     }
 
@@ -197,13 +214,16 @@ impl Outliner<'_, '_> {
         let builder = &self.builder;
         match name {
             "f32_to_f16_fallback" => Some(self.to_half(value)),
-            // By way of `f32`, as `half` does on current processors.
+            // As `half` does on current processors: directly on Arm, and by way of `f32` on x86-64.
+            "f64_to_f16_fallback" if self.program.architecture == Architecture::Aarch64 => {
+                Some(self.to_half(value))
+            }
             "f64_to_f16_fallback" => {
-                Some(self.to_half(builder.cast(Opcode::FP_TRUNC, value, Type::float())))
+                Some(self.to_half(builder.cast(Opcode::FpTrunc, value, Type::float())))
             }
             "f16_to_f32_fallback" => Some(builder.cast(
-                Opcode::FP_EXT,
-                builder.cast(Opcode::BIT_CAST, value, Type::half()),
+                Opcode::FpExt,
+                builder.cast(Opcode::BitCast, value, Type::half()),
                 Type::float(),
             )),
             _ => None,
@@ -211,8 +231,8 @@ impl Outliner<'_, '_> {
     }
 
     fn to_half(&self, float: Value) -> Value {
-        let half = self.builder.cast(Opcode::FP_TRUNC, float, Type::half());
-        self.builder.cast(Opcode::BIT_CAST, half, Type::int(16))
+        let half = self.builder.cast(Opcode::FpTrunc, float, Type::half());
+        self.builder.cast(Opcode::BitCast, half, Type::int(16))
     }
 }
 

@@ -2,7 +2,7 @@
 //! a kernel, and a `dyn` call that resolves at compile time is fine.
 
 use super::{names, provenance};
-use crate::llvm::{Kind, Module, Opcode, Target, Value};
+use crate::llvm::{Kind, Module, Opcode, Target, Type, Value};
 
 /// Why an instruction is refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +18,7 @@ pub enum Cause {
     ThreadLocal(String),
     Intrinsic(String),
     Assembly(String),
+    QuadFloat,
 }
 
 pub struct Problem {
@@ -25,65 +26,28 @@ pub struct Problem {
     pub at: Value,
 }
 
-/// The intrinsics that NVPTX compiles with the host's meaning, without `llvm.` and their types.
-const INTRINSICS: &[&str] = &[
-    "abs",
-    "assume",
-    "bitreverse",
-    "bswap",
-    "ceil",
-    "copysign",
-    "ctlz",
-    "ctpop",
-    "cttz",
-    "expect",
-    "experimental.noalias.scope.decl",
-    "fabs",
-    "floor",
-    "fma",
-    "fptosi.sat",
-    "fptoui.sat",
-    "fshl",
-    "fshr",
-    "is.constant",
-    "is.fpclass",
-    "lifetime",
-    "masked.gather",
-    "masked.load",
-    "masked.scatter",
-    "masked.store",
-    "maximum",
-    "maximumnum",
-    "maxnum",
-    "memcpy",
-    "memmove",
-    "memset",
-    "minimum",
-    "minimumnum",
-    "minnum",
-    "nearbyint",
-    "nvvm",
-    "ptrmask",
-    "rint",
-    "round",
-    "roundeven",
-    "sadd",
-    "scmp",
-    "smax",
-    "smin",
-    "smul",
-    "sqrt",
-    "sshl",
-    "ssub",
-    "trunc",
-    "uadd",
-    "ucmp",
-    "umax",
-    "umin",
-    "umul",
-    "ushl",
-    "usub",
-    "vector.reduce",
+/// The intrinsics that speak of the host's processor, stack or runtime, without `llvm.`. The rest
+/// are arithmetic and hints, to which LLVM adds in each version, and which it expands for any target.
+const HOST_INTRINSICS: &[&str] = &[
+    "aarch64.",
+    "addressofreturnaddress",
+    "arm.",
+    "clear_cache",
+    "eh.",
+    "frameaddress",
+    "get.",
+    "read",
+    "reset.",
+    "returnaddress",
+    "set.",
+    "sponentry",
+    "stack",
+    "thread.pointer",
+    "type.",
+    "va_",
+    "vscale",
+    "write_register",
+    "x86.",
 ];
 
 pub fn problems(module: &Module, target: &Target) -> Vec<Problem> {
@@ -104,16 +68,20 @@ pub fn problems(module: &Module, target: &Target) -> Vec<Problem> {
 
 /// What is wrong with an instruction on its own.
 pub fn forbidden(instruction: Value) -> Option<Cause> {
-    if !matches!(instruction.opcode(), Opcode::CALL | Opcode::CALL_BR) {
+    let is_quad = |value: Value| value.ty().scalar() == Type::quad();
+    if is_quad(instruction) || instruction.operands().into_iter().any(is_quad) {
+        return Some(Cause::QuadFloat);
+    }
+    if !matches!(instruction.opcode(), Opcode::Call | Opcode::CallBr) {
         // A pointer that is only stored, say for a panic's message, does no harm yet.
-        let first = usize::from(instruction.opcode() == Opcode::STORE);
+        let first = usize::from(instruction.opcode() == Opcode::Store);
         return instruction.operands().into_iter().skip(first).find_map(host_state);
     }
     let callee = instruction.callee();
     if let Some(template) = callee.as_assembly() {
         return Some(Cause::Assembly(template.lines().next().unwrap_or_default().trim().into()));
     }
-    if callee.kind() != Kind::FUNCTION {
+    if callee.kind() != Kind::Function {
         return Some(Cause::IndirectCall);
     }
     let path = names::path(&callee.name());
@@ -137,16 +105,15 @@ pub fn forbidden(instruction: Value) -> Option<Cause> {
 }
 
 fn is_supported(name: &str) -> bool {
-    INTRINSICS.iter().any(|known| {
-        name.strip_prefix(known).is_some_and(|rest| rest.starts_with('.') || rest.is_empty())
-    })
+    name.starts_with("get.active.lane.mask")
+        || !HOST_INTRINSICS.iter().any(|host| name.starts_with(host))
 }
 
 /// The static that an operand names, if outlining left it behind.
 fn host_state(operand: Value) -> Option<Cause> {
     match operand.kind() {
-        Kind::EXPRESSION => operand.operands().into_iter().find_map(host_state),
-        Kind::VARIABLE if operand.is_declaration() => {
+        Kind::Expression => operand.operands().into_iter().find_map(host_state),
+        Kind::Variable if operand.is_declaration() => {
             let name = operand.name();
             Some(match name.strip_prefix(names::THREAD_LOCAL) {
                 Some(path) => Cause::ThreadLocal(path.split("::{").next().unwrap_or(path).into()),

@@ -1,37 +1,36 @@
 //! Compiling outlined kernels in parallel, through a cache.
 //!
-//! Workers are processes, because LLVM aborts when it fails. A cached record is named by the hash
-//! of its bitcode and of this compiler.
+//! Workers are processes, because LLVM aborts when it fails.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{LazyLock, Mutex, mpsc};
 use std::{env, fs, thread};
 
-use anyhow::{Context, Result};
-use twox_hash::XxHash3_128;
+use anyhow::Result;
+use jobserver::Client;
 
+use super::Cache;
 use crate::llvm::{self, Module, Target};
 
 /// The first argument that makes this program a worker.
 pub const COMMAND: &str = "--compile-kernels";
 
+/// Cargo's limit on the processes of a whole build. `main` asks for it first of all.
+// SAFETY: no file has been opened by then, so the descriptors that are named are the inherited ones.
+pub static CARGOS_JOBS: LazyLock<Option<Client>> =
+    LazyLock::new(|| unsafe { Client::from_env_ext(true) }.client.ok());
+
 /// For each kernel, its record, or a warning that says how compiling it failed.
 pub fn compile_all(
     kernels: Vec<Vec<u8>>,
     llvm: &Path,
-    cache: &Path,
+    cache: &Cache,
 ) -> Result<Vec<Result<Vec<u8>, String>>> {
-    fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
-    let compiler = fs::metadata(env::current_exe()?)?;
-    let compiler = format!("{:?} {} {}", compiler.modified()?, compiler.len(), llvm.display());
-    let seed = XxHash3_128::oneshot(compiler.as_bytes()) as u64;
-    let name = |bitcode: &Vec<u8>| {
-        cache.join(format!("{:032x}.kernel", XxHash3_128::oneshot_with_seed(seed, bitcode)))
-    };
-    let records: Vec<PathBuf> = kernels.iter().map(name).collect();
+    let records: Vec<PathBuf> =
+        kernels.iter().map(|bitcode| cache.file(bitcode, "kernel")).collect();
 
     let missing: BTreeMap<_, _> =
         records.iter().zip(&kernels).filter(|(record, _)| !record.exists()).collect();
@@ -54,10 +53,7 @@ pub fn compile_all(
         }
         Ok(())
     };
-    thread::scope(|scope| {
-        let threads: Vec<_> = (0..workers).map(|_| scope.spawn(work)).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().expect("no thread panics"))
-    })?;
+    in_parallel(workers, work)?;
 
     let failures = failures.into_inner().expect("no thread panics");
     let result = |(record, bitcode): (&PathBuf, &Vec<u8>)| match failures.get(record) {
@@ -65,6 +61,22 @@ pub fn compile_all(
         None => Ok(Ok(fs::read(record)?)),
     };
     records.iter().zip(&kernels).map(result).collect()
+}
+
+/// Calls `work` on one thread, and on up to `most` as Cargo has jobs to spare.
+fn in_parallel(most: usize, work: impl Fn() -> Result<()> + Sync) -> Result<()> {
+    let jobs = CARGOS_JOBS.clone().map_or_else(|| Client::new(most), Ok)?;
+    let (sender, tokens) = mpsc::channel();
+    let helper = jobs.into_helper_thread(move |token| _ = sender.send(token))?;
+    (1..most).for_each(|_| helper.request_token());
+    thread::scope(|scope| {
+        // Once that thread has found the queue empty, no more jobs are wanted.
+        let first = scope.spawn(|| (work(), drop(helper)).0);
+        let work = &work;
+        let others = tokens.into_iter().map(|token| scope.spawn(move || (work(), drop(token)).0));
+        let threads: Vec<_> = others.chain([first]).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().expect("no thread panics"))
+    })
 }
 
 fn report_crash(words: &str, bitcode: &[u8], saved: &Path) -> Result<String> {
@@ -125,11 +137,15 @@ impl Worker {
         let (status, mut text) = (self.process.wait()?, Vec::new());
         self.errors.rewind()?;
         self.errors.read_to_end(&mut text)?;
-        Ok(format!(
-            "{} ({status})",
-            String::from_utf8_lossy(&text).lines().next().unwrap_or("no message")
-        ))
+        Ok(last_words(&text, status))
     }
+}
+
+/// Why a child that ran LLVM failed, in one line.
+pub fn last_words(errors: &[u8], status: ExitStatus) -> String {
+    let errors = String::from_utf8_lossy(errors);
+    let first = errors.lines().find(|line| !line.is_empty() && !line.starts_with("thread '"));
+    format!("{} ({status})", first.unwrap_or("no message").trim_start_matches("error: "))
 }
 
 impl Drop for Worker {

@@ -1,11 +1,9 @@
 //! Making instructions. On constant operands, most of these give a constant instead.
 
+use super::numbers::Predicate;
 use super::{Attribute, Block, Opcode, Raw, Type, UNNAMED, Value, calls, context, ffi};
 
 pub struct Builder(Raw);
-
-/// `LLVMIntEQ`.
-const EQUAL: u32 = 32;
 
 impl Builder {
     calls! {
@@ -19,15 +17,20 @@ impl Builder {
         pub fn call_as(&self, ty: Type, callee: Value, arguments: &[Value]) -> Value =
             LLVMBuildCall2(self.0, ty, callee, arguments.as_ptr(), arguments.len() as u32, UNNAMED);
         pub fn branch(&self, to: Block) -> Value = LLVMBuildBr(self.0, to);
+        pub fn branch_if(&self, condition: Value, then: Block, otherwise: Block) -> Value = LLVMBuildCondBr(self.0, condition, then, otherwise);
+        pub fn switch(&self, on: Value, default: Block) -> Value = LLVMBuildSwitch(self.0, on, default, 2u32);
+        pub fn slot(&self, ty: Type) -> Value = LLVMBuildAlloca(self.0, ty, UNNAMED);
+        pub fn load(&self, ty: Type, from: Value) -> Value = LLVMBuildLoad2(self.0, ty, from, UNNAMED);
+        pub fn store(&self, value: Value, to: Value) -> Value = LLVMBuildStore(self.0, value, to);
         pub fn unreachable(&self) -> Value = LLVMBuildUnreachable(self.0);
         pub fn return_void(&self) -> Value = LLVMBuildRetVoid(self.0);
         pub fn return_value(&self, value: Value) -> Value = LLVMBuildRet(self.0, value);
         pub fn phi(&self, ty: Type) -> Value = LLVMBuildPhi(self.0, ty, UNNAMED);
-        pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value = LLVMBuildBinOp(self.0, opcode, a, b, UNNAMED);
-        pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value = LLVMBuildCast(self.0, opcode, value, to, UNNAMED);
+        pub fn binary(&self, opcode: Opcode, a: Value, b: Value) -> Value = LLVMBuildBinOp(self.0, opcode.number(), a, b, UNNAMED);
+        pub fn cast(&self, opcode: Opcode, value: Value, to: Type) -> Value = LLVMBuildCast(self.0, opcode.number(), value, to, UNNAMED);
         /// Truncates or zero-extends an integer.
         pub fn resize(&self, value: Value, to: Type) -> Value = LLVMBuildIntCast2(self.0, value, to, 0, UNNAMED);
-        pub fn equal(&self, a: Value, b: Value) -> Value = LLVMBuildICmp(self.0, EQUAL, a, b, UNNAMED);
+        pub fn equal(&self, a: Value, b: Value) -> Value = LLVMBuildICmp(self.0, Predicate::Equal.number(), a, b, UNNAMED);
         pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value =
             LLVMBuildSelect(self.0, condition, then, otherwise, UNNAMED);
         pub fn element_pointer(&self, ty: Type, base: Value, indices: &[Value]) -> Value =
@@ -53,6 +56,17 @@ impl Builder {
         let builder = Builder::new();
         builder.move_to_end(block);
         builder
+    }
+
+    /// Before the first instruction of a block that has no phis.
+    pub fn at_start(block: Block) -> Builder {
+        Builder::before(block.instructions().next().expect("a block ends in a terminator"))
+    }
+
+    /// Moves an instruction to here.
+    pub fn take(&self, instruction: Value) {
+        instruction.detach();
+        self.insert(instruction);
     }
 
     pub fn call(&self, function: Value, arguments: &[Value]) -> Value {

@@ -2,6 +2,7 @@
 
 use std::iter::successors;
 
+use super::numbers::MetadataKind::{self, *};
 use super::{Raw, Value, calls, context, ffi, text};
 
 /// A place in one function of a call chain.
@@ -13,14 +14,6 @@ pub struct Frame {
     pub column: u32,
 }
 
-// From `LLVMMetadataKind`.
-const STRING: u32 = 0;
-const COMPOSITE_TYPE: u32 = 13;
-const SUBPROGRAM: u32 = 17;
-const LEXICAL_BLOCK: u32 = 18;
-const LEXICAL_BLOCK_FILE: u32 = 19;
-const NAMESPACE: u32 = 20;
-
 // The operands that all scopes share.
 const PARENT: usize = 1;
 const NAME: usize = 2;
@@ -31,7 +24,7 @@ calls! {
     fn column(location: Raw) -> u32 = LLVMDILocationGetColumn(location);
     fn scope(location: Raw) -> Raw = LLVMDILocationGetScope(location);
     fn file(scope: Raw) -> Option<Raw> = LLVMDIScopeGetFile(scope);
-    fn kind(metadata: Raw) -> u32 = LLVMGetMetadataKind(metadata);
+    fn kind(metadata: Raw) -> MetadataKind = LLVMGetMetadataKind(metadata);
     fn as_value(metadata: Raw) -> Value = LLVMMetadataAsValue(context(), metadata);
     fn as_metadata(value: Value) -> Raw = LLVMValueAsMetadata(value);
     fn operand(node: Raw, k: usize) -> Option<Value> = LLVMGetOperand(as_value(node), k as u32);
@@ -39,14 +32,14 @@ calls! {
 
 /// The path of the function that a scope lies in.
 fn path(scope: Raw) -> String {
-    let is_named = |scope: Raw| matches!(kind(scope), SUBPROGRAM | NAMESPACE | COMPOSITE_TYPE);
+    let is_named = |scope: Raw| matches!(kind(scope), Subprogram | Namespace | CompositeType);
     let is_scope =
-        |&scope: &Raw| is_named(scope) || matches!(kind(scope), LEXICAL_BLOCK | LEXICAL_BLOCK_FILE);
+        |&scope: &Raw| is_named(scope) || matches!(kind(scope), LexicalBlock | LexicalBlockFile);
     let scopes =
         successors(Some(scope), |&scope| operand(scope, PARENT).map(as_metadata).filter(is_scope));
     let names = scopes.filter(|&scope| is_named(scope)).filter_map(|scope| operand(scope, NAME));
     let mut names: Vec<String> = names
-        .filter(|&name| kind(as_metadata(name)) == STRING)
+        .filter(|&name| kind(as_metadata(name)) == Text)
         .map(|name| text!(LLVMGetMDString(name), u32))
         .collect();
     names.iter_mut().for_each(|name| name.truncate(name.find('<').unwrap_or(name.len())));

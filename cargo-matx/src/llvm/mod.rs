@@ -8,6 +8,7 @@
 mod builder;
 mod debug;
 mod module;
+mod numbers;
 mod target;
 mod types;
 mod value;
@@ -23,9 +24,10 @@ use libloading::Library;
 pub use builder::Builder;
 pub use debug::Frame;
 pub use module::Module;
+pub use numbers::{Convention, Kind, Linkage, Opcode};
 pub use target::Target;
 pub use types::Type;
-pub use value::{Attribute, Block, Kind, Linkage, Opcode, Value};
+pub use value::{Attribute, Block, Value};
 
 static LIBRARY: OnceLock<Library> = OnceLock::new();
 
@@ -38,8 +40,15 @@ pub fn load(path: &Path) -> Result<()> {
     let library =
         unsafe { Library::new(path) }.with_context(|| format!("cannot load {}", path.display()))?;
     LIBRARY.get_or_init(|| library);
-    // Only `libm` is left to the inliner's judgement, and its larger functions should stay calls.
-    let options = [c"matx", c"-inline-threshold=20"].map(CStr::as_ptr);
+    let options = [
+        c"matx",
+        // Only `libm` is left to the inliner's judgement, and its larger functions should stay calls.
+        c"-inline-threshold=20",
+        // `default<O2>` would vectorise loops, whatever its options say. A thread has no wide
+        // registers to gain from that, and NVPTX aborts on some of the operations that it makes.
+        c"-force-vector-width=1",
+    ]
+    .map(CStr::as_ptr);
     // SAFETY: the options are static strings.
     unsafe {
         ffi!(LLVMInitializeNVPTXTargetInfo() -> ());
@@ -48,7 +57,15 @@ pub fn load(path: &Path) -> Result<()> {
         ffi!(LLVMInitializeNVPTXAsmPrinter() -> ());
         ffi!(LLVMParseCommandLineOptions(options.len() as i32, options.as_ptr(), c"".as_ptr()) -> ());
     }
-    Ok(())
+    numbers::learn()
+}
+
+/// The major, minor and patch version of the library.
+pub fn version() -> [u32; 3] {
+    let [mut major, mut minor, mut patch] = [0; 3];
+    // SAFETY: the pointers are to locals.
+    unsafe { ffi!(LLVMGetVersion(&raw mut major, &raw mut minor, &raw mut patch) -> ()) };
+    [major, minor, patch]
 }
 
 fn symbol(name: &str) -> usize {
@@ -133,9 +150,6 @@ returned_as_is!(
     Block,
     Option<Block>,
     Type,
-    Kind,
-    Opcode,
-    Linkage,
     Attribute,
     Option<Attribute>
 );

@@ -1,6 +1,6 @@
 //! Modules, and bitcode.
 
-use std::ffi::{CString, c_char};
+use std::ffi::{CStr, CString, c_char};
 use std::iter::successors;
 use std::marker::PhantomData;
 use std::ptr;
@@ -28,6 +28,8 @@ impl<'a> Module<'a> {
         pub fn add_function(&self, name: &str, ty: Type) -> Value = LLVMAddFunction(self.0, c_string(name).as_ptr(), ty);
         pub fn add_variable(&self, name: &str, ty: Type, address_space: u32) -> Value =
             LLVMAddGlobalInAddressSpace(self.0, ty, c_string(name).as_ptr(), address_space);
+        /// Adds a node to the named metadata.
+        pub fn annotate(&self, name: &CStr, node: Value) = LLVMAddNamedMetadataOperand(self.0, name.as_ptr(), node);
         fn intrinsic_id(name: &str) -> u32 = LLVMLookupIntrinsicID(name.as_ptr(), name.len());
         fn intrinsic_with(&self, id: u32, types: &[Type]) -> Value = LLVMGetIntrinsicDeclaration(self.0, id, types.as_ptr(), types.len());
         fn first_function(&self) -> Option<Value> = LLVMGetFirstFunction(self.0);
@@ -66,6 +68,23 @@ impl<'a> Module<'a> {
         module
             .map(|module| Module(module, PhantomData))
             .ok_or_else(|| anyhow!("cannot read bitcode"))
+    }
+
+    /// Reads a module in LLVM's assembly language, without verifying it.
+    pub fn from_text(text: &str) -> Result<Self> {
+        let (mut module, mut message) = (None::<Raw>, ptr::null_mut::<c_char>());
+        // SAFETY: the parser takes the buffer, which is a copy, and the message is ours to take.
+        let message = unsafe {
+            let buffer = ffi!(LLVMCreateMemoryBufferWithMemoryRangeCopy(text.as_ptr(), text.len(), UNNAMED) -> Raw);
+            // The parser finds values by their names.
+            ffi!(LLVMContextSetDiscardValueNames(context(), 0) -> ());
+            ffi!(LLVMParseIRInContext(context(), buffer, &raw mut module, &raw mut message) -> i32);
+            ffi!(LLVMContextSetDiscardValueNames(context(), 1) -> ());
+            take_message(message)
+        };
+        module
+            .map(|module| Module(module, PhantomData))
+            .ok_or_else(|| anyhow!("cannot read IR: {message}"))
     }
 
     /// Reads a function of a module that was opened lazily. The C interface has no call for that,
@@ -119,7 +138,7 @@ impl<'a> Module<'a> {
     pub fn calls_of(&self, name: &str) -> Vec<Value> {
         let Some(callee) = self.function(name) else { return Vec::new() };
         let code = self.functions().into_iter().flat_map(Value::instructions);
-        code.filter(|call| call.opcode() == super::Opcode::CALL && call.callee() == callee)
+        code.filter(|call| call.opcode() == super::Opcode::Call && call.callee() == callee)
             .collect()
     }
 
@@ -128,7 +147,7 @@ impl<'a> Module<'a> {
         let constant = self.add_variable("", value.ty(), 0);
         constant.set_initializer(value);
         constant.set_read_only();
-        constant.set_linkage(Linkage::PRIVATE);
+        constant.set_linkage(Linkage::Private);
         constant
     }
 

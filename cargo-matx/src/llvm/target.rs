@@ -5,7 +5,7 @@ use std::ptr;
 
 use anyhow::{Context as _, Result, bail};
 
-use super::{Module, Raw, Type, calls, ffi, take_buffer, take_message};
+use super::{Module, Raw, Type, Value, calls, ffi, take_buffer, take_message};
 
 const TRIPLE: &CStr = c"nvptx64-nvidia-cuda";
 
@@ -50,20 +50,18 @@ impl Target {
 
     /// Runs passes, written as for `opt -passes`.
     pub fn run(&self, module: &Module, passes: &CStr) -> Result<()> {
-        // SAFETY: the options and the error are freed once.
-        unsafe {
-            let options = ffi!(LLVMCreatePassBuilderOptions() -> Raw);
-            ffi!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0) -> ());
-            ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0) -> ());
-            ffi!(LLVMPassBuilderOptionsSetSLPVectorization(options, 0) -> ());
-            let error = ffi!(LLVMRunPasses(module.0, passes.as_ptr(), self.machine, options) -> Option<Raw>);
-            ffi!(LLVMDisposePassBuilderOptions(options) -> ());
-            let Some(error) = error else { return Ok(()) };
-            let message = ffi!(LLVMGetErrorMessage(error) -> *mut c_char);
-            let text = CStr::from_ptr(message).to_string_lossy().into_owned();
-            ffi!(LLVMDisposeErrorMessage(message) -> ());
-            bail!("cannot run LLVM's passes: {text}")
-        }
+        // SAFETY: the options are live.
+        with_options(|options| unsafe {
+            ffi!(LLVMRunPasses(module.0, passes.as_ptr(), self.machine, options) -> Option<Raw>)
+        })
+    }
+
+    /// Runs passes on one function.
+    pub fn run_on(&self, function: Value, passes: &CStr) -> Result<()> {
+        // SAFETY: the options are live.
+        with_options(|options| unsafe {
+            ffi!(LLVMRunPassesOnFunction(function, passes.as_ptr(), self.machine, options) -> Option<Raw>)
+        })
     }
 
     /// Generates PTX, which uses the module up.
@@ -76,6 +74,22 @@ impl Target {
             let buffer = buffer.with_context(|| take_message(message))?;
             Ok(String::from_utf8(take_buffer(buffer))?)
         }
+    }
+}
+
+/// Calls `run` with the options of a pipeline, and takes the error that it returns.
+fn with_options(run: impl FnOnce(Raw) -> Option<Raw>) -> Result<()> {
+    // SAFETY: the options and the error are freed once.
+    unsafe {
+        let options = ffi!(LLVMCreatePassBuilderOptions() -> Raw);
+        ffi!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0) -> ());
+        let error = run(options);
+        ffi!(LLVMDisposePassBuilderOptions(options) -> ());
+        let Some(error) = error else { return Ok(()) };
+        let message = ffi!(LLVMGetErrorMessage(error) -> *mut c_char);
+        let text = CStr::from_ptr(message).to_string_lossy().into_owned();
+        ffi!(LLVMDisposeErrorMessage(message) -> ());
+        bail!("cannot run LLVM's passes: {text}")
     }
 }
 

@@ -1,5 +1,6 @@
 //! Types, and constants of them.
 
+use super::numbers::TypeKind;
 use super::{Raw, Value, calls, context, ffi};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,12 +14,14 @@ impl Type {
         pub fn half() -> Type = LLVMHalfTypeInContext(context());
         pub fn float() -> Type = LLVMFloatTypeInContext(context());
         pub fn double() -> Type = LLVMDoubleTypeInContext(context());
+        pub fn quad() -> Type = LLVMFP128TypeInContext(context());
         pub fn pointer_in(address_space: u32) -> Type = LLVMPointerTypeInContext(context(), address_space);
         pub fn array(self, len: u64) -> Type = LLVMArrayType2(self, len);
         /// A function that returns this type.
         pub fn function(self, parameters: &[Type]) -> Type = LLVMFunctionType(self, parameters.as_ptr(), parameters.len() as u32, 0);
         pub fn element(self) -> Type = LLVMGetElementType(self);
-        fn kind(self) -> u32 = LLVMGetTypeKind(self);
+        pub fn result(self) -> Type = LLVMGetReturnType(self);
+        fn kind(self) -> TypeKind = LLVMGetTypeKind(self);
         fn width(self) -> u32 = LLVMGetIntTypeWidth(self);
         fn vector_len(self) -> usize = LLVMGetVectorSize(self);
         fn parameter_count(self) -> usize = LLVMCountParamTypes(self);
@@ -41,21 +44,21 @@ impl Type {
     }
 
     pub fn is_pointer(self) -> bool {
-        self.kind() == 12
+        self.kind() == TypeKind::Pointer
     }
 
     pub fn is_struct(self) -> bool {
-        self.kind() == 10
+        self.kind() == TypeKind::Struct
     }
 
     /// The width, if this is an integer.
     pub fn bits(self) -> Option<u32> {
-        (self.kind() == 8).then(|| self.width())
+        (self.kind() == TypeKind::Int).then(|| self.width())
     }
 
     /// The length, if this is a vector.
     pub fn lanes(self) -> Option<usize> {
-        (self.kind() == 13).then(|| self.vector_len())
+        (self.kind() == TypeKind::Vector).then(|| self.vector_len())
     }
 
     /// The element of a vector, or else this type.

@@ -2,36 +2,7 @@
 
 use std::iter::successors;
 
-use super::{Raw, Type, calls, context, ffi, text};
-
-macro_rules! numbered {
-    ($($type:ident { $($name:ident = $number:literal,)* })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[repr(transparent)]
-        pub struct $type(u32);
-
-        impl $type {
-            $(pub const $name: $type = $type($number);)*
-        }
-    )*};
-}
-
-numbered! {
-    Kind {
-        ARGUMENT = 0, FUNCTION = 5, ALIAS = 6, VARIABLE = 8, EXPRESSION = 10, ARRAY = 11, STRUCT = 12,
-        VECTOR = 13, DATA_ARRAY = 16, INT = 18, ASSEMBLY = 23, INSTRUCTION = 24,
-    }
-    Opcode {
-        NONE = 0, BRANCH = 2, INVOKE = 5, ADD = 8, FADD = 9, SUB = 10, FREM = 19, SHL = 20, LSHR = 21, AND = 23, OR = 24,
-        ALLOCA = 26, LOAD = 27, STORE = 28, GEP = 29, ZEXT = 31, SEXT = 32, FP_TO_UI = 33, FP_TO_SI = 34, UI_TO_FP = 35, SI_TO_FP = 36,
-        FP_TRUNC = 37, FP_EXT = 38, PTR_TO_INT = 39, INT_TO_PTR = 40, BIT_CAST = 41, PHI = 44, CALL = 45,
-        SELECT = 46, EXTRACT_ELEMENT = 50, INSERT_ELEMENT = 51, SHUFFLE = 52, EXTRACT_VALUE = 53,
-        INSERT_VALUE = 54, CMPXCHG = 56, ATOMIC_RMW = 57, SPACE_CAST = 60, CALL_BR = 67, FREEZE = 68,
-    }
-    Linkage {
-        EXTERNAL = 0, INTERNAL = 8, PRIVATE = 9,
-    }
-}
+use super::{Convention, Kind, Linkage, Opcode, Raw, Type, calls, context, ffi, text};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -83,6 +54,8 @@ impl Value {
         fn signed(self) -> i64 = LLVMConstIntGetSExtValue(self);
         fn is_bytes(self) -> bool = LLVMIsConstantString(self);
         pub fn bytes_of(bytes: &[u8]) -> Value = LLVMConstStringInContext2(context(), bytes.as_ptr(), bytes.len(), 1);
+        pub fn text_node(text: &str) -> Value = LLVMMDStringInContext(context(), text.as_ptr(), text.len() as u32);
+        pub fn node_of(items: &[Value]) -> Value = LLVMMDNodeInContext(context(), items.as_ptr(), items.len() as u32);
         pub fn vector_of(items: &[Value]) -> Value = LLVMConstVector(items.as_ptr(), items.len() as u32);
     }
 
@@ -93,9 +66,9 @@ impl Value {
     /// The operation of an instruction or a constant expression.
     pub fn opcode(self) -> Opcode {
         match self.kind() {
-            Kind::INSTRUCTION => self.instruction_opcode(),
-            Kind::EXPRESSION => self.expression_opcode(),
-            _ => Opcode::NONE,
+            Kind::Instruction => self.instruction_opcode(),
+            Kind::Expression => self.expression_opcode(),
+            _ => Opcode::Other(u32::MAX),
         }
     }
 
@@ -109,7 +82,7 @@ impl Value {
 
     /// The value, sign-extended, if this is a constant integer of at most 64 bits.
     pub fn as_int(self) -> Option<i64> {
-        (self.kind() == Kind::INT && self.ty().bits()? <= 64).then(|| self.signed())
+        (self.kind() == Kind::Int && self.ty().bits()? <= 64).then(|| self.signed())
     }
 
     /// The content, if this is a constant array of bytes.
@@ -119,12 +92,19 @@ impl Value {
         let read = || unsafe {
             super::bytes(ffi!(LLVMGetAsString(self, &raw mut len) -> *const std::ffi::c_char), len)
         };
-        (self.kind() == Kind::DATA_ARRAY && self.is_bytes()).then(read)
+        (self.kind() == Kind::DataArray && self.is_bytes()).then(read)
     }
 
     /// The template, if this is inline assembly.
     pub fn as_assembly(self) -> Option<String> {
-        (self.kind() == Kind::ASSEMBLY).then(|| text!(LLVMGetInlineAsmAsmString(self), usize))
+        (self.kind() == Kind::Assembly).then(|| text!(LLVMGetInlineAsmAsmString(self), usize))
+    }
+}
+
+/// Inline assembly.
+impl Value {
+    pub fn constraints(self) -> String {
+        text!(LLVMGetInlineAsmConstraintString(self), usize)
     }
 }
 
@@ -135,7 +115,7 @@ impl Value {
         pub fn value_type(self) -> Type = LLVMGlobalGetValueType(self);
         pub fn is_declaration(self) -> bool = LLVMIsDeclaration(self);
         pub fn linkage(self) -> Linkage = LLVMGetLinkage(self);
-        pub fn set_linkage(self, to: Linkage) = LLVMSetLinkage(self, to);
+        pub fn set_linkage(self, to: Linkage) = LLVMSetLinkage(self, to.number());
         pub fn alignment(self) -> u32 = LLVMGetAlignment(self);
         pub fn set_alignment(self, to: u32) = LLVMSetAlignment(self, to);
         pub fn aliasee(self) -> Value = LLVMAliasGetAliasee(self);
@@ -146,7 +126,7 @@ impl Value {
         pub fn is_thread_local(self) -> bool = LLVMIsThreadLocal(self);
         pub fn parameter(self, k: usize) -> Value = LLVMGetParam(self, k as u32);
         pub fn parameter_count(self) -> usize = LLVMCountParams(self);
-        pub fn set_calling_convention(self, to: u32) = LLVMSetFunctionCallConv(self, to);
+        pub fn set_calling_convention(self, to: Convention) = LLVMSetFunctionCallConv(self, to.number());
         pub fn entry_block(self) -> Block = LLVMGetEntryBasicBlock(self);
         pub fn append_block(self) -> Block = LLVMAppendBasicBlockInContext(context(), self, super::UNNAMED);
         pub fn add_attribute(self, attribute: Attribute) = LLVMAddAttributeAtIndex(self, ON_FUNCTION, attribute);
@@ -159,7 +139,7 @@ impl Value {
 
     /// Whether only its own module can name it.
     pub fn is_local(self) -> bool {
-        matches!(self.linkage(), Linkage::INTERNAL | Linkage::PRIVATE)
+        matches!(self.linkage(), Linkage::Internal | Linkage::Private)
     }
 
     pub fn add_flags(self, names: &[&str]) {
@@ -178,12 +158,18 @@ impl Value {
         pub fn block(self) -> Block = LLVMGetInstructionParent(self);
         pub fn next(self) -> Option<Value> = LLVMGetNextInstruction(self);
         pub fn erase(self) = LLVMInstructionEraseFromParent(self);
+        pub(super) fn detach(self) = LLVMInstructionRemoveFromParent(self);
+        pub fn is_atomic(self) -> bool = LLVMIsAtomic(self);
+        pub fn allocated_type(self) -> Type = LLVMGetAllocatedType(self);
+        pub fn clear_tail(self) = LLVMSetTailCall(self, 0);
+        pub fn add_case(self, value: Value, to: Block) = LLVMAddCase(self, value, to);
         /// A copy that is in no block yet.
         pub fn duplicate(self) -> Value = LLVMInstructionClone(self);
         pub fn callee(self) -> Value = LLVMGetCalledValue(self);
         pub fn callee_type(self) -> Type = LLVMGetCalledFunctionType(self);
         pub fn add_call_attribute(self, attribute: Attribute) = LLVMAddCallSiteAttribute(self, ON_FUNCTION, attribute);
         pub fn successor(self, k: usize) -> Block = LLVMGetSuccessor(self, k as u32);
+        pub fn set_condition(self, to: Value) = LLVMSetCondition(self, to);
         pub fn successor_count(self) -> usize = LLVMGetNumSuccessors(self);
         pub fn add_incoming(self, value: Value, from: Block) = LLVMAddIncoming(self, &raw const value, &raw const from, 1);
         fn incoming_block(self, k: usize) -> Block = LLVMGetIncomingBlock(self, k as u32);
@@ -202,7 +188,7 @@ impl Value {
 
     /// The name of the function called, if this is a direct call.
     pub fn called_name(self) -> Option<String> {
-        (self.opcode() == Opcode::CALL && self.callee().kind() == Kind::FUNCTION)
+        (self.opcode() == Opcode::Call && self.callee().kind() == Kind::Function)
             .then(|| self.callee().name())
     }
 
@@ -220,6 +206,20 @@ impl Value {
     pub fn replace(self, with: Value) {
         self.replace_uses(with);
         self.erase();
+    }
+
+    /// Removes this instruction and the rest of its block.
+    pub fn erase_to_end(self) {
+        while let Some(rest) = self.next() {
+            rest.erase();
+        }
+        self.erase();
+    }
+
+    pub fn replace_operand(self, old: Value, new: Value) {
+        (0..self.operand_count())
+            .filter(|&k| self.operand(k) == old)
+            .for_each(|k| self.set_operand(k, new));
     }
 
     /// Removes all metadata but the source location and the kind named.
@@ -243,8 +243,16 @@ impl Block {
     calls! {
         pub fn as_value(self) -> Value = LLVMBasicBlockAsValue(self);
         pub fn function(self) -> Value = LLVMGetBasicBlockParent(self);
+        /// A new block, which comes before this one in the function.
+        pub fn insert_before(self) -> Block = LLVMInsertBasicBlockInContext(context(), self, super::UNNAMED);
+        fn terminator(self) -> Value = LLVMGetBasicBlockTerminator(self);
         fn next(self) -> Option<Block> = LLVMGetNextBasicBlock(self);
         fn first(self) -> Option<Value> = LLVMGetFirstInstruction(self);
+    }
+
+    pub fn successors(self) -> Vec<Block> {
+        let last = self.terminator();
+        (0..last.successor_count()).map(|k| last.successor(k)).collect()
     }
 
     pub fn instructions(self) -> impl Iterator<Item = Value> {

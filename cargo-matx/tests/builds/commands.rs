@@ -68,6 +68,9 @@ fn init_leaves_a_file_that_it_cannot_read() {
 
 #[test]
 fn ptx_prints_a_programs_kernels() {
-    let printed = project().matx("ptx --bin app").succeeds();
+    let project = project();
+    let printed = project.matx("ptx --bin app").succeeds();
     assert_has(&printed.out, &[".entry matx_kernel", "app::main", "123451"]);
+    let printed = project.matx("ptx --bin refusals").succeeds();
+    assert_has(&printed.out, &["// this expression cannot run on a GPU", "which is recursive"]);
 }

@@ -6,61 +6,48 @@ const INTEGERS: [&str; 11] =
     ["u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "usize", "u128", "i128"];
 const FLOATS: [&str; 2] = ["f32", "f64"];
 
-const PRELUDE: &str = r#"#![allow(warnings)]
-use matx::prelude::*;
+const PRELUDE: &str = "#![allow(warnings)]\nuse generated::*;\n";
 
-#[derive(Clone, Copy, Debug, Element)]
-struct Input { a: u64, b: i32, c: u8, x: f32, y: f64, z: f32 }
+/// The most bytes in a local array or struct, and in a partial result.
+const LOCAL_BYTES: usize = 1024;
+const PARTIAL_BYTES: usize = 128;
 
-#[derive(Clone, Copy)]
-struct Pair<T> { first: T, second: T }
-
-/// The sign of a NaN, and its payload, are not specified.
-fn bits(x: f64) -> u64 { if x.is_nan() { 1 } else { x.to_bits() } }
-
-fn input(k: u64) -> Input {
-    let word = |salt: u64| {
-        let hash = |x: u64| (x ^ x >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let word = hash(hash(hash(k * 8 + salt + 1)));
-        [0, 1, u64::MAX, 1 << 63, 1 << 31, word >> 57].get((word >> 40) as usize % 24).copied().unwrap_or(word)
-    };
-    let special = [0.0, -0.0, f32::NAN, f32::INFINITY, -2.5, 1e-42, 255.5, -2147483904.0];
-    let z = special.get(word(5) as usize % 24).copied().unwrap_or(word(5) as i16 as f32 / 64.0);
-    let y = if k % 2 == 0 { f64::from_bits(word(4)) } else { word(4) as i32 as f64 / 999.0 };
-    Input { a: word(0), b: word(1) as i32, c: word(2) as u8, x: f32::from_bits(word(3) as u32), y, z }
-}
-
-fn check<const N: usize>(first: usize, f: impl Fn(Input) -> [u64; N] + Copy + Send + Sync) {
-    let inputs: Vec<_> = (0..4096).map(input).collect();
-    let tensor = Tensor::from_vec([inputs.len()], inputs.clone()).unwrap();
-    let mut out = Tensor::zeros(tensor.shape()).unwrap();
-    assert!(out.assign(apply(f, &tensor)).ptx().unwrap().contains(".entry"));
-    out.assign(apply(f, &tensor)).run().unwrap();
-    for (input, found) in inputs.into_iter().zip(out.to_vec().unwrap()) {
-        for (k, expected) in f(input).into_iter().enumerate() {
-            assert_eq!(found[k], expected, "closure {} of {input:?}", first + k);
-        }
-    }
-}
-"#;
-
-/// A program that checks `closures` closures, `per_kernel` in each expression.
-pub fn program(closures: usize, per_kernel: usize) -> String {
+/// A program that checks at least `closures` closures, several in each expression.
+pub fn program(seed: u64, closures: usize) -> String {
     let (mut generator, mut text, mut calls) =
-        (Generator(Rng::with_seed(7)), PRELUDE.to_owned(), String::new());
-    for first in (0..closures).step_by(per_kernel) {
-        text += &format!("\nfn group{first}() {{\n");
-        let mut results = String::new();
-        for k in first..closures.min(first + per_kernel) {
-            text += &format!("    let f{k} = |v: Input| {};\n", generator.result());
-            results += &format!("f{k}(v), ");
+        (Generator(Rng::with_seed(seed)), PRELUDE.to_owned(), String::new());
+    let mut first = 0;
+    for group in 0.. {
+        let (count, check, result, more) = match group % 16 {
+            1 | 9 => (3, "check_tuple", generator.tuple(), String::new()),
+            3 => generator.aggregate("check_reduce", true),
+            5 => generator.aggregate("check_scan", false),
+            _ => (
+                10,
+                "check",
+                "[f0(v), f1(v), f2(v), f3(v), f4(v), f5(v), f6(v), f7(v), f8(v), f9(v)]".into(),
+                String::new(),
+            ),
+        };
+        text += &format!(
+            "\nfn group{first}(captures: [Captures; 2]) {{\n    {check}({first}, captures.map(|s| {{\n"
+        );
+        for k in 0..count {
+            text += &format!("        let f{k} = move |v: Input| {};\n", generator.result());
         }
-        text += &format!("    check({first}, move |v| [{results}]);\n}}\n");
-        calls += &format!("    group{first}();\n");
+        text += &format!("        move |v: Input| {result}\n    }}){more});\n}}\n");
+        calls += &format!("    with_captures(group{first});\n");
+        first += count;
+        if first >= closures {
+            break;
+        }
     }
-    let report =
-        format!("println!(\"{closures} closures agree on {{}}\", Device::global().unwrap())");
+    let report = format!("println!(\"{first} closures agree on {{}}\", Device::global().unwrap())");
     format!("{text}\nfn main() {{\n{calls}    {report};\n}}\n")
+}
+
+fn bytes(ty: &str) -> usize {
+    ty[1..].parse::<usize>().unwrap_or(64) / 8
 }
 
 struct Generator(Rng);
@@ -72,6 +59,54 @@ impl Generator {
 
     fn any_type(&mut self) -> &'static str {
         if self.0.u8(..3) == 0 { self.pick(&FLOATS) } else { self.pick(&INTEGERS) }
+    }
+
+    /// A length for an array of `ty`. Short ones are as likely as long ones.
+    fn length(&mut self, ty: &str, most_bytes: usize) -> usize {
+        let most = [most_bytes, most_bytes / 2, most_bytes / 8][self.0.usize(..3)] / bytes(ty);
+        if self.0.bool() { most.max(2) } else { self.0.usize(2..=most.max(2)) }
+    }
+
+    /// Three results of different types, from closures 0 to 2.
+    fn tuple(&mut self) -> String {
+        let parts = [0, 1, 2].map(|k| {
+            let ty = self.pick(&INTEGERS);
+            match self.0.u8(..3) {
+                0 => format!("f{k}(v) as {ty}"),
+                1 => format!("f{k}(v) % 3 == 0"),
+                _ => {
+                    let len = self.length(ty, 256);
+                    format!("{{ let r = f{k}(v); from_fn::<{ty}, {len}, _>(|i| r.rotate_left(i as u32) as {ty}) }}")
+                }
+            }
+        });
+        format!("({})", parts.join(", "))
+    }
+
+    /// A reduction or a scan of arrays that come from closure 0.
+    fn aggregate(
+        &mut self,
+        check: &'static str,
+        commutes: bool,
+    ) -> (usize, &'static str, String, String) {
+        let ty = self.pick(&INTEGERS);
+        let len = self.length(ty, PARTIAL_BYTES);
+        let item = self.pick(&[
+            "{ let r = f0(v); from_fn::<T, N, _>(|i| (r as usize % N == i) as T) }",
+            "{ let r = f0(v); from_fn::<T, N, _>(|i| r.rotate_left(i as u32 * 5) as T) }",
+            "{ let mut t = [1 as T; N]; t[v.c as usize % N] = f0(v) as T; t }",
+        ]);
+        // Each is an identity and an associative closure. The last two do not commute.
+        let folds = [
+            "[0; N], |a: [T; N], b: [T; N]| from_fn(|i| a[i].wrapping_add(b[i]))",
+            "[T::MAX; N], |a: [T; N], b: [T; N]| from_fn(|i| a[i].min(b[i]))",
+            "[T::MIN; N], |a: [T; N], b: [T; N]| a.max(b)",
+            "[0; N], |mut a: [T; N], b: [T; N]| { a.iter_mut().zip(b).for_each(|(x, y)| *x ^= y); a }",
+            "[0; N], |a: [T; N], b: [T; N]| if b == [0; N] { a } else { b }",
+            "[0; N], |a: [T; N], b: [T; N]| from_fn(|i| if a[i] != 0 { a[i] } else { b[i] })",
+        ];
+        let fold = self.pick(&folds[..if commutes { 4 } else { 6 }]);
+        (1, check, self.fill(item, ty, len, 0), format!(", {}", self.fill(fold, ty, len, 0)))
     }
 
     fn result(&mut self) -> String {
@@ -86,10 +121,50 @@ impl Generator {
     /// An expression of type `ty`, which needs no parentheses around it.
     fn value(&mut self, ty: &str, depth: u32) -> String {
         if depth == 0 {
-            return format!("(v.{} as {ty})", self.pick(&["a", "b", "c", "x", "y", "z"]));
+            let leaf = match self.0.u8(..4) {
+                0 => self.pick(&[
+                    "s.bytes[I % 37]",
+                    "s.words[I % 32]",
+                    "s.grid[I % 7][I % 5]",
+                    "s.records[I % 3].items[I % 6]",
+                    "s.records[I % 3].wide",
+                    "s.longs[I % 128]",
+                    "s.view[[I % 61]]",
+                ]),
+                _ => self.pick(&["v.a", "v.b", "v.c", "v.x", "v.y", "v.z"]),
+            };
+            return self.fill(&format!("{leaf} as T"), ty, 0, 0);
         }
-        let templates: &[&str] = match self.0.u8(..5) {
-            0 | 1 => &[
+        let templates: &[&str] = match self.0.u8(..13) {
+            // Locals that are indexed at run time.
+            0 => &[
+                "{ let mut t = [K; N]; t[I % N] = A; t[I % N] = L; t[I % N] }",
+                "{ let x = A; let t: [T; N] = from_fn(|i| if i % 3 == 0 { x } else { i as T }); t[I % N] }",
+                "{ let mut t = [L; N]; let u = t; t[I % N] = A; (if C { t } else { u })[I % N] }",
+                "{ let mut t = [K; N]; t[I % N] = A; t.rotate_left(I % N); t[..I % N].reverse(); t[I % N] }",
+                "{ let mut r = Record { tag: v.c, items: [L; N], pair: s.records[1].pair, wide: 7 }; \
+                 r.items[I % N] = A; let q = black_box(r); if q.tag < 99 { q.items[I % N] } else { q.pair.first as T } }",
+                "{ let mut t = [K; N]; t[I % N] = A; \
+                 let e = match v.c % 4 { 0 => Shape::Empty, 1 => Shape::One(L), 2 => Shape::Many(t), \
+                 _ => Shape::Nested(Record { tag: 1, items: t, pair: s.records[0].pair, wide: 3 }) }; \
+                 match e { Shape::Empty => K, Shape::One(x) => x, \
+                 Shape::Many(items) | Shape::Nested(Record { items, .. }) => items[I % N] } }",
+            ],
+            // Addresses in the parameter, in constants and on the stack, side by side.
+            1 => &[
+                "{ let t = s.words; t[I % 32] as T }",
+                "{ let (t, mut u) = (s.words, s.words); u[I % 32] = O as u32; (if C { t } else { u })[I % 32] as T }",
+                "{ let (t, mut u) = (TABLE, [5; 32]); u[I % 32] = O as u32; (if C { &t } else { &u })[I % 32] as T }",
+                "{ let u = [O as u32; 32]; [&s.words, &TABLE, &u][I % 3][I % 32] as T }",
+                "{ let mut t = s.longs; t[I % 128] ^= O as u64; t.swap(I % 128, 3); t[I % 128] as T }",
+                "{ let mut r = s.records[I % 3]; r.items[I % 6] = O as f32; (if C { r } else { s.records[2] }).items[I % 6] as T }",
+                "{ let u = [O as u8; 9]; let t: &[u8] = if C { &s.bytes[I % 30..] } else { &u }; \
+                 t.iter().fold(0u32, |sum, &x| sum.rotate_left(3) ^ x as u32) as T }",
+                "s.grid.iter().max_by_key(|row| row[I % 5] ^ v.b as i16).unwrap()[I % 5] as T",
+                "{ let found: Result<&u32, usize> = s.words.iter().find(|&&x| x % 16 == v.c as u32).ok_or(v.c as usize * 3); \
+                 found.map_or_else(|e| e as T, |&x| x as T) }",
+            ],
+            2..=5 => &[
                 "O as T",
                 "O as T",
                 "if C { A } else { A }",
@@ -152,9 +227,13 @@ impl Generator {
                 "A.to_le_bytes().iter().fold(K, |s, &t| s.wrapping_mul(31) ^ t as T)",
             ],
         };
-        let template = self.pick(templates);
-        // A capital on its own is a blank: an operand, a constant, the type, a condition, or a
-        // value of another type.
+        let (template, len) = (self.pick(templates), self.length(ty, LOCAL_BYTES));
+        self.fill(template, ty, len, depth)
+    }
+
+    /// Fills in the blanks, each of which is a capital on its own: an operand, a leaf, a constant,
+    /// the type, the length, an index, a condition, or a value of another type.
+    fn fill(&mut self, template: &str, ty: &str, len: usize, depth: u32) -> String {
         let words = template.split_inclusive(|c: char| !c.is_alphanumeric());
         let filled = words.map(|word| {
             let name = word.trim_end_matches(|c: char| !c.is_alphanumeric());
@@ -162,6 +241,11 @@ impl Generator {
             let text = match name {
                 "A" => self.value(ty, depth - 1),
                 "K" => format!("{}{ty}", self.0.u8(1..128)),
+                "L" => self.value(ty, 0),
+                "N" => len.to_string(),
+                "I" => {
+                    format!("(v.{} as usize >> {})", self.pick(&["a", "b", "c"]), self.0.u8(..3))
+                }
                 "T" => ty.into(),
                 "O" => self.value(other, depth - 1),
                 "C" => {

@@ -5,10 +5,13 @@
 
 #![cfg(all(target_os = "linux", target_arch = "x86_64"))]
 
+mod arm;
 mod commands;
 mod differential;
 mod generator;
 mod installed;
+mod language;
 mod modes;
 mod project;
 mod refusals;
+mod toolchains;

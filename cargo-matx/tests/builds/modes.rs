@@ -1,13 +1,13 @@
 //! Each way of building, and each kind of target, has its kernels.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use crate::project::{FAT_LTO, Printed, Run, assert_has, command, project};
+use crate::project::{FAT_LTO, Printed, Run, assert_has, command, project, script};
 
 #[track_caller]
-fn assert_kernels(printed: &Printed, present: bool) {
+pub fn assert_kernels(printed: &Printed, present: bool) {
     let lines = [
         "own kernel",
         "calls a dependency",
@@ -23,9 +23,9 @@ fn assert_kernels(printed: &Printed, present: bool) {
 #[track_caller]
 fn check_release(name: &str, settings: &[(&str, &str)]) -> Printed {
     let project = project();
-    let printed = project.matx("run --release").envs(settings.iter().copied()).succeeds();
+    let printed =
+        project.matx("run --release").envs(settings.iter().copied()).builds_every_kernel();
     assert_kernels(&printed, true);
-    assert!(!printed.err.contains("warning"), "{}", printed.err);
     project.keep("release/app", name);
     printed
 }
@@ -66,11 +66,8 @@ fn thin_lto_optimised_for_size_and_stripped() {
 
 #[test]
 fn native_code_with_the_users_flags_and_wrapper() {
-    let wrapper = Path::new(env!("CARGO_TARGET_TMPDIR")).join("a wrapper");
-    let script =
-        "#!/bin/sh\ncase \"$*\" in *'--crate-name app '*) echo wrapped >&2;; esac\nexec \"$@\"\n";
-    fs::write(&wrapper, script).unwrap();
-    fs::set_permissions(&wrapper, fs::Permissions::from_mode(0o755)).unwrap();
+    let code = r#"case "$*" in *'--crate-name app '*) echo wrapped >&2;; esac; exec "$@""#;
+    let wrapper = script(Path::new(env!("CARGO_TARGET_TMPDIR")).join("a wrapper"), code);
     let settings = [
         ("RUSTFLAGS", "-Ctarget-cpu=native --cfg user_flag"),
         ("RUSTC_WRAPPER", wrapper.to_str().unwrap()),
@@ -80,24 +77,93 @@ fn native_code_with_the_users_flags_and_wrapper() {
     assert_has(&printed.err, &["wrapped"]);
 }
 
+/// The mangling is the default from Rust 1.97 on. The other flags change what is linked.
 #[test]
-#[ignore = "needs a nightly toolchain"]
-fn nightly() {
+fn coverage_with_v0_symbols_and_a_shared_standard_library() {
     let project = project();
-    let mut run = project.matx("run --target-dir target/nightly");
-    assert_kernels(&run.env("RUSTUP_TOOLCHAIN", "nightly").env_remove("CARGO").succeeds(), true);
-    let mut doctests = project.matx("test --doc --target-dir target/nightly");
+    let flags =
+        "-Cinstrument-coverage -Csymbol-mangling-version=v0 -Cprefer-dynamic -Cembed-bitcode=no";
+    let settings = [("RUSTFLAGS", flags), ("LLVM_PROFILE_FILE", "target/coverage.profraw")];
+    // The dependency's counters come optimised, and the program's do not.
+    let mut run = project.matx("run --config profile.dev.package.upstream.opt-level=2");
+    assert_kernels(&run.envs(settings).builds_every_kernel(), true);
+    assert!(fs::metadata(project.root.join("target/coverage.profraw")).unwrap().len() > 0);
+}
+
+#[test]
+#[ignore = "needs sccache"]
+fn a_static_library_built_twice_through_sccache() {
+    let (project, cache) = (project(), tempfile::tempdir().unwrap());
+    let sccache = crate::toolchains::installed("MATX_TEST_SCCACHE");
+    let settings = [
+        ("RUSTC_WRAPPER", sccache.clone()),
+        ("SCCACHE_DIR", cache.path().join("cache")),
+        ("SCCACHE_SERVER_UDS", cache.path().join("socket")),
+        ("SCCACHE_IDLE_TIMEOUT", "60".into()),
+    ];
+    // sccache stores nothing that is linked.
+    project.edit("clib/Cargo.toml", "\"cdylib\", ", "");
+    let kernels = [(); 2].map(|()| {
+        for source in ["upstream/src/lib.rs", "clib/src/lib.rs"] {
+            fs::File::open(project.root.join(source))
+                .unwrap()
+                .set_modified(SystemTime::now())
+                .unwrap();
+        }
+        project.matx("ptx --release -p clib").envs(settings.clone()).builds_every_kernel().out
+    });
+    let ask = |words| {
+        command(sccache.to_str().unwrap(), &project.root, words).envs(settings.clone()).succeeds()
+    };
+    let statistics: serde_json::Value =
+        serde_json::from_str(&ask("--show-stats --stats-format json").out).unwrap();
+    ask("--stop-server");
     assert_eq!(
-        doctests
-            .env("RUSTUP_TOOLCHAIN", "nightly")
-            .env_remove("CARGO")
-            .succeeds()
-            .out
-            .matches("... ok")
-            .count(),
-        2
+        statistics["stats"]["cache_hits"]["counts"]["Rust"], 1,
+        "the dependency comes from the cache"
     );
-    project.keep("nightly/debug/app", "nightly");
+    assert_has(&kernels[0], &["880003", "770001"]);
+    assert!(kernels[0] == kernels[1]);
+}
+
+#[test]
+fn a_wrapper_that_loses_the_bitcode_fails_the_build() {
+    let project = project();
+    let wrapper = script(project.root.join("lossy"), r#"exec "$@" -Csave-temps=no"#);
+    project.matx("build --release --bin app").succeeds();
+    project.edit("src/main.rs", "123_451", "123_461");
+    project.edit("clib/src/lib.rs", "880_003", "880_009");
+    project.edit("clib/Cargo.toml", "\"cdylib\", ", "");
+    for words in ["build --release --bin app", "build --release -p clib"] {
+        let printed = project.matx(words).env("RUSTC_WRAPPER", &wrapper).expecting(false);
+        assert_has(&printed.err, &["has expressions, but its bitcode is missing"]);
+    }
+}
+
+/// Such a build reuses objects, for which rustc has only the bitcode that it tuned to the host.
+#[test]
+fn an_incremental_optimised_build_takes_the_same_kernels_from_the_cache() {
+    let project = project();
+    let kernels = || {
+        project
+            .matx("ptx --bin app --config profile.dev.package.app.opt-level=3")
+            .builds_every_kernel()
+            .out
+    };
+    let cached = || project.root.join("target/debug/matx").read_dir().unwrap().count();
+    let before = (kernels(), cached());
+    project.edit("src/main.rs", "offset {OFFSET}", "the offset is {OFFSET}");
+    assert!((kernels(), cached()) == before);
+}
+
+#[test]
+fn an_installed_program() {
+    let project = project();
+    project
+        .matx("install --debug --path . --bin app --root target/root --locked --force")
+        .succeeds();
+    let program = project.root.join("target/root/bin/app");
+    assert_kernels(&command(program.to_str().unwrap(), &project.root, "").succeeds(), true);
 }
 
 #[test]
@@ -141,6 +207,7 @@ fn shared_and_static_libraries() {
         let words = format!("clib/main.c target/debug/{library} -lm -o target/{program}");
         command("cc", &project.root, &words).succeeds();
         command(project.root.join("target").join(program).to_str().unwrap(), &project.root, "")
+            .env("LD_LIBRARY_PATH", "target/debug")
             .succeeds();
     }
     project.keep("static", "static");
@@ -162,24 +229,4 @@ fn no_temporaries_are_left() {
     let is_litter = |path: &&PathBuf| path.extension().is_some_and(|end| end == "bc" || end == "o");
     assert_eq!(outputs.iter().find(is_litter), None);
     assert!(outputs.iter().all(|path| path.parent().unwrap().ends_with("deps")));
-}
-
-#[test]
-fn a_toolchain_with_no_llvm_builds_for_the_cpu_and_says_so() {
-    let folder = tempfile::tempdir().unwrap();
-    let rustc = folder.path().join("rustc");
-    let script = "#!/bin/sh\ncase \"$1\" in --print=sysroot) echo /opt/rust; echo x86_64-unknown-linux-gnu;;\n\
-                  *) exec rustc \"$@\";; esac\n";
-    fs::write(&rustc, script).unwrap();
-    fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
-    let tool = |words| {
-        let mut tool = command(crate::project::TOOL, folder.path(), words);
-        tool.env("RUSTC", &rustc);
-        tool
-    };
-    command(env!("CARGO"), folder.path(), "init --name hello --vcs none").succeeds();
-    let printed = tool("matx run").succeeds();
-    assert_has(&printed.out, &["Hello"]);
-    assert_has(&printed.err, &["building for the CPU only", "/opt/rust has no libLLVM", "rustup"]);
-    assert_has(&tool("matx doctor").expecting(false).out, &["missing  LLVM", "rustup"]);
 }

@@ -79,10 +79,11 @@ impl Project {
     }
 
     /// Keeps a copy of a file in the build directory, to be run on a GPU.
-    pub fn keep(&self, built: &str, name: &str) {
+    pub fn keep(&self, built: &str, name: &str) -> PathBuf {
         let folder = self.root.with_file_name("programs");
         fs::create_dir_all(&folder).unwrap();
         fs::copy(self.root.join("target").join(built), folder.join(name)).unwrap();
+        folder.join(name)
     }
 }
 
@@ -104,6 +105,14 @@ pub fn command(program: &str, folder: &Path, words: &str) -> Command {
     command
 }
 
+/// Writes a shell script, and returns its path.
+pub fn script(path: PathBuf, code: &str) -> PathBuf {
+    // A file that this process had open for writing could be held open by another test's child.
+    let write = r##"printf '#!/bin/sh\n%s\n' "$2" > "$1" && chmod +x "$1""##;
+    Command::new("sh").args(["-c", write, "sh"]).arg(&path).arg(code).succeeds();
+    path
+}
+
 /// What a command printed.
 pub struct Printed {
     pub out: String,
@@ -117,6 +126,14 @@ pub trait Run {
     #[track_caller]
     fn succeeds(&mut self) -> Printed {
         self.expecting(true)
+    }
+
+    /// Runs a build, and fails if that warns, as it does of any kernel that it does not make.
+    #[track_caller]
+    fn builds_every_kernel(&mut self) -> Printed {
+        let printed = self.succeeds();
+        assert!(!printed.err.contains("warning"), "{}", printed.err);
+        printed
     }
 }
 

@@ -24,7 +24,7 @@ macro_rules! marker {
         #[allow(unused_mut)]
         let mut value: usize = $first;
         $(let $slot: usize = $operand;)*
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
         #[allow(unused_unsafe)]
         // SAFETY: the template is a comment, so no instruction runs.
         unsafe {
@@ -64,12 +64,13 @@ pub fn global(address: usize) -> *mut u8 {
 
 /// The bits of a word, of which any that are padding become arbitrary.
 #[inline(always)]
+#[allow(asm_sub_register, reason = "the register is named only in a comment")]
 pub fn frozen(#[allow(unused_mut)] mut word: MaybeUninit<u32>) -> u32 {
     // SAFETY: the template is a comment, and the compiler must take it to have set every bit.
     unsafe {
-        #[cfg(all(target_arch = "x86_64", not(miri)))]
+        #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(miri)))]
         core::arch::asm!(
-            "/* matx.frozen {0:e} */",
+            "/* matx.frozen {0} */",
             inlateout(reg) word,
             options(pure, nomem, nostack, preserves_flags)
         );
