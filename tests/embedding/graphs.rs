@@ -7,6 +7,7 @@ use crate::support::{Result, assert_error, own_device};
 
 #[test]
 fn a_graph_replays_runs_reductions_and_compactions_on_new_inputs() -> Result {
+    let _alone = crate::CONTEXT.lock();
     let (device, len) = (own_device(), 100_000);
     let input = Tensor::<i64, 1>::zeros_on(&device, [len])?;
     let outputs = (
@@ -32,6 +33,7 @@ fn a_graph_replays_runs_reductions_and_compactions_on_new_inputs() -> Result {
 #[test]
 #[ignore = "needs a GPU"]
 fn what_a_graph_uses_outlives_its_owner() -> Result {
+    let _alone = crate::CONTEXT.lock();
     let device = Device::cuda(0)?;
     let input = Tensor::from_vec_on(&device, [64, 64], vec![5.0f32; 4096])?;
     let owned = Some((Texture::array(&input, Nearest, Clamp)?, input));
@@ -55,6 +57,7 @@ fn what_a_graph_uses_outlives_its_owner() -> Result {
 #[test]
 #[ignore = "needs a GPU"]
 fn waiting_while_recording_is_an_error_that_leaves_the_device_usable() -> Result {
+    let _alone = crate::CONTEXT.lock();
     let device = Device::cuda(0)?;
     let (a, words) =
         (Tensor::from_vec_on(&device, [2], vec![1i64, 2])?, ["while a graph is being recorded"]);

@@ -13,5 +13,6 @@ mod streams;
 mod support;
 mod threads;
 
-/// Freeing a DLPack export spoils any capture of the host program's, so those tests take turns.
+/// Freeing a DLPack export spoils any capture of the host program's, and `cudarc`'s first stream waits
+/// for the whole context, which spoils every capture. So those tests take turns.
 static CONTEXT: std::sync::Mutex<()> = std::sync::Mutex::new(());

@@ -9,6 +9,7 @@ use crate::support::{Result, assert_error};
 #[test]
 #[ignore = "needs a GPU"]
 fn cudarc_shares_its_stream_and_buffers() -> Result {
+    let _alone = crate::CONTEXT.lock();
     let context = CudaContext::new(0)?;
     for stream in [context.new_stream()?, context.default_stream()] {
         let (device, input) = (device(&stream)?, stream.clone_htod(&[1.0f32, 2., 3., 4., 5., 6.])?);
@@ -61,9 +62,9 @@ fn the_threads_current_context_is_left_as_it_was() -> Result {
 #[test]
 #[ignore = "needs a GPU"]
 fn runs_join_the_callers_own_capture() -> Result {
+    let _alone = crate::CONTEXT.lock();
     let stream = CudaContext::new(0)?.new_stream()?;
     let device = device(&stream)?;
-    let _alone = crate::CONTEXT.lock();
     let (mut a, mut total) =
         (Tensor::<i64, 1>::zeros_on(&device, [1 << 20])?, Tensor::zeros_on(&device, [])?);
     // These kernels are loaded during the capture, and the reduction needs scratch memory.
