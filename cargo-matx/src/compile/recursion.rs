@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::{names, panics};
+use super::{names, panics, provenance};
 use crate::llvm::{Block, Builder, Module, Opcode, Target, Type, Value};
 
 /// Returns whether there was any. Everything but the recursive calls has been inlined.
@@ -20,10 +20,20 @@ pub fn remove(module: &Module, target: &Target) -> Result<bool> {
     if functions.is_empty() {
         return Ok(false);
     }
-    let all_slots = module.functions().into_iter().flat_map(slots);
-    let longest = all_slots.map(|slot| target.size_of(slot.allocated_type())).max().unwrap_or(0);
-    // That is quicksort's own limit. The others divide their slice by eight or more at each level.
-    let most_frames = 2 * u64::from(longest.max(2).ilog2()) + 2;
+    // Each takes its slice first. If that cannot be traced to a slot, it may be in any.
+    let is_outermost = |call: &Value| {
+        call.opcode() == Opcode::Call && !functions.contains(&call.block().function())
+    };
+    let calls = functions.iter().flat_map(|function| function.users()).filter(is_outermost);
+    let mut sorted: Vec<_> = calls.flat_map(|call| provenance::roots(call.operand(0))).collect();
+    if sorted.iter().any(|root| root.opcode() != Opcode::Alloca) {
+        sorted = module.functions().into_iter().flat_map(slots).collect();
+    }
+    let longest =
+        sorted.iter().map(|slot| target.size_of(slot.allocated_type())).max().unwrap_or(0);
+    // Quicksort stops at twice the logarithm, and may then call another sort. The selections divide
+    // their slice by eight or more at each level.
+    let most_frames = 2 * u64::from(longest.max(2).ilog2()) + 4;
     functions
         .into_iter()
         .try_for_each(|function| to_loop(module, target, function, most_frames))?;
