@@ -257,3 +257,20 @@ fn a_closure_searches_sorts_and_selects_in_a_window_of_bytes() -> Result {
     assert_same(&apply(f, &tensor([3000], window)).to_vec()?, &expected, "windows");
     Ok(())
 }
+
+/// LLVM 21 extends such bytes with zeros, and LLVM 22 takes the two addresses to be a constant apart.
+#[test]
+fn signed_bytes_are_compared_and_used_as_offsets_with_their_signs() -> Result {
+    let bytes = |[k]: [usize; 1]| -> [i8; 64] { std::array::from_fn(|i| mix([k, i]) as i8) };
+    let f = |bytes: [i8; 64]| {
+        let above = bytes.iter().filter(|&&byte| byte > bytes[0]).count();
+        let mut table = [0u8; 256];
+        let mut at = |offset: i8, value| table[(128 + offset as isize) as usize] = value;
+        at(bytes[1], 1);
+        at(bytes[1].wrapping_add(100), 2);
+        [above, table.iter().position(|&value| value == 2).unwrap_or(999)]
+    };
+    let expected = table([3000], |at| f(bytes(at)));
+    assert_same(&apply(f, &tensor([3000], bytes)).to_vec()?, &expected, "bytes");
+    Ok(())
+}

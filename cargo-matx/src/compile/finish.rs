@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 
 use super::validate::{self, Cause};
-use super::{names, spaces};
-use crate::llvm::{Module, Target, Value};
+use super::{names, signed_bytes, spaces};
+use crate::llvm::{self, Module, Target, Value};
 
 pub fn emit(module: Module, target: &Target) -> Result<String> {
     module.calls_of(names::FENCE).into_iter().for_each(|call| call.replace(call.ty().zero()));
@@ -24,7 +24,12 @@ pub fn emit(module: Module, target: &Target) -> Result<String> {
         );
     }
     module.verify()?;
-    let ptx = target.emit(module)?;
+    let spare = (llvm::version()[0] == signed_bytes::FAULTY_LLVM).then(|| module.duplicate());
+    let mut ptx = target.emit(module)?;
+    if let Some(module) = spare.filter(|_| signed_bytes::may_be_wrong(&ptx)) {
+        signed_bytes::hide(&module, target)?;
+        ptx = target.emit(module)?;
+    }
     spaces::check(&ptx)?;
     Ok(ptx)
 }

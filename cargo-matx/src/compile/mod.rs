@@ -25,6 +25,7 @@ mod program;
 mod provenance;
 mod recursion;
 mod saved;
+mod signed_bytes;
 mod spaces;
 mod specialise;
 mod substitute;

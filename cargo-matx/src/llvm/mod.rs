@@ -40,7 +40,7 @@ pub fn load(path: &Path) -> Result<()> {
     let library =
         unsafe { Library::new(path) }.with_context(|| format!("cannot load {}", path.display()))?;
     LIBRARY.get_or_init(|| library);
-    let options = [
+    let mut options = [
         c"matx",
         // Only `libm` is left to the inliner's judgement, and its larger functions should stay calls.
         c"-inline-threshold=20",
@@ -48,7 +48,13 @@ pub fn load(path: &Path) -> Result<()> {
         // registers to gain from that, and NVPTX aborts on some of the operations that it makes.
         c"-force-vector-width=1",
     ]
-    .map(CStr::as_ptr);
+    .map(CStr::as_ptr)
+    .to_vec();
+    if version()[0] == 22 {
+        // Its straight-line strength reduction takes `sext(a + 1)` for `sext(a) + 1` in an address,
+        // though the sum may wrap. This has that pass put off its first rewrite for ever.
+        options.push(c"-debug-counter=slsr-counter=9223372036854775807".as_ptr());
+    }
     // SAFETY: the options are static strings.
     unsafe {
         ffi!(LLVMInitializeNVPTXTargetInfo() -> ());

@@ -77,18 +77,22 @@ fn transplanted(donor: &[u8], mut host: Vec<u8>) -> Vec<u8> {
     let mut keys: HashMap<_, _> = own.iter().map(|kernel| (kernel.name, kernel.key)).collect();
     assert_eq!(keys.len(), own.len(), "two kernels have one name");
     for kernel in matx_abi::decode(&donor[table(donor)]).unwrap() {
-        // Dropping the indentation makes room.
+        // A kernel that panics reports its key. Dropping the indentation makes room.
+        let key = keys.remove(kernel.name).expect(kernel.name);
+        let [old, own] = [kernel.key, key].map(|key| (key as i64).to_string());
         let texts: Vec<_> = kernel
             .variants
             .iter()
-            .map(|variant| variant.ptx.replace("\n\t", "\n").replace(" \t", " "))
+            .map(|variant| {
+                variant.ptx.replace(&old, &own).replace("\n\t", "\n").replace(" \t", " ")
+            })
             .collect();
         let variants = kernel
             .variants
             .iter()
             .zip(&texts)
             .map(|(variant, ptx)| Variant { guards: variant.guards.clone(), ptx });
-        let (key, variants) = (keys.remove(kernel.name).expect(kernel.name), variants.collect());
+        let variants = variants.collect();
         matx_abi::encode(&Kernel { key, variants, ..kernel }, &mut new);
     }
     assert!(keys.is_empty() && new.len() <= place.len());
