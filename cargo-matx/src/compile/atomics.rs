@@ -17,7 +17,7 @@ pub fn lower_private(module: &Module, target: &Target) -> Result<bool> {
             Opcode::Store if atomic.is_atomic() => atomic.operand(1),
             _ => continue,
         };
-        if provenance::roots(pointer).into_iter().all(provenance::is_device_memory) {
+        if provenance::roots(pointer).into_iter().any(provenance::is_device_memory) {
             continue;
         }
         // LLVM's pass does a whole function, so the instruction gets one to itself.
