@@ -50,9 +50,10 @@ pub fn load(path: &Path) -> Result<()> {
     ]
     .map(CStr::as_ptr)
     .to_vec();
-    if version()[0] == 22 {
-        // Its straight-line strength reduction takes `sext(a + 1)` for `sext(a) + 1` in an address,
-        // though the sum may wrap. This has that pass put off its first rewrite for ever.
+    if version()[0] >= 22 {
+        // LLVM 22's straight-line strength reduction takes `sext(a + 1)` for `sext(a) + 1` in an
+        // address, though the sum may wrap. 23 mends that, but its kernels are faster without the
+        // pass too. This has it put off its first rewrite for ever.
         options.push(c"-debug-counter=slsr-counter=9223372036854775807".as_ptr());
     }
     // SAFETY: the options are static strings.
