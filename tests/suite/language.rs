@@ -274,3 +274,22 @@ fn signed_bytes_are_compared_and_used_as_offsets_with_their_signs() -> Result {
     assert_same(&apply(f, &tensor([3000], bytes)).to_vec()?, &expected, "bytes");
     Ok(())
 }
+
+#[test]
+fn the_absolute_value_of_the_least_integer_wraps() -> Result {
+    let least = |[k]: [usize; 1]| [(i32::MIN + k as i32 % 3).into(), i64::MIN + k as i64 % 3];
+    let f = |[word, long]: [i64; 2]| {
+        let (short, word) = ((word >> 16) as i16, word as i32);
+        let magnitudes =
+            [short.unsigned_abs() as f32, word.unsigned_abs() as f32, long.unsigned_abs() as f32];
+        [
+            magnitudes,
+            [short.wrapping_abs() < 0, word.wrapping_abs() < 0, long.wrapping_abs() < 0]
+                .map(f32::from),
+        ]
+    };
+    let found = apply(f, &tensor([99], least)).to_vec()?;
+    assert_eq!(found[0], [[15, 31, 63].map(|power| 2f32.powi(power)), [1.0; 3]]);
+    assert_same(&found, &table([99], |at| f(least(at))), "absolute values");
+    Ok(())
+}

@@ -2,6 +2,7 @@
 //!
 //! [`compile_program`] and [`compile_kernel`] name the stages in order. Each has a file.
 
+mod absolutes;
 mod atomics;
 mod bytes;
 mod cache;
@@ -133,7 +134,8 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
         lower::lower(&variant, &identity)?;
         optimise::tighten(&variant, target)?;
         bytes::permute(&variant);
-        variants.push((guards, narrow_stores::guard(&finish::emit(variant, target)?)));
+        let ptx = finish::emit(variant, target)?;
+        variants.push((guards, absolutes::wrap(&narrow_stores::guard(&ptx))));
     }
     Ok(encoded(&Kernel {
         variants: variants
