@@ -85,15 +85,19 @@ fn to_loop(module: &Module, target: &Target, function: Value, most_frames: u64) 
         ![Some(depth), Some(sites), result].contains(&Some(slot)) && outlives(slot, &calls)
     });
     for slot in kept {
-        let stack = Builder::before(slot).slot(slot.allocated_type().array(most_frames));
+        // The optimiser may have aligned the slot beyond its size, and each frame's must be so aligned.
+        let (bytes, align) = (target.size_of(slot.allocated_type()), slot.alignment().into());
+        let ty = match bytes.is_multiple_of(align) {
+            true => slot.allocated_type(),
+            false => Type::int(8).array(bytes.next_multiple_of(align)),
+        };
+        let stack = Builder::before(slot).slot(ty.array(most_frames));
         stack.set_alignment(slot.alignment());
-        for user in slot.users().into_iter().collect::<HashSet<_>>() {
+        // In the list's order, so that each build makes the same code.
+        while let Some(&user) = slot.users().first() {
             match is_lifetime(user, "") {
                 true => user.erase(),
-                false => user.replace_operand(
-                    slot,
-                    in_frame(&Builder::before(user), slot.allocated_type(), stack),
-                ),
+                false => user.replace_operand(slot, in_frame(&Builder::before(user), ty, stack)),
             }
         }
         slot.erase();
