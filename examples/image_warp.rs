@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
-use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use image::{DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader, Limits};
 use matx::imaging::{Border, Channel, Filter, Homography, Pixel, Sampler, Texture};
 use matx::interop::image::{ImagePixel, from_image, to_image};
 use matx::prelude::*;
@@ -105,11 +105,10 @@ fn read(path: &Path) -> Result<DynamicImage> {
     let format = image::guess_format(&bytes).context("it is not a PNG or JPEG picture")?;
     ensure!(format != ImageFormat::Jpeg || is_whole_jpeg(&bytes), "it is truncated");
     let mut decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
-    ensure!(
-        decoder.total_bytes() <= 1 << 32,
-        "its {:?} pixels take more than 4 GiB",
-        decoder.dimensions()
-    );
+    let (bytes, (width, height)) = (decoder.total_bytes(), decoder.dimensions());
+    Limits::default()
+        .reserve(bytes)
+        .with_context(|| format!("its {width}x{height} pixels take {bytes} bytes"))?;
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder).context("it is truncated or damaged")?;
     picture.apply_orientation(orientation);

@@ -122,11 +122,19 @@ fn run(options: Options) -> Result<()> {
         2 * width
     );
 
+    let frame_bytes = (pitch as u64).saturating_mul(height as u64);
+    let needed = frame_bytes.saturating_add((3 * width as u64).saturating_mul(height as u64));
+    let description = format!("a frame of {width}x{height} with a pitch of {pitch}");
+
     let mut frames = Frames {
         source: Box::new(io::stdin()),
-        frame_bytes: (pitch as u64).saturating_mul(height as u64),
-        description: format!("a frame of {width}x{height} with a pitch of {pitch}"),
+        frame_bytes,
+        description: description.clone(),
         count: 0,
+    };
+    let check_limit = || {
+        let reserved = image::Limits::default().reserve(needed);
+        reserved.with_context(|| format!("{description} takes {needed} bytes to convert"))
     };
     match &options.input {
         Some(path) if path == Path::new("-") => {}
@@ -138,12 +146,14 @@ fn run(options: Options) -> Result<()> {
             frames.source = Box::new(file);
         }
         None => {
+            check_limit()?;
             let picture = from_image(device, &support::test_picture([height, width]))?;
             frames.source =
                 Box::new(io::Cursor::new(rgb_to_yuyv(&picture, space)?.to_vec()?.into_flattened()));
         }
     }
 
+    check_limit()?;
     let mut host = Vec::new();
     frames.next(&mut host)?;
     let (mut bytes, mut rgb) =

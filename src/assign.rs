@@ -1,10 +1,13 @@
 //! An assignment that is ready to run.
 
+use std::ops::Range;
+
 use matx_core::Op;
-use matx_core::engine::{Assignment, Reads, Sink, describe};
+use matx_core::engine::{Assignment, Measured, Reads, Sink, describe};
 use matx_gpu_kernels::elementwise::Elementwise;
 
 use crate::cuda::Launch;
+use crate::failure::{Part, Parts};
 use crate::{Device, Result, cpu};
 
 /// An expression and its destination. Nothing happens until [`run`](Assign::run).
@@ -25,22 +28,15 @@ impl<'a, D, O> Assign<'a, D, O> {
 impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// Computes the expression into the destination, in one pass with no temporaries.
     ///
-    /// On a GPU this queues one kernel and returns. If that kernel panics, the error comes from
-    /// the next call that waits for the device, such as `to_vec` or `synchronize`.
+    /// On a GPU this queues one kernel and returns. If that kernel panics, or reads a tensor that has
+    /// failed, the error comes from reading the destination, and from `synchronize`.
     ///
     /// # Errors
-    /// If the shapes or devices do not fit, the expression has no GPU kernel, or it panics on the CPU.
+    /// If the shapes or devices do not fit, or the expression has no GPU kernel. On the CPU, also if
+    /// it panics or reads a tensor that has failed.
     pub fn run(self) -> Result<()> {
-        let (assignment, reads) = self.bind()?;
-        if assignment.shape().as_ref().contains(&0) {
-            return Ok(());
-        }
-        match self.device.gpu() {
-            // SAFETY: the destination is ours alone, and every view is on the host.
-            None => unsafe { cpu::assign(&assignment, reads) },
-            // SAFETY: the same on this GPU, whose stream orders the kernel with all other uses.
-            Some(gpu) => with_kernel(&assignment, reads, |launch, _| unsafe { gpu.launch(launch) }),
-        }
+        // SAFETY: the destination is ours alone.
+        unsafe { run(self.device, self.sink, Measured::new(self.op)?, 0..0) }
     }
 
     /// The tree of the expression, with item types and shapes, and the path that would run it.
@@ -79,10 +75,42 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     }
 
     fn bind(&self) -> Result<(Assignment<D, O>, Reads)> {
-        let (assignment, reads) = Assignment::bind(self.sink, self.op)?;
+        let (assignment, reads) = Assignment::bind(self.sink, Measured::new(self.op)?)?;
         self.device.check_holds(reads.homes)?;
         Ok((assignment, reads))
     }
+}
+
+/// The parts of a destination that is not empty.
+pub(crate) fn parts_of(sink: &impl Sink) -> Parts {
+    let mut parts = Parts::new();
+    sink.each_part(&mut |key, layout, element_bytes| {
+        parts.push(Part::new(key, layout, element_bytes))
+    });
+    parts
+}
+
+/// [`Assign::run`]. If a GPU panics, it zeroes `fills`.
+///
+/// # Safety
+/// Nothing else uses the sink, which is on `device` if it says so, and `fills` lies within it.
+pub(crate) unsafe fn run<D: Sink, O: Op<Item = D::Item>>(
+    device: &Device,
+    sink: D,
+    op: Measured<O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    let (assignment, reads) = Assignment::bind(sink, op)?;
+    if assignment.shape().as_ref().contains(&0) {
+        return device.check_holds(reads.homes);
+    }
+    // SAFETY: the device holds every view. A GPU's stream orders the kernel with all other uses.
+    device.write(&|| parts_of(&sink), reads.homes, |gpu| unsafe {
+        match gpu {
+            None => cpu::assign(&assignment, reads),
+            Some(gpu) => with_kernel(&assignment, reads, |launch, _| gpu.start(launch, fills)),
+        }
+    })
 }
 
 /// Picks the kernel that suits the layouts, and hands it to `then` with words for it.

@@ -7,12 +7,19 @@ use std::ptr;
 
 use matx_core::{Element, ensure};
 
+use crate::copy::Place;
 use crate::cuda::driver::Owned;
+use crate::cuda::{Release, Resource};
+use crate::failure::{host, new_key};
 use crate::{Device, Error, Result};
 
 /// An allocation on a device.
 pub(crate) struct Buffer {
     pub address: usize,
+    /// What the device knows it by if it fails. Memory with no bytes has none, which is 0.
+    pub key: usize,
+    /// Whether another library's streams may use it.
+    pub is_exported: bool,
     owner: Owner,
     /// Keeps the context alive, so it is dropped last.
     pub device: Device,
@@ -37,7 +44,11 @@ fn layout_of<T>(len: usize) -> Result<Layout> {
 }
 
 impl Buffer {
-    /// Room for `len` elements. Each is a valid `T`, and is zero if `zeroed`.
+    fn of(device: &Device, address: usize, key: usize, owner: Owner) -> Buffer {
+        Buffer { address, key, is_exported: false, owner, device: device.clone() }
+    }
+
+    /// Room for `len` elements, which are zero if `zeroed`, and otherwise for a run to overwrite.
     pub fn new<T: Element>(device: &Device, len: usize, zeroed: bool) -> Result<Buffer> {
         // A kernel that panics leaves elements unwritten, and stale bytes need not be a valid `T`.
         Buffer::with_layout(device, layout_of::<T>(len)?, zeroed || !T::PLAIN)
@@ -45,24 +56,20 @@ impl Buffer {
 
     /// Untyped memory. On the host it is always zeroed, which costs nothing for fresh pages.
     pub fn with_layout(device: &Device, layout: Layout, zeroed: bool) -> Result<Buffer> {
-        let buffer = |address, owner| Buffer { address, owner, device: device.clone() };
         if layout.size() == 0 {
-            return Ok(buffer(layout.align(), Owner::Nothing));
+            return Ok(Buffer::of(device, layout.align(), 0, Owner::Nothing));
         }
         let Some(gpu) = device.gpu() else {
             // SAFETY: the size is not zero.
             let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
             if address == 0 {
-                return Err(Error::OutOfMemory {
-                    bytes: layout.size(),
-                    device: device.to_string(),
-                });
+                return Err(out_of_memory(layout.size()));
             }
             prefer_huge_pages(address, layout.size());
-            return Ok(buffer(address, Owner::Host(layout)));
+            return Ok(Buffer::of(device, address, new_key(), Owner::Host(layout)));
         };
-        let (start, address) = gpu.allocate(layout, zeroed)?;
-        Ok(buffer(address, Owner::Gpu(start..=address + layout.size() - 1)))
+        let (memory, address) = gpu.allocate(layout, zeroed)?;
+        Ok(Buffer::of(device, address, memory.key, Owner::Gpu(memory.words)))
     }
 
     /// `len` zeros in host memory that `device` can copy without staging.
@@ -73,15 +80,20 @@ impl Buffer {
         let address = memory.handle.next_multiple_of(layout.align());
         // SAFETY: the allocation has room for the alignment and the elements.
         unsafe { ptr::with_exposed_provenance_mut::<u8>(address).write_bytes(0, layout.size()) };
-        Ok(Buffer { address, owner: Owner::Pinned { _memory: memory }, device: device.clone() })
+        Ok(Buffer::of(device, address, 0, Owner::Pinned { _memory: memory }))
     }
 
     /// Takes over a vector's memory, with no copy.
     pub fn from_vec<T: Element>(data: Vec<T>) -> Buffer {
         let mut data = ManuallyDrop::new(data);
         let layout = Layout::array::<T>(data.capacity()).expect("a vector's size fits");
-        let owner = if layout.size() == 0 { Owner::Nothing } else { Owner::Host(layout) };
-        Buffer { address: data.as_mut_ptr().expose_provenance(), device: Device::cpu(), owner }
+        let (key, owner) =
+            if layout.size() == 0 { (0, Owner::Nothing) } else { (new_key(), Owner::Host(layout)) };
+        Buffer::of(&Device::cpu(), data.as_mut_ptr().expose_provenance(), key, owner)
+    }
+
+    pub fn place(&self) -> Place<'_> {
+        Place { device: &self.device, address: self.address, key: self.key }
     }
 }
 
@@ -102,53 +114,29 @@ fn prefer_huge_pages(_: usize, _: usize) {}
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        match &self.owner {
-            // SAFETY: the global allocator gave this address for this layout.
-            Owner::Host(layout) => unsafe {
-                alloc::dealloc(ptr::with_exposed_provenance_mut(self.address), *layout);
-            },
-            Owner::Gpu(range) => {
-                let start = *range.start();
-                // SAFETY: `allocate` gave this address. The free is queued behind the work that uses it.
-                self.device.when_unused(range.clone(), move |gpu| unsafe { gpu.free(start) });
+        match (std::mem::replace(&mut self.owner, Owner::Nothing), self.device.gpu()) {
+            (Owner::Host(layout), _) => {
+                host::forget(self.key);
+                // SAFETY: the global allocator gave this address for this layout.
+                unsafe { alloc::dealloc(ptr::with_exposed_provenance_mut(self.address), layout) };
             }
-            Owner::Nothing | Owner::Pinned { .. } => {}
+            (Owner::Gpu(words), Some(gpu)) => {
+                let what = if self.is_exported { Resource::Exported } else { Resource::Memory };
+                gpu.release(Release { words, key: self.key, what });
+            }
+            _ => {}
         }
     }
 }
 
-/// Copies bytes from one device to another, after the work queued on both, and before any later work.
-///
-/// It waits if one end is on the host.
-///
-/// # Safety
-/// Both ranges are valid on their devices, and nothing else uses the target.
-pub(crate) unsafe fn copy(
-    to: (&Device, usize),
-    from: (&Device, usize),
-    bytes: usize,
-) -> Result<()> {
-    // SAFETY: the caller vouches for both ranges.
-    unsafe {
-        match (to.0.gpu(), from.0.gpu()) {
-            (None, None) => {
-                let source = ptr::with_exposed_provenance::<u8>(from.1);
-                source.copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(to.1), bytes);
-                Ok(())
-            }
-            (Some(gpu), Some(_)) if to.0 == from.0 => gpu.copy(to.1, from.1, bytes),
-            (Some(target), Some(source)) => {
-                target.follow(source)?;
-                target.copy_from(to.1, (source, from.1), bytes).and(source.follow(target))
-            }
-            (None, Some(gpu)) => {
-                gpu.check_not_recording("copy to the host")?;
-                gpu.copy(to.1, from.1, bytes).and(gpu.synchronize())
-            }
-            (Some(gpu), None) => {
-                gpu.check_not_recording("copy from the host")?;
-                gpu.copy(to.1, from.1, bytes).and(gpu.wait())
-            }
-        }
-    }
+/// An empty vector with room for `len` elements.
+pub(crate) fn vec_with_room<T>(len: usize) -> Result<Vec<T>> {
+    let mut vec = Vec::new();
+    vec.try_reserve_exact(len).map_err(|_| out_of_memory(len.saturating_mul(size_of::<T>())))?;
+    Ok(vec)
+}
+
+/// The error for an allocation on the host.
+pub(crate) fn out_of_memory(bytes: usize) -> Error {
+    Error::OutOfMemory { bytes, device: Device::cpu().to_string() }
 }

@@ -1,13 +1,14 @@
 //! Keeping only some elements: their coordinates, or their values.
 
-use matx_core::engine::{Homes, Source, Unravel};
-use matx_core::nodes::sized;
+use std::ops::Range;
+
+use matx_core::engine::{Homes, Measured, Source, Unravel};
 use matx_core::{Element, Elementwise, IntoOp, Op, Operand, Rank, ensure, math};
 use matx_gpu_kernels::compact::Marks;
 use matx_gpu_kernels::flags::Flags;
-use matx_gpu_kernels::grid::element;
+use matx_gpu_kernels::grid::{element, filled};
 
-use crate::cuda::OnGpu;
+use crate::cuda::{OnGpu, Scratch};
 use crate::{Device, Result, Tensor, cpu};
 
 /// Compaction of `&Tensor`, views and expressions. It takes one bit of scratch memory for each item.
@@ -30,21 +31,25 @@ pub trait Compact: Operand {
     where
         Self::Item: math::Cast<bool>,
     {
-        let (mask, shape) = sized(self.cast::<bool>())?;
-        let (mask, reads) = Source::to(mask, shape)?;
+        let mask = Measured::whole(self.cast::<bool>().0)?;
+        let (shape, (mask, reads)) = (mask.shape(), Source::to(mask, mask.shape())?);
         let device = Device::of(reads.homes)?;
         // SAFETY: the device holds the mask, and the new tensor has a column for each true value.
         unsafe {
             let (marked, count) = Marked::counted(&device, mask)?;
             let coordinates = Tensor::unfilled(&device, [Self::Shape::N, count])?;
-            marked.coordinates(shape, &coordinates).map(|()| coordinates)
+            device.write(&|| coordinates.whole(), reads.homes, |gpu| {
+                marked.coordinates(gpu, shape, &coordinates)
+            })?;
+            Ok(coordinates)
         }
     }
 
     /// [`nonzero`](Self::nonzero) with no wait and a fixed capacity, for pipelines and graphs.
     ///
     /// `count` gets the number of such items. If that is more than the columns of `coordinates`,
-    /// only the first are listed. Columns past the count are left as they were.
+    /// only the first are listed. Columns past the count are left as they were. Both tensors count
+    /// as overwritten, so one that had failed is mended.
     ///
     /// # Errors
     /// As for [`Assign::run`](crate::Assign::run), or if `coordinates` has not one row for each axis.
@@ -56,15 +61,19 @@ pub trait Compact: Operand {
     where
         Self::Item: math::Cast<bool>,
     {
-        let ((mask, shape), room) = (sized(self.cast::<bool>())?, coordinates.shape());
+        let mask = Measured::whole(self.cast::<bool>().0)?;
+        let (shape, room) = (mask.shape(), coordinates.shape());
         ensure!(
             room[0] == Self::Shape::N,
             "shape {room:?} cannot hold coordinates within {shape:?}"
         );
-        let ((mask, reads), device) = (Source::to(mask, shape)?, coordinates.device());
-        device.check_holds(reads.homes.and(Homes::One(count.device().home())))?;
+        let (mask, reads) = Source::to(mask, shape)?;
+        let homes = Homes::One(count.device().home()).and(reads.homes);
+        let writes = || coordinates.whole().into_iter().chain(count.whole()).collect();
         // SAFETY: the device holds the mask and both tensors, which are borrowed exclusively.
-        unsafe { Marked::new(device, mask, count.buffer.address)?.coordinates(shape, coordinates) }
+        coordinates.device().write(&writes, homes, |gpu| unsafe {
+            Marked::new(gpu, mask, count.buffer.address)?.coordinates(gpu, shape, coordinates)
+        })
     }
 
     /// The items at which `mask`, broadcast to this shape, is true, in row-major order. Only those
@@ -76,18 +85,22 @@ pub trait Compact: Operand {
     where
         Self::Item: Element,
     {
-        let (values, shape) = sized(self)?;
-        let (values, reads) = Source::to(values, shape)?;
+        let values = Measured::whole(self.node())?;
+        let (shape, (values, reads)) = (values.shape(), Source::to(values, values.shape())?);
         let unravel = Unravel::new(values.shape);
-        let (mask, mask_reads) = Source::to(mask.into_op(), shape)?;
+        let (mask, mask_reads) = Source::to(Measured::new(mask.into_op())?, shape)?;
         let device = Device::of(reads.homes.and(mask_reads.homes))?;
         // SAFETY: the device holds both inputs, and the new tensor has a slot for each true value.
         unsafe {
             let (marked, count) = Marked::counted(&device, mask)?;
             let selected = Tensor::unfilled(&device, [count])?;
             let address = selected.buffer.address;
-            marked.emit(count, move |k, position| {
+            let write = move |k, position| {
                 element::<Self::Item>(address, k).write(values.get(unravel.index(position)));
+            };
+            let fills = filled::<Self::Item>(address, count);
+            device.write(&|| selected.whole(), reads.homes, |gpu| {
+                marked.emit(gpu, count, write, fills)
             })?;
             Ok(selected)
         }
@@ -99,23 +112,23 @@ impl<X: Operand> Compact for X {}
 /// Which values of a mask are true, on either device.
 enum Marked<'a> {
     Cpu(cpu::Marks),
-    Gpu(OnGpu<'a>, Marks<OnGpu<'a>>),
+    Gpu(Marks<Scratch<'a>>),
 }
 
 impl<'a> Marked<'a> {
     /// Evaluates the mask, and writes the number of true values to the `i64` at `total`.
     ///
     /// # Safety
-    /// `device` holds the mask and `total`, which nothing else uses.
+    /// The GPU, or else the host, holds the mask and `total`, which nothing else uses.
     unsafe fn new<O: Op<Item = bool>, R: Rank>(
-        device: &'a Device,
+        gpu: Option<&OnGpu<'a, '_>>,
         mask: Source<O, R>,
         total: usize,
     ) -> Result<Self> {
         // SAFETY: promised by the caller.
         unsafe {
-            if let Some(grid) = device.grid() {
-                return Ok(Marked::Gpu(grid, Marks::new(&grid, Flags::new(mask), total)?));
+            if let Some(gpu) = gpu {
+                return Ok(Marked::Gpu(Marks::new(gpu, Flags::new(mask), total)?));
             }
             let marks = cpu::Marks::new(&mask)?;
             element::<i64>(total, 0).write(marks.count as i64);
@@ -131,42 +144,59 @@ impl<'a> Marked<'a> {
         device: &'a Device,
         mask: Source<O, R>,
     ) -> Result<(Self, usize)> {
-        let (mailbox, mut count) = (device.gpu().map(|gpu| gpu.mailbox()).transpose()?, 0i64);
-        let total =
-            mailbox.as_ref().map_or((&raw mut count).expose_provenance(), |mailbox| mailbox.slot());
-        // SAFETY: the slot or the local is ours, and is read once the device has written it.
+        // SAFETY: the local or the slot is ours, and is read once the device has written it.
         unsafe {
-            let marked = Marked::new(device, mask, total)?;
-            device.synchronize()?;
-            Ok((marked, mailbox.map_or(count, |mailbox| mailbox.read()) as usize))
+            let Some(gpu) = device.gpu() else {
+                let mut count = 0i64;
+                let marked = Marked::new(None, mask, (&raw mut count).expose_provenance())?;
+                return Ok((marked, count as usize));
+            };
+            let mailbox = gpu.mailbox()?;
+            let marked =
+                device.ask(gpu, &mailbox, |run| Marked::new(Some(run), mask, mailbox.slot()))?;
+            Ok((marked, mailbox.read::<i64>() as usize))
         }
     }
 
     /// # Safety
-    /// `write(k, position)` is sound on the device, for `k` below `capacity` and any position.
-    unsafe fn emit(&self, capacity: usize, write: impl Fn(usize, usize) + Sync) -> Result<()> {
-        match self {
+    /// `gpu` is a run on the device of the marks, where `write(k, position)` is sound for `k` below
+    /// `capacity` and any position, and nothing else uses `fills`.
+    unsafe fn emit(
+        &self,
+        gpu: Option<&OnGpu>,
+        capacity: usize,
+        write: impl Fn(usize, usize) + Sync,
+        fills: Range<usize>,
+    ) -> Result<()> {
+        match (self, gpu) {
             _ if capacity == 0 => Ok(()),
-            Marked::Cpu(marks) => marks.emit(capacity, write),
+            (Marked::Cpu(marks), _) => marks.emit(capacity, write),
             // SAFETY: promised by the caller.
-            Marked::Gpu(grid, marks) => unsafe { marks.emit(grid, capacity, write) },
+            (Marked::Gpu(marks), gpu) => unsafe {
+                marks.emit(gpu.expect("the marks are on it"), capacity, write, fills)
+            },
         }
     }
 
     /// # Safety
-    /// `into` is on the device, has a row for each axis, and is used by nothing else.
-    unsafe fn coordinates<R: Rank>(&self, shape: R, into: &Tensor<i64, 2>) -> Result<()> {
+    /// As for `emit`. `into` is on that device, has a row for each axis, and is used by nothing else.
+    unsafe fn coordinates<R: Rank>(
+        &self,
+        gpu: Option<&OnGpu>,
+        shape: R,
+        into: &Tensor<i64, 2>,
+    ) -> Result<()> {
         let (unravel, address, [_, columns]) =
             (Unravel::new(shape), into.buffer.address, into.shape());
-        // SAFETY: column `k` lies within the tensor.
-        unsafe {
-            self.emit(columns, move |k, position| {
-                let index = unravel.index(position);
-                for axis in 0..R::N {
-                    element::<i64>(address, axis.wrapping_mul(columns).wrapping_add(k))
-                        .write(index[axis] as i64);
-                }
-            })
-        }
+        let write = move |k: usize, position| {
+            let index = unravel.index(position);
+            for axis in 0..R::N {
+                let place = axis.wrapping_mul(columns).wrapping_add(k);
+                // SAFETY: column `k` lies within the tensor.
+                unsafe { element::<i64>(address, place).write(index[axis] as i64) };
+            }
+        };
+        // SAFETY: promised by the caller.
+        unsafe { self.emit(gpu, columns, write, 0..0) }
     }
 }

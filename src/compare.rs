@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use matx_core::engine::Source;
+use matx_core::engine::{Measured, Source};
 use matx_core::math::{Cast, Close};
 use matx_core::nodes::{gather, sized};
 use matx_core::{Element, Elementwise, Expr, Op, Operand, Rank, Tolerance, apply, shape};
@@ -31,8 +31,8 @@ pub trait Compare: Operand {
     where
         Self::Item: Cast<bool>,
     {
-        let (mask, shape) = sized(self.cast::<bool>())?;
-        first(mask, shape)
+        let mask = Measured::whole(self.cast::<bool>().0)?;
+        first_of(mask, mask.shape())
     }
 
     /// The index of the first item, in row-major order, that equals `value`.
@@ -40,8 +40,8 @@ pub trait Compare: Operand {
     where
         Self::Item: Element + PartialEq,
     {
-        let (op, shape) = sized(self)?;
-        first(Expr(op).eq(value).0, shape)
+        let mask = Measured::whole(apply(move |item| item == value, Expr(self.node())).0)?;
+        first_of(mask, mask.shape())
     }
 
     /// Whether some item equals `value`.
@@ -92,23 +92,28 @@ fn apart<A: Op<Item: Close>, B: Op<Item = A::Item>>(
 
 /// The first index of `shape` at which `mask` is true.
 fn first<R: Rank>(mask: impl Op<Item = bool>, shape: R) -> Result<Option<R>> {
+    first_of(Measured::new(mask)?, shape)
+}
+
+fn first_of<R: Rank>(mask: Measured<impl Op<Item = bool>>, shape: R) -> Result<Option<R>> {
     let (mask, reads) = Source::to(mask, shape)?;
     let device = Device::of(reads.homes)?;
     // SAFETY: the device holds the mask, and the mailbox is ours until the stream has drained.
     let position = unsafe {
-        match device.grid() {
+        match device.gpu() {
             _ if shape.as_ref().contains(&0) => None,
             None => cpu::first(&mask)?,
-            Some(grid) => {
-                let (gpu, mailbox) = (grid.1, grid.1.mailbox()?);
-                search(&grid, Flags::new(mask), mailbox.word(), mailbox.slot())?;
-                gpu.wait()?;
+            Some(gpu) => {
+                let mailbox = gpu.mailbox()?;
+                let searched = device.ask(gpu, &mailbox, |run| {
+                    search(run, Flags::new(mask), mailbox.word(), mailbox.slot())
+                });
                 if mailbox.read::<bool>() {
                     gpu.copy(mailbox.slot(), mailbox.word(), size_of::<u64>())?;
                     gpu.zero(mailbox.word(), size_of::<u64>())?;
                     gpu.wait()?;
                 }
-                gpu.take_fault()?;
+                searched?;
                 Some(mailbox.read::<u64>()).filter(|&best| best != 0).map(|best| !best as usize)
             }
         }

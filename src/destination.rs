@@ -5,6 +5,7 @@ use matx_core::functions::Where;
 use matx_core::nodes::{Apply, Spread};
 use matx_core::{Element, IntoOp, Op, Rank, ViewOf};
 
+use crate::failure::host;
 use crate::{Assign, Device, TensorOf, ViewMutOf};
 
 /// The type of a destination's elements. For several destinations it is a tuple.
@@ -150,7 +151,7 @@ unsafe impl<T: Element, R: Rank> Destination for ViewMutOf<'_, T, R> {
 
     unsafe fn parts(&mut self) -> (Strided<T, R>, Self::Old, &Device) {
         // SAFETY: the caller reads each element only before it writes it, and only while `self` lives.
-        (self.raw, unsafe { ViewOf::from_strided(self.raw) }, self.device)
+        (self.raw, unsafe { ViewOf::from_strided(host::readable(self.raw)) }, self.device)
     }
 }
 
@@ -161,7 +162,11 @@ unsafe impl<T: Element, R: Rank> Destination for TensorOf<T, R> {
 
     unsafe fn parts(&mut self) -> (Strided<T, R>, Self::Old, &Device) {
         // SAFETY: as for a mutable view.
-        (self.strided(), unsafe { ViewOf::from_strided(self.strided()) }, self.device())
+        (
+            self.strided(),
+            unsafe { ViewOf::from_strided(host::readable(self.strided())) },
+            self.device(),
+        )
     }
 }
 

@@ -1,13 +1,13 @@
 //! Where tensors live and expressions run.
 
 use std::fmt;
-use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::sync::{Arc, OnceLock};
 
 use matx_core::engine::{Home, Homes};
 
 use crate::cuda::{self, Gpu};
+use crate::failure::host;
 use crate::{Error, Result};
 
 /// The CPU, or a handle to a GPU with one in-order stream.
@@ -65,7 +65,8 @@ impl Device {
     /// Waits until all queued work is done.
     ///
     /// # Errors
-    /// If an expression has panicked on this handle since it last waited.
+    /// If a run has failed on this GPU handle, and neither a wait nor a read has reported that yet.
+    /// The thread that queued it hears of it here even if another has. The CPU reports from `run`.
     pub fn synchronize(&self) -> Result<()> {
         self.gpu().map_or(Ok(()), Gpu::synchronize)
     }
@@ -78,24 +79,17 @@ impl Device {
         self.0.as_deref()
     }
 
-    /// On a GPU, calls `release` as soon as no graph uses any of these addresses or handles.
-    pub(crate) fn when_unused(
-        &self,
-        words: RangeInclusive<usize>,
-        release: impl FnOnce(&Gpu) + Send + Sync + 'static,
-    ) {
-        if let Some(gpu) = &self.0 {
-            gpu.when_unused(words, release);
-        }
-    }
-
     pub(crate) fn home(&self) -> Home {
         self.gpu().map_or(Home::HOST, Gpu::home)
     }
 
     /// The device of a live view.
     pub(crate) fn at(home: Home) -> Device {
-        Device(if home == Home::HOST { None } else { Gpu::at(home) })
+        Device(if home == Home::HOST || home.failed_key().is_some() {
+            None
+        } else {
+            cuda::handles::at(home)
+        })
     }
 
     /// The device on which an expression with these views runs.
@@ -109,10 +103,13 @@ impl Device {
         }
     }
 
-    /// Checks that views with these homes are all on this device.
+    /// Checks that views with these homes are all on this device, and on the CPU that none has failed.
     pub(crate) fn check_holds(&self, homes: Homes) -> Result<()> {
         match Homes::One(self.home()).and(homes) {
             Homes::Apart(a, b) => {
+                if let Some(key) = a.failed_key().or(b.failed_key()).filter(|_| !self.is_gpu()) {
+                    return Err(host::error(key));
+                }
                 let other = Device::at(if a == self.home() { b } else { a });
                 Err(Error::WrongDevice {
                     expected: format!("{self:?}"),

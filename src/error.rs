@@ -13,7 +13,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A shape, axis, range or other argument does not fit.
     Shape(ShapeError),
-    /// A closure or an operator panicked. The destination is then partly written.
+    /// A closure or an operator panicked. Its destination has failed, and reading that gives this error.
     Panic {
         /// What the panic said.
         message: String,

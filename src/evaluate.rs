@@ -1,9 +1,10 @@
 //! Computing an expression into new memory.
 
-use matx_core::engine::Source;
-use matx_core::{Element, Expr, Op, Operand, RankOf};
+use matx_core::engine::{Measured, Source};
+use matx_core::{Element, Op, Operand, RankOf};
+use matx_gpu_kernels::grid::filled;
 
-use crate::{Destination, Device, Printed, Result, TensorOf};
+use crate::{Device, Printed, Result, TensorOf, assign};
 
 /// Turns `&Tensor`, views and expressions into tensors and vectors.
 pub trait Evaluate: Operand<Item: Element> {
@@ -24,8 +25,8 @@ pub trait Evaluate: Operand<Item: Element> {
     /// As for [`Assign::run`](crate::Assign::run), or if the expression has no shape of its own, or
     /// memory runs out.
     fn to_tensor(self) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
-        let op = self.node();
-        let (_, reads) = Source::own(op, 0)?;
+        let op = Measured::whole(self.node())?;
+        let (_, reads) = Source::to(op, op.shape())?;
         compute(&Device::of(reads.homes)?, op)
     }
 
@@ -34,7 +35,7 @@ pub trait Evaluate: Operand<Item: Element> {
     /// # Errors
     /// As for [`to_tensor`](Evaluate::to_tensor).
     fn to_tensor_on(self, device: &Device) -> Result<TensorOf<Self::Item, RankOf<Self>>> {
-        compute(device, self.node())
+        compute(device, Measured::whole(self.node())?)
     }
 
     /// Computes the elements and brings them to the host, in row-major order.
@@ -64,8 +65,13 @@ pub trait Evaluate: Operand<Item: Element> {
 
 impl<X: Operand<Item: Element>> Evaluate for X {}
 
-fn compute<O: Op<Item: Element>>(device: &Device, op: O) -> Result<TensorOf<O::Item, O::Rank>> {
-    let mut tensor = TensorOf::unfilled(device, Expr(op).shape()?)?;
-    tensor.assign(Expr(op)).run()?;
+fn compute<O: Op<Item: Element>>(
+    device: &Device,
+    op: Measured<O>,
+) -> Result<TensorOf<O::Item, O::Rank>> {
+    let tensor = TensorOf::unfilled(device, op.shape())?;
+    let fills = filled::<O::Item>(tensor.buffer.address, tensor.len());
+    // SAFETY: the tensor is new.
+    unsafe { assign::run(device, tensor.strided(), op, fills)? };
     Ok(tensor)
 }

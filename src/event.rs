@@ -21,6 +21,8 @@ use crate::{Device, Result};
 /// ```
 pub struct Event {
     point: Option<Owned>,
+    /// Where that is in the journal of a GPU.
+    position: u64,
     made: Instant,
     /// Keeps the context alive, so it is dropped last.
     device: Device,
@@ -30,14 +32,12 @@ impl Device {
     /// Marks the end of the work queued so far.
     ///
     /// # Errors
-    /// If a graph is being recorded, or the driver fails.
+    /// If the driver fails.
     pub fn event(&self) -> Result<Event> {
-        let mark = |gpu: &Gpu| {
-            gpu.check_not_recording("make an event")?;
-            // SAFETY: the stream is the handle's own.
-            unsafe { gpu.mark(gpu.stream, true) }
-        };
+        // SAFETY: the stream is the handle's own.
+        let mark = |gpu: &Gpu| unsafe { gpu.mark(gpu.stream, true) };
         Ok(Event {
+            position: self.gpu().map_or(Ok(0), Gpu::position)?,
             point: self.gpu().map(mark).transpose()?,
             made: Instant::now(),
             device: self.clone(),
@@ -47,7 +47,7 @@ impl Device {
     /// Makes all later work on this device wait for `event`. On a GPU the host does not wait.
     ///
     /// # Errors
-    /// If a graph is being recorded, or the driver fails.
+    /// If the driver fails.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         match (self.gpu(), &event.point) {
             // SAFETY: the stream is the handle's own.
@@ -70,7 +70,7 @@ impl Event {
         self.on_gpu().map_or(Ok(true), |(gpu, point)| gpu.has_reached(point))
     }
 
-    /// Waits, leaving any panic to be reported later.
+    /// Waits, leaving any failure to be reported later.
     pub(crate) fn reach(&self) -> Result<()> {
         self.on_gpu().map_or(Ok(()), |(gpu, point)| gpu.reach(point))
     }
@@ -78,10 +78,10 @@ impl Event {
     /// Waits until the device reaches this point.
     ///
     /// # Errors
-    /// If an expression has panicked on the device since it last waited.
+    /// As for [`Device::synchronize`], of the runs before this point.
     pub fn synchronize(&self) -> Result<()> {
         self.reach()?;
-        self.device.gpu().map_or(Ok(()), Gpu::take_fault)
+        self.device.gpu().map_or(Ok(()), |gpu| gpu.report_up_to(self.position))
     }
 
     /// The time from `start` to this event, by the device's own clock. It waits for both.

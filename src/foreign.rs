@@ -16,14 +16,15 @@ impl Device {
     /// Make one handle for a stream and keep it: each loads the kernels that it runs.
     ///
     /// # Safety
-    /// Both stay live until this handle, its clones, and all that was made on it are dropped.
+    /// Both stay live until this handle, its clones, and all that was made on it are dropped. No
+    /// graph that you have captured from its runs is launched after that.
     ///
     /// # Errors
     /// If the GPU cannot be used, or the stream is of another context, is the per-thread stream, or
     /// is being captured.
     pub unsafe fn from_raw(context: *mut c_void, stream: *mut c_void) -> Result<Device> {
         // SAFETY: promised by the caller.
-        unsafe { Gpu::on(context.addr(), stream.addr(), Box::new(())) }.map(Device::from_gpu)
+        unsafe { Gpu::on(context.addr(), stream.addr(), None) }.map(Device::from_gpu)
     }
 
     /// The `CUcontext` of a GPU handle.
@@ -31,7 +32,8 @@ impl Device {
         self.gpu().map(|gpu| ptr::with_exposed_provenance_mut(gpu.context))
     }
 
-    /// The `CUstream` of a GPU handle.
+    /// The `CUstream` of a GPU handle. Inside a replay, runs reach it only when the replay ends, or at
+    /// [`hand_over_to_stream`](Self::hand_over_to_stream).
     pub fn raw_stream(&self) -> Option<*mut c_void> {
         self.gpu().map(|gpu| ptr::with_exposed_provenance_mut(gpu.stream))
     }
@@ -42,7 +44,7 @@ impl Device {
     /// `stream` is a live `CUstream` of this handle's context. The CPU ignores it.
     ///
     /// # Errors
-    /// If a graph is being recorded, or the driver fails.
+    /// If the driver fails.
     pub unsafe fn wait_for_stream(&self, stream: *mut c_void) -> Result<()> {
         // SAFETY: promised by the caller.
         let order =
@@ -56,7 +58,7 @@ impl Device {
     /// As for [`wait_for_stream`](Self::wait_for_stream).
     ///
     /// # Errors
-    /// If a graph is being recorded, or the driver fails.
+    /// If the driver fails.
     pub unsafe fn hand_over_to_stream(&self, stream: *mut c_void) -> Result<()> {
         // SAFETY: promised by the caller.
         let order =
@@ -73,7 +75,9 @@ impl Device {
     ) -> Result<Strided<T, R>> {
         let (raw, span) = Strided::checked(first, shape, byte_strides, self.home())?;
         match self.gpu() {
-            Some(gpu) if !span.is_empty() => gpu.check_memory(span).map(|()| raw),
+            Some(gpu) if !span.is_empty() => {
+                gpu.check_memory(span).map(|start| raw.with_key(start & !1))
+            }
             _ => Ok(raw),
         }
     }
@@ -92,7 +96,7 @@ impl Device {
     /// ```
     ///
     /// # Safety
-    /// The elements are initialised. Until all work that uses the view is done, replays included,
+    /// The elements are initialised. Until all work that uses the view is done, in any graph too,
     /// they stay allocated, and only work that is ordered with this device's writes them.
     ///
     /// # Errors

@@ -1,60 +1,76 @@
-//! Recording runs once, to replay them with one launch.
+//! Making a sequence of runs again and again, with one launch.
 
-use crate::cuda::Captured;
+use crate::cuda::Recording;
 use crate::{Device, Result};
 
-/// A recorded sequence of runs, and the tensors that it works on.
+/// A sequence of runs that is repeated, and the state that it works on.
 ///
 /// ```
 /// use matx::prelude::*;
 ///
-/// let device = Device::global()?;
-/// let mut graph = device.record(Tensor::from_vec([2], vec![1, 2])?, |a| {
-///     a.map_inplace(|x| x * 2).run()?;
-///     a.map_inplace(|x| x + 1).run()
+/// let state = (Tensor::from_vec([2], vec![1, 2])?, Tensor::zeros([2])?);
+/// let mut graph = Device::global()?.record(state, |(now, next)| {
+///     next.assign(&*now * 2).run()?;
+///     next.map_inplace(|x| x + 1).run()?;
+///     std::mem::swap(now, next);
+///     Ok(())
 /// })?;
 /// graph.replay()?;
 /// graph.replay()?;
-/// assert_eq!(graph.state().to_vec()?, [7, 11]);
+/// assert_eq!(graph.state().0.to_vec()?, [7, 11]);
 /// # Ok::<(), matx::Error>(())
 /// ```
 pub struct Graph<'a, S> {
-    captured: Option<Captured>,
     work: Box<dyn FnMut(&mut S) -> Result<()> + Send + 'a>,
     state: S,
-    /// Keeps the context alive, so it is dropped last.
-    device: Device,
+    recorded: Recorded,
+}
+
+/// What a GPU keeps from one replay to the next.
+struct Recorded(Recording, Device);
+
+impl Drop for Recorded {
+    fn drop(&mut self) {
+        if let Some(gpu) = self.1.gpu() {
+            gpu.end_recording(std::mem::take(&mut self.0));
+        }
+    }
 }
 
 impl Device {
-    /// Records the runs that `work` makes on this handle, without running them. `state` holds the
-    /// tensors that are to be read or written between replays.
+    /// Prepares to repeat `work`, without calling it. `state` holds what is to be read or changed
+    /// between replays.
     ///
-    /// A GPU calls `work` once, now, and replays a CUDA graph: scalars and addresses are fixed, and
-    /// memory that it uses is kept for as long as the graph, even if its tensor is dropped. The CPU
-    /// calls `work` at each replay. They agree if `work` does nothing but queue runs.
+    /// Each replay calls `work` once, on any device. So it may swap or replace tensors, count steps,
+    /// branch and wait, and gives what calling it directly would. A GPU holds back the runs that it
+    /// makes on this handle, and launches them as one CUDA graph, which is kept for the next replay
+    /// that makes the same runs.
     ///
     /// # Errors
-    /// On a GPU, if `work` fails, waits for the device, or copies to or from another one.
+    /// None today: those of `work` come from [`Graph::replay`].
     pub fn record<'a, S>(
         &self,
-        mut state: S,
-        mut work: impl FnMut(&mut S) -> Result<()> + Send + 'a,
+        state: S,
+        work: impl FnMut(&mut S) -> Result<()> + Send + 'a,
     ) -> Result<Graph<'a, S>> {
-        let captured = self.gpu().map(|gpu| gpu.capture(|| work(&mut state))).transpose()?;
-        Ok(Graph { captured, work: Box::new(work), state, device: self.clone() })
+        Ok(Graph {
+            work: Box::new(work),
+            state,
+            recorded: Recorded(Recording::default(), self.clone()),
+        })
     }
 }
 
 impl<S> Graph<'_, S> {
-    /// Queues all the recorded runs.
+    /// Calls the work, and queues its runs.
     ///
     /// # Errors
-    /// As for [`Assign::run`](crate::Assign::run).
+    /// If the work fails. The runs that it made before that are queued all the same.
     pub fn replay(&mut self) -> Result<()> {
-        match self.device.gpu().zip(self.captured.as_mut()) {
-            Some((gpu, captured)) => gpu.replay(captured),
-            None => (self.work)(&mut self.state),
+        let Graph { work, state, recorded: Recorded(recording, device) } = self;
+        match device.gpu() {
+            Some(gpu) => gpu.replay(recording, || work(state)),
+            None => work(state),
         }
     }
 
@@ -63,8 +79,7 @@ impl<S> Graph<'_, S> {
         &self.state
     }
 
-    /// The state, to write new inputs into. Overwrite its tensors rather than replacing them: a GPU
-    /// goes on using the memory that it recorded.
+    /// The state, to change for the next replay.
     pub fn state_mut(&mut self) -> &mut S {
         &mut self.state
     }

@@ -19,6 +19,7 @@ mod assign;
 mod buffer;
 mod compact;
 mod compare;
+mod copy;
 mod cpu;
 mod cuda;
 mod destination;
@@ -27,7 +28,11 @@ mod display;
 mod error;
 mod evaluate;
 mod event;
+mod failure;
+#[cfg(feature = "npy")]
+mod file;
 mod foreign;
+mod fork;
 mod graph;
 pub mod imaging;
 pub mod interop;
@@ -35,6 +40,7 @@ pub mod interop;
 pub mod npy;
 mod pinned;
 mod ragged;
+mod run;
 mod tensor;
 mod view_mut;
 
@@ -50,6 +56,8 @@ pub use display::Printed;
 pub use error::{Error, Result};
 pub use evaluate::Evaluate;
 pub use event::Event;
+#[cfg(feature = "npy")]
+pub use file::write_file;
 pub use graph::Graph;
 pub use matx_core::*;
 pub use matx_macros::Element;
@@ -57,6 +65,11 @@ pub use pinned::Pinned;
 pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
 pub use tensor::{Tensor, TensorOf};
 pub use view_mut::{ViewMut, ViewMutOf};
+
+/// Takes a lock whose data is whole at every point that can panic.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
 
 /// Everything that writing and running an expression needs.
 pub mod prelude {

@@ -3,10 +3,13 @@
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
+use matx_core::engine::Homes;
 use matx_core::{Element, Rank};
 
-use crate::buffer::{self, Buffer};
-use crate::cuda::driver::log_failure;
+use crate::buffer::Buffer;
+use crate::cuda::driver::{check_process, log_failure};
+use crate::cuda::{Gpu, Outcome};
+use crate::failure::Failure;
 use crate::tensor::check_len;
 use crate::{Device, Event, Result, TensorOf};
 
@@ -28,6 +31,8 @@ use crate::{Device, Event, Result, TensorOf};
 /// ```
 pub struct Pinned<T> {
     last_copy: Option<Event>,
+    /// Whether the tensor that was last downloaded had failed.
+    outcome: Outcome,
     buffer: Buffer,
     len: usize,
     element: PhantomData<T>,
@@ -42,6 +47,7 @@ impl<T: Element> Pinned<T> {
     pub fn zeros(device: &Device, len: usize) -> Result<Self> {
         Ok(Pinned {
             last_copy: None,
+            outcome: Outcome::Known(None),
             buffer: Buffer::pinned::<T>(device, len)?,
             len,
             element: PhantomData,
@@ -56,12 +62,21 @@ impl<T: Element> Pinned<T> {
         self.last_copy.as_ref().map_or(Ok(true), Event::is_reached)
     }
 
+    /// Waits for the last copy, and returns the error that it brought, if any.
+    fn arrive(&self) -> Result<Option<&Failure>> {
+        // A forked child has none of the memory.
+        self.buffer.device.gpu().map_or(Ok(()), |_| check_process())?;
+        self.last_copy.as_ref().map_or(Ok(()), Event::reach)?;
+        self.outcome.reached()
+    }
+
     /// The elements, once the last copy is done.
     ///
     /// # Errors
-    /// If an expression has panicked on that copy's device since it last waited.
+    /// If they were downloaded from a tensor that had failed. That lasts until the next download or
+    /// [`copy_from_slice`](Self::copy_from_slice).
     pub fn as_slice(&self) -> Result<&[T]> {
-        self.last_copy.as_ref().map_or(Ok(()), Event::synchronize)?;
+        self.arrive()?.map_or(Ok(()), |failure| Err(failure.hear()))?;
         // SAFETY: the elements are initialised, and a new copy would need `&mut self`.
         Ok(unsafe {
             slice::from_raw_parts(ptr::with_exposed_provenance(self.buffer.address), self.len)
@@ -79,50 +94,77 @@ impl<T: Element> Pinned<T> {
         Ok(unsafe { slice::from_raw_parts_mut(first, self.len) })
     }
 
-    /// Queues a copy on `device`, after the last one.
+    /// Overwrites the elements, once the last copy is done, even if they have failed.
     ///
-    /// # Safety
-    /// One end is this memory. The other has as many elements on `device`, and may be so used.
-    unsafe fn copy(&mut self, device: &Device, to: usize, from: usize) -> Result<()> {
+    /// # Errors
+    /// If the lengths differ.
+    pub fn copy_from_slice(&mut self, values: &[T]) -> Result<()> {
+        check_len([self.len], values.len())?;
+        self.arrive()?;
+        self.outcome = Outcome::Known(None);
+        self.as_mut_slice().map(|elements| elements.copy_from_slice(values))
+    }
+
+    /// Has `queue` put a copy on `gpu`, which is the handle of `device`, after the last one.
+    fn enqueue(
+        &mut self,
+        device: &Device,
+        gpu: &Gpu,
+        queue: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        gpu.check_not_captured("copy to or from a device")?;
         self.last_copy.as_ref().map_or(Ok(()), |event| device.wait_for(event))?;
-        let bytes = self.len * size_of::<T>();
-        // SAFETY: promised by the caller. The host is kept out until the event, or the wait.
-        unsafe {
-            let Some(gpu) = device.gpu() else {
-                return buffer::copy((device, to), (device, from), bytes);
-            };
-            gpu.check_not_recording("copy to or from the host")?;
-            gpu.copy(to, from, bytes)?;
-            self.last_copy = Some(device.event().inspect_err(|_| log_failure(gpu.wait()))?);
-        }
+        // The host is kept out until the event, or the wait.
+        let event = queue(self).and_then(|()| device.event());
+        self.last_copy = Some(event.inspect_err(|_| log_failure(gpu.wait()))?);
         Ok(())
     }
 }
 
 impl<T> Drop for Pinned<T> {
     fn drop(&mut self) {
-        log_failure(self.last_copy.as_ref().map_or(Ok(()), Event::reach));
+        let reached = self.last_copy.as_ref().map_or(Ok(()), Event::reach);
+        log_failure(reached.and_then(|()| self.outcome.reached().map(drop)));
     }
 }
 
 impl<T: Element, R: Rank> TensorOf<T, R> {
-    /// Queues a copy of `host` into the tensor. It does not wait.
+    /// Queues a copy of `host` into the tensor, which fails if that has. It does not wait.
     ///
     /// # Errors
-    /// If the lengths differ, or a graph is being recorded.
+    /// If the lengths differ, or the stream is being captured. On the CPU, also if `host` has failed.
     pub fn upload(&mut self, host: &mut Pinned<T>) -> Result<()> {
         check_len(self.shape(), host.len)?;
-        // SAFETY: the lengths agree, and the tensor is borrowed exclusively.
-        unsafe { host.copy(self.device(), self.buffer.address, host.buffer.address) }
+        let Some(gpu) = self.device().gpu() else {
+            if let Some(error) = host.arrive()?.map(Failure::hear) {
+                return self.device().write(&|| self.whole(), Homes::Anywhere, |_| Err(error));
+            }
+            return self.copy_from_slice(host.as_slice()?);
+        };
+        host.enqueue(self.device(), gpu, |host| {
+            // SAFETY: the lengths agree, and the tensor is borrowed exclusively.
+            unsafe { gpu.copy(self.buffer.address, host.buffer.address, self.bytes())? };
+            gpu.note_arrival(self.whole(), host.outcome.clone())
+        })
     }
 
-    /// Queues a copy of the tensor into `host`. It does not wait.
+    /// Queues a copy of the tensor into `host`, which fails if this has. It does not wait.
     ///
     /// # Errors
-    /// If the lengths differ, or a graph is being recorded.
+    /// If the lengths differ, or the stream is being captured. On the CPU, also if the tensor has failed.
     pub fn download(&self, host: &mut Pinned<T>) -> Result<()> {
         check_len(self.shape(), host.len)?;
-        // SAFETY: the lengths agree, and the tensor is only read.
-        unsafe { host.copy(self.device(), host.buffer.address, self.buffer.address) }
+        let Some(gpu) = self.device().gpu() else {
+            host.arrive()?;
+            host.outcome = Outcome::Known(None);
+            let copied = self.copy_to_slice(host.as_mut_slice()?);
+            return copied
+                .inspect_err(|error| host.outcome = Outcome::Known(Some(Failure::heard(error))));
+        };
+        host.enqueue(self.device(), gpu, |host| {
+            host.outcome = gpu.outcome(self.buffer.key)?;
+            // SAFETY: the lengths agree, and the tensor is only read.
+            unsafe { gpu.copy(host.buffer.address, self.buffer.address, self.bytes()) }
+        })
     }
 }

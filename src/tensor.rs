@@ -9,8 +9,9 @@ use matx_core::{
     Element, IntoOp, Operand, Rank, SharedViews, ViewOf, Views, ensure, impl_operators,
 };
 
-use crate::buffer::{self, Buffer};
-use crate::device::CPU;
+use crate::buffer::{Buffer, vec_with_room};
+use crate::copy::{Place, copy};
+use crate::failure::{Parts, host};
 use crate::{Device, Result, ViewMutOf};
 
 /// A tensor with `N` axes. See [`TensorOf`] for its methods.
@@ -30,6 +31,9 @@ pub type Tensor<T, const N: usize> = TensorOf<T, [usize; N]>;
 /// ```
 ///
 /// A tensor can be dropped while queued work still reads it: the memory is freed after that work.
+///
+/// A run that panics leaves its destination *failed*. Reading that tensor, or anything computed from
+/// it, then gives the same error every time, until what the run was to write has been overwritten.
 pub struct TensorOf<T, R> {
     pub(crate) buffer: Buffer,
     shape: R,
@@ -71,7 +75,7 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
         if device.is_gpu() { host.to_device(device) } else { Ok(host) }
     }
 
-    /// A tensor about to be overwritten. Its elements are valid but arbitrary.
+    /// A tensor about to be overwritten. It must not be handed out unless a run or a copy has been queued to do that.
     pub(crate) fn unfilled(device: &Device, shape: R) -> Result<Self> {
         Buffer::new::<T>(device, shape::count(shape)?, false).map(|buffer| Self::new(buffer, shape))
     }
@@ -102,13 +106,22 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
 
     pub(crate) fn strided(&self) -> Strided<T, R> {
         let layout = Layout::packed(self.buffer.address, self.shape, size_of::<T>());
-        Strided::new(layout, self.device().home())
+        Strided::new(layout, self.device().home()).with_key(self.buffer.key)
+    }
+
+    /// All of it, as a destination.
+    pub(crate) fn whole(&self) -> Parts {
+        self.buffer.place().parts(self.bytes())
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.len() * size_of::<T>()
     }
 
     /// A view of the whole tensor, which a `move` closure can capture and index.
     pub fn view(&self) -> ViewOf<'_, T, R> {
         // SAFETY: the layout covers exactly the buffer, which stays borrowed.
-        unsafe { ViewOf::from_strided(self.strided()) }
+        unsafe { ViewOf::from_strided(host::readable(self.strided())) }
     }
 
     /// A mutable view of the whole tensor. Its slices and other [`Views`] are destinations.
@@ -147,16 +160,13 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     /// The elements, in row-major order. It waits for queued work.
     ///
     /// # Errors
-    /// If an expression has panicked on this device since it last waited, or memory runs out.
+    /// If the tensor has failed, or memory runs out.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let (len, bytes) = (self.len(), self.len() * size_of::<T>());
-        let mut host = Vec::<T>::new();
-        host.try_reserve_exact(len)
-            .map_err(|_| crate::Error::OutOfMemory { bytes, device: CPU.to_string() })?;
+        let mut host = vec_with_room::<T>(self.len())?;
         // SAFETY: the vector has room for the tensor's elements, and then holds them.
         unsafe {
-            buffer::copy((&CPU, host.as_mut_ptr().expose_provenance()), self.place(), bytes)?;
-            host.set_len(len);
+            copy(Place::host(host.as_mut_ptr()), self.buffer.place(), self.bytes())?;
+            host.set_len(self.len());
         }
         Ok(host)
     }
@@ -164,12 +174,11 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     /// Copies the elements into `host`. It waits for queued work.
     ///
     /// # Errors
-    /// If the lengths differ, or an expression has panicked on this device since it last waited.
+    /// If the lengths differ, or the tensor has failed. `host` is then left as it was.
     pub fn copy_to_slice(&self, host: &mut [T]) -> Result<()> {
         check_len(self.shape, host.len())?;
-        let target = (&CPU, host.as_mut_ptr().expose_provenance());
         // SAFETY: both hold the same number of elements.
-        unsafe { buffer::copy(target, self.place(), size_of_val(host)) }
+        unsafe { copy(Place::host(host.as_mut_ptr()), self.buffer.place(), self.bytes()) }
     }
 
     /// Overwrites the elements with those of `host`. It waits for queued work.
@@ -179,16 +188,14 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     pub fn copy_from_slice(&mut self, host: &[T]) -> Result<()> {
         check_len(self.shape, host.len())?;
         // SAFETY: both hold the same number of elements.
-        unsafe {
-            buffer::copy(self.place(), (&CPU, host.as_ptr().expose_provenance()), size_of_val(host))
-        }
+        unsafe { copy(self.buffer.place(), Place::host(host.as_ptr()), self.bytes()) }
     }
 
     /// Overwrites the elements with those of a tensor on any device, after the work queued on both.
-    /// It waits only if one of them is on the CPU.
+    /// It waits only if one of them is on the CPU. If the source has failed, so does this tensor.
     ///
     /// # Errors
-    /// If the shapes differ, or it waits for the source's device and finds that an expression panicked.
+    /// If the shapes differ, or the source has failed and one of the two is on the CPU.
     pub fn copy_from(&mut self, source: &Self) -> Result<()> {
         ensure!(
             self.shape == source.shape,
@@ -197,7 +204,7 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
             self.shape
         );
         // SAFETY: the tensors are distinct and have the same size.
-        unsafe { buffer::copy(self.place(), source.place(), self.len() * size_of::<T>()) }
+        unsafe { copy(self.buffer.place(), source.buffer.place(), self.bytes()) }
     }
 
     /// A copy on `device`. See [`copy_from`](Self::copy_from).
@@ -205,12 +212,8 @@ impl<T: Element, R: Rank> TensorOf<T, R> {
     /// # Errors
     /// As for `copy_from`, or if memory runs out.
     pub fn to_device(&self, device: &Device) -> Result<Self> {
-        let mut copy = Self::unfilled(device, self.shape)?;
-        copy.copy_from(self).map(|()| copy)
-    }
-
-    fn place(&self) -> (&Device, usize) {
-        (self.device(), self.buffer.address)
+        let mut tensor = Self::unfilled(device, self.shape)?;
+        tensor.copy_from(self).map(|()| tensor)
     }
 }
 

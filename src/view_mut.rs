@@ -9,6 +9,7 @@ use matx_core::views::Layout;
 use matx_core::{Element, Rank, ViewOf, Views, ensure, s};
 
 use crate::device::CPU;
+use crate::failure::host;
 use crate::{Device, Result};
 
 /// A mutable view with `N` axes. See [`ViewMutOf`] for its methods.
@@ -63,7 +64,7 @@ impl<'a, T: Element, R: Rank> ViewMutOf<'a, T, R> {
     /// A read-only view of the same elements.
     pub fn view(&self) -> ViewOf<'_, T, R> {
         // SAFETY: nothing writes while `self` is borrowed.
-        unsafe { ViewOf::from_strided(self.raw) }
+        unsafe { ViewOf::from_strided(host::readable(self.raw)) }
     }
 
     /// A shorter borrow of the same elements, to rearrange without giving this one up.
@@ -168,10 +169,6 @@ unsafe impl<'a, T: Element, R: Rank> Views for ViewMutOf<'a, T, R> {
     }
 
     unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewMutOf<'a, T, Q> {
-        ViewMutOf {
-            raw: Strided::new(layout, self.raw.home),
-            device: self.device,
-            borrow: PhantomData,
-        }
+        ViewMutOf { raw: self.raw.with_layout(layout), device: self.device, borrow: PhantomData }
     }
 }

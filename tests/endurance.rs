@@ -43,10 +43,33 @@ fn in_use(device: &Device) -> anyhow::Result<[usize; 3]> {
     ])
 }
 
+const THREADS: usize = 8;
+
+/// Makes so many new tensors, of which one in a hundred fails, and checks some of the others.
+fn churn(runs: usize, salt: u32) -> matx::Result<()> {
+    let (ramp, mut sum) =
+        (Tensor::from_vec([256], (0..256u32).collect())?, Tensor::<u32, 1>::zeros([256])?);
+    for run in 1..=runs {
+        let divisor = u32::from(run % 100 != 0);
+        let next = apply!(move |sum, x| sum + (x ^ salt) / divisor, &sum, &ramp).to_tensor();
+        match divisor {
+            0 => assert!(
+                next.and_then(|next| next.to_vec())
+                    .is_err_and(|error| error.to_string().contains("by zero"))
+            ),
+            _ => sum = next?,
+        }
+    }
+    let good = (runs - runs / 100) as u32;
+    assert!(sum.to_vec()?.into_iter().eq((0..256).map(|x| good * (x ^ salt))));
+    Ok(())
+}
+
 #[test]
 #[cfg(target_os = "linux")]
-fn a_run_allocates_nothing_and_a_million_new_tensors_leave_memory_flat() -> anyhow::Result<()> {
-    let (b, mut a) = (Tensor::from_vec([256], vec![1u32; 256])?, Tensor::zeros([256])?);
+fn a_run_allocates_nothing_and_memory_stays_flat_over_millions_that_succeed_and_fail()
+-> anyhow::Result<()> {
+    let (b, mut a) = (Tensor::from_vec([256], (0..256u32).collect())?, Tensor::zeros([256])?);
     let mut calls = [0; 3];
     for calls in &mut calls {
         let before = CALLS.load(Ordering::Relaxed);
@@ -55,13 +78,27 @@ fn a_run_allocates_nothing_and_a_million_new_tensors_leave_memory_flat() -> anyh
     }
     assert_eq!(calls[2], 0);
 
-    let mut churn = |runs: usize| -> anyhow::Result<_> {
-        (0..runs).try_for_each(|_| (&a + &b).to_tensor().map(|sum| a = sum))?;
+    // A program that never waits keeps no more record of its runs than the GPU is behind.
+    let mut most = 0;
+    for _ in 0..1_000_000 {
+        a = apply!(|sum, x| sum + 1000 / (x + 1), &a, &b).to_tensor()?;
+        most = most.max(LIVE_BYTES.load(Ordering::Relaxed));
+    }
+    assert!(most < 8 << 20, "{most}");
+    assert!(a.to_vec()?.into_iter().eq((0..256).map(|x| 2 * x + 1_000_000 * (1000 / (x + 1)))));
+
+    let from_threads = |runs: usize| {
+        std::thread::scope(|scope| {
+            let threads: Vec<_> = (0..THREADS)
+                .map(|k| scope.spawn(move || churn(runs / THREADS, k as u32)))
+                .collect();
+            threads.into_iter().try_for_each(|thread| thread.join().unwrap())
+        })?;
         in_use(b.device())
     };
-    let (before, after) = (churn(20_000)?, churn(1_000_000)?);
-    assert_eq!(a.to_vec()?, [1_020_002; 256]);
+    let (before, after) = (from_threads(40_000)?, from_threads(1_000_000)?);
+    println!("{before:?} became {after:?}");
     let slack = [4096, 4 << 20, 4 << 20];
-    assert!((0..3).all(|k| after[k] <= before[k] + slack[k]), "{before:?} became {after:?}");
+    assert!((0..3).all(|k| after[k] <= before[k] + slack[k]));
     Ok(())
 }

@@ -12,20 +12,36 @@ const EMPTY: &std::ffi::CStr = c".version 7.0\n.target sm_75\n.address_size 64\n
 /// Few enough that the driver's queue never fills.
 const BATCH: u32 = 200;
 
-fn batch(device: &Device, mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
+/// The runs in a replay. It is odd, so that the two tensors change places.
+const STEPS: u32 = 21;
+
+fn batch(device: &Device, count: u32, mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
     device.synchronize()?;
     let start = Instant::now();
-    (0..BATCH).try_for_each(|_| launch())?;
-    Ok((start.elapsed() / BATCH).as_secs_f64())
+    (0..count).try_for_each(|_| launch())?;
+    Ok((start.elapsed() / count).as_secs_f64())
 }
 
-/// Prints both times, and returns ours over the driver's.
+/// Prints the times, and returns that of the dearer kind of run over the driver's.
 pub fn ratio(device: &Device) -> Result<f64> {
     let (a, b, mut out) =
         (Tensor::<f32, 1>::zeros([1024])?, Tensor::zeros([1024])?, Tensor::zeros([1024])?);
     let (context, stream) =
         device.raw_context().zip(device.raw_stream()).context("it is no GPU")?;
-    let (mut raw, mut ours, mut address) = (Vec::new(), Vec::new(), a.view().address());
+    let (mut times, mut address, lookup) =
+        ([(); 5].map(|()| Vec::new()), a.view().address(), b.view());
+    let record = |counts: bool| {
+        device.record(
+            ([Tensor::<f32, 1>::zeros([1024])?, Tensor::zeros([1024])?], 0.0),
+            move |([now, next], time)| {
+                *time += f32::from(counts);
+                (0..STEPS).try_for_each(|_| {
+                    next.assign(&*now + *time).run().map(|()| std::mem::swap(now, next))
+                })
+            },
+        )
+    };
+    let mut graphs = [record(false)?, record(true)?];
     // SAFETY: the device keeps the context and the stream, and the kernel takes three words.
     unsafe {
         result::ctx::set_current(context.cast())?;
@@ -46,19 +62,29 @@ pub fn ratio(device: &Device) -> Result<f64> {
                     &mut parameters,
                 )?)
             };
-            raw.push(batch(device, launch)?);
+            times[0].push(batch(device, BATCH, launch)?);
             // A program that uses only matx has no current context, so each run must enter it.
             result::ctx::set_current(std::ptr::null_mut())?;
-            ours.push(batch(device, || Ok(out.assign(&a + &b).run()?))?);
+            times[1].push(batch(device, BATCH, || Ok(out.assign(&a + &b).run()?))?);
+            times[2].push(batch(device, BATCH, || {
+                Ok(out.assign(apply(move |x| lookup[[x as usize]], &a)).run()?)
+            })?);
+            for (graph, times) in graphs.iter_mut().zip(&mut times[3..]) {
+                times
+                    .push(batch(device, BATCH / STEPS, || Ok(graph.replay()?))? / f64::from(STEPS));
+            }
         }
     }
-    let [raw, ours] =
-        [raw, ours].map(|mut times| *times.select_nth_unstable_by(50, f64::total_cmp).1);
-    println!(
-        "\nrun() takes {:.2} µs and a raw launch {:.2} µs: {:.2} times (target 1.25)",
-        ours * 1e6,
-        raw * 1e6,
-        ours / raw
-    );
-    Ok(ours / raw)
+    let [raw, sure, risky, same, changed] =
+        times.map(|mut times| *times.select_nth_unstable_by(50, f64::total_cmp).1);
+    println!("\na raw launch takes {:.2} µs", raw * 1e6);
+    for (what, seconds) in [
+        ("run() (target 1.15)", sure),
+        ("run() that can panic (target 1.15)", risky),
+        ("a run in a replay", same),
+        ("a run in a replay, with a new scalar", changed),
+    ] {
+        println!("{what:40}{:.2} µs, {:.2} times that", seconds * 1e6, seconds / raw);
+    }
+    Ok(sure.max(risky) / raw)
 }

@@ -2,8 +2,8 @@
 
 #![allow(dead_code, reason = "each example uses only some of it")]
 
-use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::fs::File;
+use std::io::BufWriter;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -32,23 +32,7 @@ pub fn write_file(
     path: &Path,
     bytes: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
 ) -> Result<()> {
-    let fill = |file: &File| -> Result<()> {
-        let mut writer = BufWriter::new(file);
-        bytes(&mut writer)?;
-        Ok(writer.flush()?)
-    };
-    let attempt = || -> Result<()> {
-        // A link, a pipe or a device must be written through, not replaced.
-        if fs::metadata(path).is_ok_and(|about| !about.is_file()) {
-            return fill(&File::create(path)?);
-        }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let file = tempfile::Builder::new()
-            .make_in(path.with_file_name(""), |name| File::create_new(name))?;
-        fill(file.as_file())?;
-        Ok(file.persist(path).map(drop)?)
-    };
-    attempt().with_context(|| format!("cannot write {}", path.display()))?;
+    matx::write_file(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
     println!("wrote {}", path.display());
     Ok(())
 }

@@ -80,7 +80,7 @@ macro_rules! records {
 }
 
 records! {
-    Kernel<'a> { key name refusal variants sites }
+    Kernel<'a> { key name refusal variants sites reads }
     Variant<'a> { guards ptx }
     Guard { offset mask bits }
     Site<'a> { message location }
@@ -103,6 +103,7 @@ mod tests {
                 ptx: "ret;",
             }],
             sites: vec![Site { message: "oh", location: "a.rs:1:2" }],
+            reads: vec![16],
         };
         let mut table = vec![0];
         encode(&kernel, &mut table);
@@ -110,6 +111,12 @@ mod tests {
         encode(&kernel, &mut table);
         assert_eq!(decode(&table), Some(vec![kernel.clone(), kernel]));
         assert_eq!(decode(&table[..table.len() - 1]), None);
+        // Each byte in turn is made a huge length, or a small change.
+        for (at, change) in (0..table.len()).flat_map(|at| [(at, 1), (at, 0xff)]) {
+            let mut damaged = table.clone();
+            damaged[at] ^= change;
+            assert_ne!(decode(&damaged), decode(&table));
+        }
         table[10] ^= 1;
         assert_eq!(decode(&table), None);
     }

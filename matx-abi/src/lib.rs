@@ -8,10 +8,12 @@
 extern crate alloc;
 
 mod codec;
+mod fault;
 
 use alloc::vec::Vec;
 
 pub use codec::{decode, encode};
+pub use fault::{Claims, FIXED_SLOTS, Fault, RING_SLOTS, Slot, Slots, slot_of};
 
 /// The linker section that holds the table. Tables from several objects simply follow each other.
 pub const SECTION: &str = "matx_kernels";
@@ -47,6 +49,8 @@ pub struct Kernel<'a> {
     pub variants: Vec<Variant<'a>>,
     /// The places where it can panic.
     pub sites: Vec<Site<'a>>,
+    /// The offsets in its parameter of the keys of the tensors that it reads.
+    pub reads: Vec<u64>,
 }
 
 /// One compiled form of a kernel.
@@ -75,31 +79,9 @@ pub const CALLER: &str = "{caller}";
 /// A place where a kernel can panic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site<'a> {
-    /// The message. `{0}` and `{1}` stand for the first two [`Fault::values`], `{signed}` for the
-    /// first with a sign, and [`CALLER`] for the third.
+    /// The message. `{0}` and `{1}` stand for the [`Fault::values`], `{signed}` for the first with a
+    /// sign, and [`CALLER`] for [`Fault::caller`].
     pub message: &'a str,
     /// `file:line:column`, or empty if unknown.
     pub location: &'a str,
-}
-
-/// The first panic since the host last looked. It lies in host memory that the GPU can write.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct Fault {
-    /// The kernel's [`key`](Kernel::key).
-    pub key: u64,
-    /// Numbers for the message.
-    pub values: [u64; 3],
-    /// One more than the position in [`Kernel::sites`], or 0 if nothing has panicked.
-    pub site: u64,
-}
-
-/// What panicking threads race for, in device memory. Its address is the home of a GPU handle.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-pub struct FaultClaim {
-    /// Nonzero once a thread has taken the right to write the fault.
-    pub taken: u64,
-    /// The device address of the [`Fault`].
-    pub fault: u64,
 }

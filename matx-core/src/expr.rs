@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use crate::engine::{Check, describe};
+use crate::engine::{Measured, describe};
 use crate::error::Result;
 use crate::op::{IntoOp, Op, Operand};
 
@@ -26,7 +26,7 @@ impl<O: Op> Expr<O> {
     /// # Errors
     /// If some operands do not broadcast together.
     pub fn shape(&self) -> Result<O::Rank> {
-        self.0.checked_size(Check::NEW)
+        Ok(Measured::new(self.0)?.shape())
     }
 }
 

@@ -103,7 +103,7 @@ table! {
     /// The sign, as Rust's `signum`.
     Signum signum[Signed](x: T) -> T = x.signum();
     /// The reciprocal.
-    Recip recip[Num + Analytic](x: T) -> T = T::one() / x;
+    Recip recip[Num + Analytic](x: T) -> T = math::divide(T::one(), x);
     /// The magnitude of this item with the sign of the other.
     Copysign copysign[Real](x: T, sign: Y) -> T = x.copysign(sign);
 

@@ -5,6 +5,8 @@
 #![no_std]
 
 extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
 
 mod element;
 #[doc(hidden)]
@@ -23,6 +25,11 @@ pub mod rank;
 pub mod reducers;
 pub mod shape;
 pub mod views;
+
+mod sealed {
+    /// Keeps other crates from implementing a trait whose answers unsafe code believes.
+    pub trait Sealed {}
+}
 
 pub use element::Element;
 pub use error::ShapeError;

@@ -1,11 +1,12 @@
 //! The trait that every node of an expression implements.
 
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode, Strided};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Strided};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::nodes::Scalar;
 use crate::rank::Rank;
+use crate::shape::ANY;
 
 /// A lazy array: a rank, a size, and a value at each index.
 ///
@@ -39,7 +40,7 @@ pub trait Op: Copy + Send + Sync {
     /// The rank, as the type of shapes and indices: `[usize; N]`.
     type Rank: Rank;
 
-    /// The length of each axis.
+    /// The length of each axis. A run keeps the first answer, and lays out its memory by that alone.
     fn size(&self) -> Self::Rank;
 
     /// The value at an index within [`size`](Op::size).
@@ -58,29 +59,17 @@ pub trait Op: Copy + Send + Sync {
         Expr(self)
     }
 
-    // The rest are fast paths. Their defaults are right for any operator, and their argument
-    // types cannot be named outside this crate.
+    // The rest are fast paths. Their defaults are right for any operator, and each has a type in its
+    // signature that cannot be named outside this crate, so no other can override them.
 
-    /// The bytes that `lanes` loads ahead for one value. It only steers tuning.
+    /// What executors may assume when they choose packets and loops.
     #[doc(hidden)]
-    const LOADED_BYTES: usize = 0;
-
-    /// The fewest neighbours with which each view loads whole 16-byte words. It only steers tuning.
-    #[doc(hidden)]
-    const PACKET: usize = 1;
-
-    /// Whether an `index` operand is among the leaves. It only steers tuning.
-    #[doc(hidden)]
-    const HAS_INDEX: bool = false;
-
-    /// Whether some leaf computes its value from the whole index. It only steers tuning.
-    #[doc(hidden)]
-    const COMPUTED: bool = true;
+    const HINTS: Hints = Hints::COMPUTED;
 
     /// The size, or why the operands have none in common.
     #[doc(hidden)]
-    fn checked_size(&self, check: Check) -> Result<Self::Rank> {
-        check.operands_of(self).map(|()| self.size())
+    fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {
+        sizing.ask(self)
     }
 
     /// Checks that this broadcasts to the shape being computed, and prepares for `lanes`.
@@ -93,8 +82,7 @@ pub trait Op: Copy + Send + Sync {
     #[doc(hidden)]
     #[inline(always)]
     fn broadcast_eval<R: Rank>(&self, index: R, _: Check) -> Self::Item {
-        let (size, skipped) = (self.size(), R::N.wrapping_sub(Self::Rank::N));
-        self.eval(Rank::from_fn(|k| if size[k] == 1 { 0 } else { index[skipped.wrapping_add(k)] }))
+        self.eval(own_index(index, self.size()))
     }
 
     /// `eval`, for a caller that has checked the bounds itself.
@@ -125,8 +113,9 @@ pub trait Op: Copy + Send + Sync {
         &self,
         cursor: Cursor<R, M>,
     ) -> impl ByLane<Item = Self::Item> {
+        let size = if cursor.stretches { self.size() } else { Rank::from_fn(|_| ANY) };
         #[inline(always)]
-        move |lane| self.broadcast_eval(cursor.index(lane), Check::NEW)
+        move |lane| self.eval(own_index(cursor.index(lane), size))
     }
 
     /// What `describe` calls this node, if not by the name of its type.
@@ -134,6 +123,13 @@ pub trait Op: Copy + Send + Sync {
     fn label(&self, _: Check) -> Option<&'static str> {
         None
     }
+}
+
+/// Where an operator of this size is read, for an index of a shape that it broadcasts to.
+#[inline(always)]
+fn own_index<R: Rank, Own: Rank>(index: R, size: Own) -> Own {
+    let skipped = R::N.wrapping_sub(Own::N);
+    Own::from_fn(|k| if size[k] == 1 { 0 } else { index[skipped.wrapping_add(k)] })
 }
 
 /// Is shown the operands of an operator. See [`Op::operands`].

@@ -8,7 +8,9 @@ use crate::rank::Rank;
 use crate::views::ViewOf;
 
 macro_rules! functions {
-    (binary [$($name:ident $method:ident $verb:literal,)*] unary [$($unary:ident $call:ident,)*]) => {
+    (@call $method:ident) => { T::$method };
+    (@call $method:ident $function:path) => { $function };
+    (binary [$($name:ident $method:ident $verb:literal $(by $function:path)?,)*] unary [$($unary:ident $call:ident,)*]) => {
         $(
             #[doc = concat!("The function of [`core::ops::", stringify!($name), "`].")]
             #[derive(Clone, Copy)]
@@ -21,7 +23,7 @@ macro_rules! functions {
 
                 #[inline(always)]
                 fn call(&self, (a, b): (T, T)) -> T {
-                    a.$method(b)
+                    functions!(@call $method $($function)?)(a, b)
                 }
             }
         )*
@@ -45,7 +47,8 @@ macro_rules! functions {
 
 functions! {
     binary [
-        Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide", Rem rem "divide",
+        Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide" by crate::math::divide,
+        Rem rem "divide",
         BitAnd bitand "combine", BitOr bitor "combine", BitXor bitxor "combine",
         Shl shl "shift", Shr shr "shift",
     ]

@@ -1,4 +1,4 @@
-//! Programs that would race or carry pointers, and so must not compile.
+//! Programs that would race, carry pointers or mislead unsafe code, and so must not compile.
 
 #[test]
 fn unsound_programs_do_not_compile() {

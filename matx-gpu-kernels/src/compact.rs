@@ -3,11 +3,13 @@
 //! One kernel evaluates the input into a bit for each value and a count for each chunk. A second
 //! turns the counts into offsets, and a third hands out the positions. No block waits for another.
 
+use core::ops::Range;
+
 use matx_core::{Op, Rank};
 
 use crate::block::{self, Team, WarpTotals};
 use crate::flags::Flags;
-use crate::grid::{Grid, element};
+use crate::grid::{Grid, element, filled};
 use crate::intrinsics::Thread;
 use crate::{BLOCK_THREADS, Kernel};
 
@@ -143,13 +145,13 @@ impl<F: Fn(usize, usize) + Sync> Kernel for Emit<F> {
 }
 
 /// Which values of an expression are true. It takes a little over one bit for each.
-pub struct Marks<G: Grid> {
-    _memory: G::Scratch,
+pub struct Marks<Scratch> {
+    _memory: Scratch,
     at: Chunks,
     len: usize,
 }
 
-impl<G: Grid> Marks<G> {
+impl<Scratch> Marks<Scratch> {
     /// Queues the evaluation, which writes the number of true values to the `i64` at `total`.
     ///
     /// # Safety
@@ -157,21 +159,21 @@ impl<G: Grid> Marks<G> {
     ///
     /// # Errors
     /// If the grid fails.
-    pub unsafe fn new<O: Op<Item = bool>, R: Rank>(
+    pub unsafe fn new<G: Grid<Scratch = Scratch>, O: Op<Item = bool>, R: Rank>(
         grid: &G,
         flags: Flags<O, R>,
         total: usize,
     ) -> Result<Self, G::Error> {
         let chunks = flags.len.div_ceil(CHUNK).max(1);
         let (bit_bytes, batches) = (chunks * CHUNK / 8, chunks.div_ceil(BATCH));
-        let (memory, bits) =
-            grid.scratch::<u128>((bit_bytes + batches * (size_of::<Batch>() + 8)).div_ceil(16))?;
+        let words = (bit_bytes + batches * (size_of::<Batch>() + 8)).div_ceil(16);
+        let (memory, bits) = grid.scratch::<u128>(words)?;
         let counts = bits + bit_bytes;
         let at = Chunks { bits, counts, offsets: counts + batches * size_of::<Batch>(), chunks };
         // SAFETY: these write only the scratch memory and `total`.
         unsafe {
-            grid.launch(&Mark(flags, at), chunks)?;
-            grid.launch(&Offsets(at, total), 1)?;
+            grid.launch(&Mark(flags, at), chunks, filled::<u128>(bits, words))?;
+            grid.launch(&Offsets(at, total), 1, 0..0)?;
         }
         Ok(Marks { _memory: memory, at, len: flags.len })
     }
@@ -179,19 +181,25 @@ impl<G: Grid> Marks<G> {
     /// Queues `write(k, position)` for the `k`th true value, for each `k` below `capacity`.
     ///
     /// # Safety
-    /// That is sound at the grid's home, for any position below the number of values.
+    /// That is sound at the grid's home, for any position below the number of values. Nothing
+    /// else uses `fills`, which is as for [`Grid::launch`].
     ///
     /// # Errors
     /// If the grid fails.
-    pub unsafe fn emit(
+    pub unsafe fn emit<G: Grid>(
         &self,
         grid: &G,
         capacity: usize,
         write: impl Fn(usize, usize) + Sync,
+        fills: Range<usize>,
     ) -> Result<(), G::Error> {
         // SAFETY: promised by the caller.
         unsafe {
-            grid.launch(&Emit { at: self.at, len: self.len, capacity, write }, self.at.chunks)
+            grid.launch(
+                &Emit { at: self.at, len: self.len, capacity, write },
+                self.at.chunks,
+                fills,
+            )
         }
     }
 }

@@ -40,9 +40,9 @@ struct Lanes<D, O, const WORDS: bool>(PhantomData<(D, O)>);
 const fn work<D: Sink, O: Op>() -> Work {
     Work {
         full_packet: D::PACKET,
-        loaded_bytes: O::LOADED_BYTES,
+        loaded_bytes: O::HINTS.loaded_bytes,
         stored_bytes: size_of::<D::Item>(),
-        computed: O::COMPUTED,
+        computed: O::HINTS.computed,
     }
 }
 
@@ -51,7 +51,7 @@ unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for Lanes<D, O, WORDS> {
     const PACKET: usize = if WORDS { work::<D, O>().packet() } else { 1 };
     const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
-    const GUESSES_WORDS: bool = WORDS && !O::HAS_INDEX && work::<D, O>().guesses_words();
+    const GUESSES_WORDS: bool = WORDS && !O::HINTS.has_index && work::<D, O>().guesses_words();
     type Array<T: Copy> = [T; 16];
 }
 
@@ -61,13 +61,15 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
     /// The packets that a thread computes.
     const GROUPS: usize = Lanes::<D, O, WORDS>::GROUPS;
     /// Whether a group should keep to one column, so that what depends on that is done once.
-    const SHARES_COLUMN: bool = !WORDS && D::Rank::N > 1 && (O::HAS_INDEX || O::COMPUTED);
+    const SHARES_COLUMN: bool =
+        !WORDS && D::Rank::N > 1 && (O::HINTS.has_index || O::HINTS.computed);
 
     /// The kernel for an assignment, or `None` if it needs `WORDS` to be false.
     pub fn new(assignment: &Assignment<D, O>, reads: Reads) -> Option<Self> {
         let (shape, last) = (assignment.shape(), D::Rank::N.saturating_sub(1));
         let width = shape.as_ref().last().map_or(1, |&width| width);
-        let reads = Reads { indexed: reads.indexed || O::HAS_INDEX || O::COMPUTED, ..reads };
+        let reads =
+            Reads { indexed: reads.indexed || O::HINTS.has_index || O::HINTS.computed, ..reads };
         let head = if WORDS { assignment.head(Self::PACKET, reads)? } else { 0 };
         let packets = width.saturating_sub(head) / Self::PACKET;
         if WORDS && packets == 0 {
@@ -120,7 +122,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for Element
 impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D, O, WORDS> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let index_bits = match const { (WORDS, O::COMPUTED || O::HAS_INDEX) } {
+        let index_bits = match const { (WORDS, O::HINTS.computed || O::HINTS.has_index) } {
             (true, _) => NARROW,
             (false, true) => speculate(self.index_bits, !0, NARROW),
             (false, false) => self.index_bits,
@@ -141,7 +143,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
         // An expression that uses the index never has a head.
         let head = if const { Lanes::<D, O, WORDS>::GUESSES_WORDS } {
             speculate(self.head, !0, 0) & index_bits
-        } else if const { WORDS && !O::HAS_INDEX && !O::COMPUTED } {
+        } else if const { WORDS && !O::HINTS.has_index && !O::HINTS.computed } {
             self.head & index_bits
         } else {
             0

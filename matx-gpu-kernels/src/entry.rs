@@ -25,15 +25,17 @@ pub trait Kernel: Sync {
 #[inline(never)]
 pub unsafe fn kernel_entry<K: Kernel>(kernel: *const K) {
     let name = core::any::type_name::<K>();
-    marker!(
-        ordered "entry",
-        key::<K>() as usize,
-        size = size_of::<K>(),
-        align = align_of::<K>(),
-        name = name.as_ptr().expose_provenance()
-    );
-    // SAFETY: the launch passes a `K`, and starts the grid that it was made for.
-    unsafe { (*kernel).run(Hardware(())) }
+    // SAFETY: the marker describes `K`. The launch passes one, and starts the grid that it was made for.
+    unsafe {
+        marker!(
+            ordered "entry",
+            key::<K>() as usize,
+            size = size_of::<K>(),
+            align = align_of::<K>(),
+            name = name.as_ptr().expose_provenance()
+        );
+        (*kernel).run(Hardware(()));
+    }
 }
 
 /// The number under which the table lists kernel `K`. It folds to a constant.

@@ -9,7 +9,7 @@ struct Lanes<O>(PhantomData<O>);
 
 // SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
 unsafe impl<O: Op> Mode for Lanes<O> {
-    const PACKET: usize = if matches!(O::LOADED_BYTES, 1 | 2) { 16 } else { 8 };
+    const PACKET: usize = if matches!(O::HINTS.loaded_bytes, 1 | 2) { 16 } else { 8 };
     const ACCESS: Access = Access::Words;
     type Array<T: Copy> = [T; 16];
 }
@@ -47,7 +47,7 @@ impl<O: Op<Item = bool>, R: Rank> Flags<O, R> {
         let (mut index, mut bits) = (self.unravel.index(position), 0);
         let is_packet =
             index.on(last) % Self::STEP == 0 && index.on(last) | (Self::STEP - 1) < shape.on(last);
-        if const { O::LOADED_BYTES <= 32 } && left > 0 && is_packet {
+        if const { O::HINTS.loaded_bytes <= 32 } && left > 0 && is_packet {
             // SAFETY: the packet lies within a row.
             let values = unsafe { self.source.lanes::<Lanes<O>>(Cursor::at(index)) };
             Lanes::<O>::each(|lane| bits |= u32::from(values(lane)) << lane);

@@ -6,7 +6,10 @@ use matx_core::marker;
 pub const WARP_THREADS: usize = 32;
 
 /// One thread's view of the machine. Kernels are generic over it, so tests can run them on a CPU.
-pub trait Thread: Copy {
+///
+/// # Safety
+/// Each method does just what it says.
+pub unsafe trait Thread: Copy {
     /// This thread's number within its block.
     fn thread_idx_x(self) -> usize;
 
@@ -46,40 +49,51 @@ pub struct Hardware(pub(crate) ());
 
 const ALL_LANES: usize = 0xffff_ffff;
 
-impl Thread for Hardware {
+// SAFETY: each marker is the instruction of that name.
+unsafe impl Thread for Hardware {
     #[inline(always)]
     fn thread_idx_x(self) -> usize {
-        marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % crate::BLOCK_THREADS
+        // SAFETY: it reads a register.
+        unsafe { marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % crate::BLOCK_THREADS }
     }
 
     #[inline(always)]
     fn block_idx_x(self) -> usize {
-        marker!(pure "nvvm.read.ptx.sreg.ctaid.x", 0)
+        // SAFETY: it reads a register.
+        unsafe { marker!(pure "nvvm.read.ptx.sreg.ctaid.x", 0) }
     }
 
     // The host optimiser may copy a barrier or a shuffle into both arms of a branch. These forms,
     // unlike the aligned ones, let the threads of a warp arrive at different copies.
     #[inline(always)]
     fn sync_threads(self) {
-        marker!(ordered "nvvm.barrier.cta.sync.all", 0);
+        // SAFETY: only kernels have a `Hardware`, and all their threads arrive or exit.
+        unsafe { marker!(ordered "nvvm.barrier.cta.sync.all", 0) };
     }
 
     #[inline(always)]
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
-        marker!(ordered "nvvm.shfl.sync.idx.i32", ALL_LANES, v = value as usize, s = source, c = 31)
-            as u32
+        // SAFETY: as for the barrier.
+        unsafe {
+            marker!(ordered "nvvm.shfl.sync.idx.i32", ALL_LANES, v = value as usize, s = source, c = 31)
+                as u32
+        }
     }
 
     #[inline(always)]
     fn warp_vote_ballot(self, predicate: bool) -> u32 {
-        marker!(ordered "nvvm.vote.ballot.sync", ALL_LANES, p = usize::from(predicate)) as u32
+        // SAFETY: as for the barrier.
+        unsafe {
+            marker!(ordered "nvvm.vote.ballot.sync", ALL_LANES, p = usize::from(predicate)) as u32
+        }
     }
 
     #[inline(always)]
     fn shared<T>(self, len: usize) -> *mut T {
-        core::ptr::with_exposed_provenance_mut(
-            marker!(pure "shared", size_of::<T>().wrapping_mul(len), a = align_of::<T>()),
-        )
+        // SAFETY: it only gives a raw pointer.
+        core::ptr::with_exposed_provenance_mut(unsafe {
+            marker!(pure "shared", size_of::<T>().wrapping_mul(len), a = align_of::<T>())
+        })
     }
 }
 
@@ -90,10 +104,15 @@ impl Thread for Hardware {
 #[inline(always)]
 pub unsafe fn tex(texture: usize, channel: usize, at: [f32; 3], solid: bool) -> f32 {
     let [x, y, z] = [at[0].to_bits() as usize, at[1].to_bits() as usize, at[2].to_bits() as usize];
-    f32::from_bits(match solid {
-        false => marker!(pure "nvvm.tex.unified.2d.v4f32.f32", channel, t = texture, u = x, v = y),
-        true => {
-            marker!(pure "nvvm.tex.unified.3d.v4f32.f32", channel, t = texture, u = x, v = y, w = z)
+    // SAFETY: promised by the caller.
+    f32::from_bits(unsafe {
+        match solid {
+            false => {
+                marker!(pure "nvvm.tex.unified.2d.v4f32.f32", channel, t = texture, u = x, v = y)
+            }
+            true => {
+                marker!(pure "nvvm.tex.unified.3d.v4f32.f32", channel, t = texture, u = x, v = y, w = z)
+            }
         }
     } as u32)
 }

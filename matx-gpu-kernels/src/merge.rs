@@ -3,12 +3,13 @@
 //! There is so little to do that the time is all latency, so this kernel is as short as can be.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use matx_core::engine::Divisor;
 use matx_core::reducers::Reducer;
 
 use crate::block::{self, Team};
-use crate::grid::{Grid, element};
+use crate::grid::{Grid, element, filled};
 use crate::intrinsics::Thread;
 use crate::{Kernel, tuning};
 
@@ -27,6 +28,14 @@ pub(crate) struct Target {
 impl Target {
     pub fn results(address: usize, outputs: usize, items: usize) -> Target {
         Target { address, outputs, items, stretches: 1 }
+    }
+
+    /// What a pass with this target fills.
+    pub fn bytes<T, F: Reducer<T>>(&self) -> Range<usize> {
+        match self.stretches {
+            1 => filled::<F::Output>(self.address, self.outputs),
+            stretches => filled::<F::Partial>(self.address, stretches * self.outputs),
+        }
     }
 
     /// Has `first` queue a pass with this many stretches, then queues those that end in these results.
@@ -56,7 +65,7 @@ impl Target {
                 stretches.div_ceil(tuning::MERGED * team.threads()),
                 &|to| {
                     let kernel = Merge { reducer, from, to, team, tiles, item: PhantomData };
-                    grid.launch(&kernel, tiles.get() * to.stretches)
+                    grid.launch(&kernel, tiles.get() * to.stretches, to.bytes::<T, F>())
                 },
             )
         }

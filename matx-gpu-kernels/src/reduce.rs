@@ -32,10 +32,10 @@ struct Lanes<O, P, const WAY: u8>(PhantomData<(O, P)>);
 
 impl<O: Op, P, const WAY: u8> Lanes<O, P, WAY> {
     const SHAPE: (usize, usize) = match WAY {
-        ALONG => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, 0),
-        ACROSS => tuning::reduction_lanes(O::PACKET, O::LOADED_BYTES, size_of::<P>()),
-        SINGLE if matches!(O::LOADED_BYTES, 1..=4) && !O::COMPUTED => (1, 16),
-        SINGLE if O::LOADED_BYTES <= 16 => (1, 8),
+        ALONG => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, 0),
+        ACROSS => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, size_of::<P>()),
+        SINGLE if matches!(O::HINTS.loaded_bytes, 1..=4) && !O::HINTS.computed => (1, 16),
+        SINGLE if O::HINTS.loaded_bytes <= 16 => (1, 8),
         SHORT if size_of::<P>() <= 32 => (1, 4),
         _ => (1, 1),
     };
@@ -126,7 +126,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
             _ if input.is_along() => tuning::team_along(
-                Lanes::<O, F::Partial, WAY>::LANES * O::LOADED_BYTES,
+                Lanes::<O, F::Partial, WAY>::LANES * O::HINTS.loaded_bytes,
                 items.count,
             ),
             _ => tuning::team_across(
@@ -154,7 +154,11 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         // SAFETY: the pass fills whichever target it is given.
         unsafe {
             target.by_way_of(grid, reducer, stretches, &|target| {
-                grid.launch(&Self { target, ..pass }, tiles.get() * stretches)
+                grid.launch(
+                    &Self { target, ..pass },
+                    tiles.get() * stretches,
+                    target.bytes::<O::Item, F>(),
+                )
             })
         }
     }

@@ -3,9 +3,9 @@
 //! Nothing calls these in the source. The device compiler finds them by path, and puts them in the
 //! place of the C function or LLVM intrinsic of the same name.
 
-use core::sync::atomic::{AtomicU64, Ordering};
+use core::sync::atomic::{AtomicU32, Ordering, fence};
 
-use matx_abi::{Fault, FaultClaim};
+use matx_abi::{Claims, Fault, Slot, Slots};
 use matx_core::engine::{global, here};
 use matx_core::math::fast;
 
@@ -101,21 +101,53 @@ pub unsafe extern "C" fn memcmp(a: *const u8, b: *const u8, len: usize) -> i32 {
     (0..len).map(difference).find(|&d| d != 0).unwrap_or(0)
 }
 
-/// Leaves word of a panic for the host, unless another thread already has. The thread then exits:
-/// a trap would destroy the CUDA context.
+/// Leaves word of a panic for the host, unless another thread of the launch already has. The thread
+/// then exits: a trap would destroy the CUDA context.
 ///
 /// # Safety
-/// It runs on a GPU, whose home is the address of its [`FaultClaim`].
+/// It runs on a GPU, whose home is the address of its [`Claims`], and `ticket` is the launch's.
 #[inline(never)]
-pub unsafe extern "C" fn record_panic(key: u64, site: u64, first: u64, second: u64, third: u64) {
-    let claim = global(here().0).cast::<FaultClaim>();
-    // SAFETY: the claim outlives every launch, and only its one winner writes the fault.
+pub unsafe extern "C" fn record_panic(
+    ticket: u64,
+    key: u64,
+    site: u64,
+    first: u64,
+    second: u64,
+    caller: u64,
+) {
+    let claims = global(here().0).cast::<Claims>();
+    // SAFETY: the claims and the slots outlive every launch, and only a claim's one winner writes
+    // its slot, and the bytes that the launch was to fill.
     unsafe {
-        let taken = &*(&raw const (*claim).taken).cast::<AtomicU64>();
+        let number = matx_abi::slot_of(ticket as u32, (*claims).first);
+        let taken = &*(&raw const (*claims).taken).cast::<AtomicU32>().wrapping_add(number);
         if taken.load(Ordering::Relaxed) == 0 && taken.swap(1, Ordering::Relaxed) == 0 {
-            let fault = global((*claim).fault as usize).cast::<Fault>();
-            *fault = Fault { key, values: [first, second, third], site: site.wrapping_add(1) };
+            let slots = global((*claims).slots as usize).cast::<Slots>();
+            let slot = (&raw mut (*slots).each).cast::<Slot>().wrapping_add(number);
+            (*slot).fault = Fault { key, values: [first, second], caller, site: 0 };
+            // The host may be looking at a fixed slot now.
+            fence(Ordering::SeqCst);
+            (&raw mut (*slot).fault.site).write_volatile(site.wrapping_add(1));
+            (*slots).any = 1;
+            let fills = (&raw const (*slot).fills).cast::<u64>();
+            wipe([fills.read_volatile(), fills.wrapping_add(1).read_volatile()]);
         }
+    }
+}
+
+/// Zeroes what threads that exit leave unwritten, so that nothing goes on to read a dropped tensor's
+/// bytes. One thread does it all, which costs a run that succeeds nothing.
+///
+/// # Safety
+/// Any bytes may be written from the first address up to the second.
+#[inline(always)]
+unsafe fn wipe([start, end]: [u64; 2]) {
+    let (mut at, end) = (start as usize, end as usize);
+    while at < end {
+        let is_word = at % 16 == 0 && end.wrapping_sub(at) >= 16;
+        // SAFETY: promised by the caller, and the word is aligned.
+        unsafe { if is_word { *global(at).cast::<u128>() = 0 } else { *global(at) = 0 } };
+        at = at.wrapping_add(if is_word { 16 } else { 1 });
     }
 }
 

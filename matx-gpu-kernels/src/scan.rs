@@ -9,7 +9,7 @@ use matx_core::engine::{Access, Cursor, Divisor, Mode, Partition, Source, Unrave
 use matx_core::reducers::{Merge, Reducer};
 use matx_core::{Op, Rank, shape};
 
-use crate::grid::{Grid, element};
+use crate::grid::{Grid, element, filled};
 use crate::intrinsics::{Thread, WARP_THREADS};
 use crate::{BLOCK_THREADS, Kernel, warp};
 
@@ -18,7 +18,7 @@ struct Lanes<O>(PhantomData<O>);
 // SAFETY: the default `each` visits the lanes, which are fewer than the array's slots.
 unsafe impl<O: Op> Mode for Lanes<O> {
     const PACKET: usize = 1;
-    const GROUPS: usize = if O::LOADED_BYTES <= 16 && !O::COMPUTED { 8 } else { 2 };
+    const GROUPS: usize = if O::HINTS.loaded_bytes <= 16 && !O::HINTS.computed { 8 } else { 2 };
     const ACCESS: Access = Access::Elements;
     type Array<T: Copy> = [T; 8];
 }
@@ -88,16 +88,24 @@ impl<O: Op, F: Reducer<O::Item>> Scan<O, F> {
     ) -> Result<(), G::Error> {
         let runs = self.stretches * self.lines.get();
         let blocks = (runs << self.run_log2).div_ceil(BLOCK_THREADS);
+        let fills = match self.writes {
+            Writes::Results => filled::<F::Output>(self.address, self.len * self.lines.get()),
+            _ => filled::<F::Partial>(self.address, self.len * self.lines.get()),
+        };
         // SAFETY: each pass writes only the results or scratch memory, and reads what is filled.
         unsafe {
             if self.stretches == 1 {
-                return grid.launch(&self, blocks);
+                return grid.launch(&self, blocks, fills);
             }
             let (_totals, totals) = grid.scratch::<F::Partial>(runs)?;
             let (_carries, carries) = grid.scratch::<F::Partial>(runs)?;
-            grid.launch(&Scan { address: totals, writes: Writes::Totals, ..self }, blocks)?;
+            grid.launch(
+                &Scan { address: totals, writes: Writes::Totals, ..self },
+                blocks,
+                filled::<F::Partial>(totals, runs),
+            )?;
             scan_totals(totals, [self.stretches, self.lines.get()], carries)?;
-            grid.launch(&Scan { carries, ..self }, blocks)
+            grid.launch(&Scan { carries, ..self }, blocks, fills)
         }
     }
 }

@@ -67,5 +67,5 @@ pub unsafe fn search<G: Grid, O: Op<Item = bool>, R: Rank>(
 ) -> Result<(), G::Error> {
     let blocks = flags.len.div_ceil(Flags::<O, R>::STEP * ROUNDS * BLOCK_THREADS);
     // SAFETY: promised by the caller.
-    unsafe { grid.launch(&Search { flags, best, found }, blocks) }
+    unsafe { grid.launch(&Search { flags, best, found }, blocks, 0..0) }
 }

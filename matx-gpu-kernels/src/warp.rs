@@ -22,7 +22,7 @@ pub fn shuffle<T: Element>(thread: impl Thread, value: T, source: usize, absent:
     let (present, mut words) = (thread.warp_vote_ballot(true), Words { value });
     for k in 0..const { size_of::<T>().div_ceil(4) } {
         let word = (&raw mut words).cast::<MaybeUninit<u32>>().wrapping_add(k);
-        // SAFETY: the word lies within the union.
+        // SAFETY: the word lies within the union, and kernels are built on x86-64 or Arm.
         unsafe { *word = MaybeUninit::new(thread.warp_shuffle_idx(frozen(*word), source)) };
     }
     // SAFETY: the words are those of another lane's `T`.

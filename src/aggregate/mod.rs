@@ -4,13 +4,15 @@ mod methods;
 mod reduction;
 mod scan;
 
-use matx_core::engine::{Homes, Strided};
-use matx_core::{Element, Rank, ensure, shape};
+use matx_core::engine::{Homes, Partition, Strided};
+use matx_core::{Element, Op, Rank, ensure, shape};
 
 pub use methods::Reduce;
 pub use reduction::Reduction;
 pub use scan::Scan;
 
+use crate::assign::parts_of;
+use crate::cuda::OnGpu;
 use crate::{Assign, Device, Result, Root, TensorOf};
 
 /// A [`Reduction`] or a [`Scan`]. It can become a tensor, or be assigned to a destination.
@@ -18,29 +20,36 @@ use crate::{Assign, Device, Result, Root, TensorOf};
 /// It is not an operand, since an expression that used it twice would compute it twice.
 ///
 /// # Safety
-/// `write` fills just the packed elements of the shape that `check` gives.
+/// `write` fills just the packed elements of the shape that `plan` gives. Only this crate can implement it.
 pub unsafe trait Aggregate: Sized {
     /// The type of the results.
     type Item: Element;
     /// Their rank.
     type Rank: Rank;
-
-    /// The shape of the results, and where the input lives.
     #[doc(hidden)]
-    fn check(&self) -> Result<(Self::Rank, Homes)>;
+    type Input: Op;
+
+    /// Measures the input, once for a whole run.
+    #[doc(hidden)]
+    fn plan(&self) -> Result<Plan<Self::Input, Self::Rank>>;
 
     /// # Safety
-    /// `check` has given a shape that is not empty, and homes that `device` holds. `address` has
-    /// room there for the results, and nothing else uses that.
+    /// The input is that of a plan whose shape is not empty, on the GPU or else on the host. `address`
+    /// has room there for the results, and nothing else uses that.
     #[doc(hidden)]
-    unsafe fn write(&self, device: &Device, address: usize) -> Result<()>;
+    unsafe fn write(
+        &self,
+        input: &Partition<Self::Input>,
+        gpu: Option<&OnGpu>,
+        address: usize,
+    ) -> Result<()>;
 
     /// The shape of the results.
     ///
     /// # Errors
     /// If the input's shapes or the axes do not fit, or a result has no items and needs some.
     fn shape(&self) -> Result<Self::Rank> {
-        Ok(self.check()?.0)
+        Ok(self.plan()?.shape)
     }
 
     /// Computes a new tensor, on the device of the operands, or if there are none, the default one.
@@ -48,8 +57,8 @@ pub unsafe trait Aggregate: Sized {
     /// # Errors
     /// As for [`shape`](Self::shape) and [`Assign::run`], or if memory runs out.
     fn to_tensor(self) -> Result<TensorOf<Self::Item, Self::Rank>> {
-        let device = Device::of(self.check()?.1)?;
-        self.to_tensor_on(&device)
+        let plan = self.plan()?;
+        compute(&self, &plan, &Device::of(plan.homes)?)
     }
 
     /// Computes a new tensor on `device`, which must hold the operands.
@@ -57,14 +66,7 @@ pub unsafe trait Aggregate: Sized {
     /// # Errors
     /// As for [`to_tensor`](Self::to_tensor).
     fn to_tensor_on(self, device: &Device) -> Result<TensorOf<Self::Item, Self::Rank>> {
-        let (shape, homes) = self.check()?;
-        device.check_holds(homes)?;
-        let tensor = TensorOf::unfilled(device, shape)?;
-        if !tensor.is_empty() {
-            // SAFETY: the tensor is new, and has the shape.
-            unsafe { self.write(device, tensor.buffer.address)? };
-        }
-        Ok(tensor)
+        compute(&self, &self.plan()?, device)
     }
 
     /// Computes the results and brings them to the host, in row-major order.
@@ -74,6 +76,29 @@ pub unsafe trait Aggregate: Sized {
     fn to_vec(self) -> Result<Vec<Self::Item>> {
         self.to_tensor()?.to_vec()
     }
+}
+
+/// The input of an aggregate, where that lives, and the shape of the results.
+pub struct Plan<O: Op, R> {
+    input: Partition<O>,
+    homes: Homes,
+    shape: R,
+}
+
+fn compute<A: Aggregate>(
+    aggregate: &A,
+    plan: &Plan<A::Input, A::Rank>,
+    device: &Device,
+) -> Result<TensorOf<A::Item, A::Rank>> {
+    device.check_holds(plan.homes)?;
+    let tensor = TensorOf::unfilled(device, plan.shape)?;
+    if !tensor.is_empty() {
+        // SAFETY: the tensor is new, and has the shape.
+        device.write(&|| tensor.whole(), plan.homes, |gpu| unsafe {
+            aggregate.write(&plan.input, gpu, tensor.buffer.address)
+        })?;
+    }
+    Ok(tensor)
 }
 
 /// An [`Aggregate`] as the source of an assignment.
@@ -95,23 +120,25 @@ impl<R: Rank, A: Aggregate> Assign<'_, Strided<A::Item, R>, Whole<A>> {
     /// # Errors
     /// As for [`Aggregate::to_tensor`], or if the results do not broadcast to the destination.
     pub fn run(self) -> Result<()> {
-        let (Assign { device, sink, op: Whole(source) }, to) = (&self, self.sink.layout.shape);
-        let (from, homes) = source.check()?;
-        device.check_holds(homes)?;
+        let Assign { device, sink, op: Whole(source) } = self;
+        let (plan, to, writes) = (source.plan()?, sink.layout.shape, || parts_of(&sink));
         ensure!(
-            shape::broadcasts_to(from, to),
-            "cannot assign shape {from:?} to a destination of shape {to:?}"
+            shape::broadcasts_to(plan.shape, to),
+            "cannot assign shape {:?} to a destination of shape {to:?}",
+            plan.shape
         );
         match shape::count(to)? {
-            0 => Ok(()),
+            0 => device.check_holds(plan.homes),
             // SAFETY: the destination is ours alone, and is packed.
-            len if len == shape::count(from)? && sink.is_contiguous() => unsafe {
-                source.write(device, sink.layout.origin[0])
-            },
-            _ => {
-                let results = self.op.0.to_tensor_on(self.device)?;
-                Assign::new(self.device, self.sink, results.view()).run()
+            len if len == shape::count(plan.shape)? && sink.is_contiguous() => {
+                device.write(&writes, plan.homes, |gpu| unsafe {
+                    source.write(&plan.input, gpu, sink.layout.origin[0])
+                })
             }
+            _ => match compute(&source, &plan, device) {
+                Ok(results) => Assign::new(device, sink, results.view()).run(),
+                Err(error) => device.write(&writes, plan.homes, |_| Err(error)),
+            },
         }
     }
 }

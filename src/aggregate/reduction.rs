@@ -2,15 +2,15 @@
 
 use std::marker::PhantomData;
 
-use matx_core::engine::{Homes, Partition};
+use matx_core::engine::{Measured, Partition};
 use matx_core::rank::{Minus, Smaller};
 use matx_core::reducers::{Reducer, Variance};
 use matx_core::shape::{self, Int};
-use matx_core::{Expr, Op, Rank, ShapeError, ensure};
+use matx_core::{Op, Rank, ShapeError, ensure};
 use matx_gpu_kernels::reduce::reduce;
 
-use super::Aggregate;
-use crate::cuda::Mailbox;
+use super::{Aggregate, Plan, compute};
+use crate::cuda::{Mailbox, OnGpu};
 use crate::{Device, Result, cpu};
 
 /// A lazy reduction of `O` by `F`, whose results have rank `Q`. It starts out over all axes.
@@ -68,18 +68,17 @@ impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
     /// # Errors
     /// As for [`Aggregate::to_vec`].
     pub fn item(self) -> Result<F::Output> {
-        let device = Device::of(self.check()?.1)?;
-        match device
-            .gpu()
-            .filter(|_| size_of::<F::Output>().max(align_of::<F::Output>()) <= Mailbox::BYTES)
-        {
-            None => self.to_tensor_on(&device)?.item(),
-            // SAFETY: the slot has room for the result, and is ours until the stream has drained.
-            Some(gpu) => unsafe {
-                let mailbox = gpu.mailbox()?;
-                self.write(&device, mailbox.slot())?;
-                gpu.synchronize().map(|()| mailbox.read())
-            },
+        let plan = self.plan()?;
+        let device = Device::of(plan.homes)?;
+        let fits = size_of::<F::Output>().max(align_of::<F::Output>()) <= Mailbox::BYTES;
+        let Some(gpu) = device.gpu().filter(|_| fits) else {
+            return compute(&self, &plan, &device)?.item();
+        };
+        let mailbox = gpu.mailbox()?;
+        // SAFETY: the slot has room for the result, and is ours until the stream has drained.
+        unsafe {
+            device.ask(gpu, &mailbox, |run| self.write(&plan.input, Some(run), mailbox.slot()))?;
+            Ok(mailbox.read())
         }
     }
 }
@@ -102,26 +101,32 @@ impl<O: Op, Q, const ROOT: bool> Reduction<O, Variance<ROOT>, Q> {
 unsafe impl<O: Op, F: Reducer<O::Item>, Q: Rank> Aggregate for Reduction<O, F, Q> {
     type Item = F::Output;
     type Rank = Q;
+    type Input = O;
 
-    fn check(&self) -> Result<(Q, Homes)> {
-        let (mask, from) = (self.mask.clone()?, Expr(self.op).shape()?);
-        let (input, reads) = Partition::new(self.op, mask)?;
+    fn plan(&self) -> Result<Plan<O, Q>> {
+        let (mask, op) = (self.mask.clone()?, Measured::new(self.op)?);
+        let ((input, reads), from) = (Partition::new(op, mask)?, op.shape());
         ensure!(
             input.items() > 0 || !F::NEEDS_ITEMS,
             "cannot take the {} of no items: a reduced axis of shape {from:?} is empty",
             F::NAME
         );
         let mut axes = (0..O::Rank::N).filter(|&k| !mask[k] || Q::N == O::Rank::N);
-        Ok((Q::from_fn(|_| axes.next().filter(|&k| !mask[k]).map_or(1, |k| from[k])), reads.homes))
+        let shape = Q::from_fn(|_| axes.next().filter(|&k| !mask[k]).map_or(1, |k| from[k]));
+        Ok(Plan { input, homes: reads.homes, shape })
     }
 
-    unsafe fn write(&self, device: &Device, address: usize) -> Result<()> {
-        let (input, _) = Partition::new(self.op, self.mask.clone()?)?;
+    unsafe fn write(
+        &self,
+        input: &Partition<O>,
+        gpu: Option<&OnGpu>,
+        address: usize,
+    ) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe {
-            match device.grid() {
-                Some(grid) => reduce::<Q, _, _, _>(&grid, &input, self.reducer, address),
-                None => cpu::reduce(&input, self.reducer, address),
+            match gpu {
+                Some(grid) => reduce::<Q, _, _, _>(grid, input, self.reducer, address),
+                None => cpu::reduce(input, self.reducer, address),
             }
         }
     }

@@ -1,13 +1,14 @@
 //! Running totals.
 
-use matx_core::engine::{Homes, Partition, Reads};
+use matx_core::engine::{Measured, Partition};
 use matx_core::reducers::Reducer;
 use matx_core::shape::{self, Int};
-use matx_core::{Expr, Op, Rank, ShapeError};
+use matx_core::{Op, Rank, ShapeError};
 use matx_gpu_kernels::scan::scan;
 
-use super::Aggregate;
-use crate::{Device, Result, cpu};
+use super::{Aggregate, Plan};
+use crate::cuda::OnGpu;
+use crate::{Result, cpu};
 
 /// Lazy running totals of `O` by `F` along an axis. They have the shape of `O`.
 ///
@@ -32,29 +33,31 @@ impl<O: Op, F> Scan<O, F> {
     pub(super) fn new(op: O, reducer: F, axis: impl Int) -> Self {
         Scan { op, reducer, axis: shape::axis(axis, O::Rank::N) }
     }
-
-    fn input(&self) -> Result<(Partition<O>, Reads)> {
-        let axis = self.axis.clone()?;
-        Ok(Partition::new(self.op, O::Rank::each(|k| k == axis))?)
-    }
 }
 
 // SAFETY: both executors write one result for each index, in row-major order.
 unsafe impl<O: Op, F: Reducer<O::Item>> Aggregate for Scan<O, F> {
     type Item = F::Output;
     type Rank = O::Rank;
+    type Input = O;
 
-    fn check(&self) -> Result<(O::Rank, Homes)> {
-        Ok((Expr(self.op).shape()?, self.input()?.1.homes))
+    fn plan(&self) -> Result<Plan<O, O::Rank>> {
+        let (axis, op) = (self.axis.clone()?, Measured::new(self.op)?);
+        let (input, reads) = Partition::new(op, O::Rank::each(|k| k == axis))?;
+        Ok(Plan { input, homes: reads.homes, shape: op.shape() })
     }
 
-    unsafe fn write(&self, device: &Device, address: usize) -> Result<()> {
-        let (input, _) = self.input()?;
+    unsafe fn write(
+        &self,
+        input: &Partition<O>,
+        gpu: Option<&OnGpu>,
+        address: usize,
+    ) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe {
-            match device.grid() {
-                Some(grid) => scan(&grid, &input, self.reducer, address),
-                None => cpu::scan(&input, self.reducer, address),
+            match gpu {
+                Some(grid) => scan(grid, input, self.reducer, address),
+                None => cpu::scan(input, self.reducer, address),
             }
         }
     }

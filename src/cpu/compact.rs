@@ -1,5 +1,6 @@
 //! Searches and compaction on the CPU.
 
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,7 +9,8 @@ use matx_core::{Op, Rank};
 
 use super::reader::Reader;
 use super::threads;
-use crate::Result;
+use crate::buffer::vec_with_room;
+use crate::{Result, lock};
 
 /// The values that are read at once.
 const CHUNK: usize = 1 << 13;
@@ -28,7 +30,7 @@ impl<'a, R: Rank> Chunks<'a, R> {
     /// # Safety
     /// The views are on the host.
     unsafe fn new<O: Op<Item = bool>>(source: &'a Source<O, R>) -> Self {
-        let (shape, grain) = (source.shape, threads::grain(O::COMPUTED) / CHUNK);
+        let (shape, grain) = (source.shape, threads::grain(O::HINTS.computed) / CHUNK);
         Chunks { reader: source, shape, len: shape.as_ref().iter().product(), grain }
     }
 
@@ -73,23 +75,29 @@ impl<'a, R: Rank> Chunks<'a, R> {
     }
 
     fn marks(&self) -> Result<Marks> {
-        let parts = Mutex::new(Vec::new());
-        threads::split(self.len.div_ceil(CHUNK), self.grain, &|chunks| {
-            let (start, mut buffer) = (chunks.start * CHUNK, Vec::new());
-            let bits: Vec<Bits> = chunks.map(|chunk| self.bits(chunk, &mut buffer)).collect();
-            let count = bits.as_flattened().iter().map(|word| word.count_ones() as usize).sum();
-            parts.lock().expect("no thread panics with it").push(Part {
-                start,
-                bits,
-                offset: count,
-            });
+        let chunks = self.len.div_ceil(CHUNK);
+        let mut bits = vec_with_room::<Bits>(chunks)?;
+        let (parts, first) = (Mutex::new(Vec::new()), bits.as_mut_ptr().expose_provenance());
+        threads::split(chunks, self.grain, &|chunks| {
+            let (mut buffer, mut count) = (Vec::new(), 0);
+            for chunk in chunks.clone() {
+                let own = self.bits(chunk, &mut buffer);
+                count += own.iter().map(|word| word.count_ones() as usize).sum::<usize>();
+                // SAFETY: the vector has room for each chunk, and this is the one thread that has it.
+                unsafe {
+                    std::ptr::with_exposed_provenance_mut::<Bits>(first).add(chunk).write(own)
+                };
+            }
+            lock(&parts).push(Part { chunks, offset: count });
         })?;
-        let (mut parts, mut count) = (parts.into_inner().expect("no thread panics with it"), 0);
-        parts.sort_by_key(|part| part.start);
+        // SAFETY: the parts cover the chunks.
+        unsafe { bits.set_len(chunks) };
+        let (mut parts, mut count) = (std::mem::take(&mut *lock(&parts)), 0);
+        parts.sort_by_key(|part| part.chunks.start);
         for part in &mut parts {
             count += std::mem::replace(&mut part.offset, count);
         }
-        Ok(Marks { parts, count })
+        Ok(Marks { bits, parts, count })
     }
 }
 
@@ -105,15 +113,14 @@ pub(crate) unsafe fn first<O: Op<Item = bool>, R: Rank>(
 }
 
 struct Part {
-    /// The position of its first bit.
-    start: usize,
-    bits: Vec<Bits>,
+    chunks: Range<usize>,
     /// The true values before it.
     offset: usize,
 }
 
 /// Which values of an expression are true, in a bit for each.
 pub(crate) struct Marks {
+    bits: Vec<Bits>,
     parts: Vec<Part>,
     pub count: usize,
 }
@@ -131,8 +138,9 @@ impl Marks {
         threads::split(self.parts.len(), 1, &|parts| {
             for part in &self.parts[parts] {
                 let mut k = part.offset;
-                for (start, mut word) in
-                    (part.start..).step_by(64).zip(part.bits.as_flattened().iter().copied())
+                for (start, mut word) in (part.chunks.start * CHUNK..)
+                    .step_by(64)
+                    .zip(self.bits[part.chunks.clone()].as_flattened().iter().copied())
                 {
                     while word != 0 && k < capacity {
                         write(k, start + word.trailing_zeros() as usize);

@@ -62,8 +62,9 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
         }
     };
     // A transposed or gathered read finds its neighbours from the row above still in the cache.
-    let tile = if reads.transposed { Some([64, 64]) } else { O::COMPUTED.then_some([64, 512]) };
-    walk(shape, tile, threads::grain(O::COMPUTED), uses_runs(assignment), &step)
+    let tile =
+        if reads.transposed { Some([64, 64]) } else { O::HINTS.computed.then_some([64, 512]) };
+    walk(shape, tile, threads::grain(O::HINTS.computed), uses_runs(assignment), &step)
 }
 
 /// Covers the shape, on several threads, with the calls of `step` that [`rows`] describes.

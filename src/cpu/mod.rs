@@ -12,8 +12,6 @@ mod vectors;
 
 pub(crate) use compact::{Marks, first};
 pub(crate) use elementwise::{assign, describe};
-#[cfg(feature = "npy")]
-pub(crate) use panic::catch;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::scan;
 pub(crate) use vectors::fused;

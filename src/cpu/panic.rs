@@ -4,6 +4,9 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use matx_core::engine::fault::FAILED_READ;
+
+use crate::failure::host;
 use crate::{Error, Result};
 
 thread_local! {
@@ -14,11 +17,15 @@ thread_local! {
 /// Runs `work`. If it panics, nothing is printed, and the error holds the message and the place.
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
     install_hook();
+    FAILED_READ.set(None);
     let outer = CATCHING.replace(true);
     // Elements are plain values, so a half-written destination breaks no invariant.
     let result = panic::catch_unwind(AssertUnwindSafe(work));
     CATCHING.set(outer);
     result.map_err(|payload| {
+        if let Some(key) = FAILED_READ.take() {
+            return host::error(key);
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let message = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("explicit panic");
         Error::Panic { message: message.into(), location: LOCATION.take() }

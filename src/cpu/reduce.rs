@@ -39,7 +39,7 @@ impl<'a, T, R: Rank> Table<'a, T, R> {
         let (outputs, items) = (input.outputs(), input.items());
         let along = items >= LANES && (input.is_along() || outputs < LANES);
         let strip = if along && input.is_along() { (4096 / items).max(1) } else { 2048 };
-        let (kept, reduced, grain) = (input.kept, input.reduced, threads::grain(O::COMPUTED));
+        let (kept, reduced, grain) = (input.kept, input.reduced, threads::grain(O::HINTS.computed));
         Table { reader: &input.source, kept, reduced, outputs, items, along, strip, grain }
     }
 
@@ -116,7 +116,7 @@ fn tree<T: Copy, R: Rank, F: Reducer<T>>(
     let half = |items, buffer: &mut Vec<T>| tree(table, reducer, outputs, items, buffer);
     let (left, right) = if outputs.len() * items.len() >= 4 * table.grain {
         let apart = |items| catch(|| half(items, &mut Vec::new()))?;
-        rayon::join(|| apart(left), || apart(right))
+        threads::on_pool(|| Ok(rayon::join(|| apart(left), || apart(right))))?
     } else {
         (half(left, buffer), half(right, buffer))
     };

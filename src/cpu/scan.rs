@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::panic::catch;
 use super::reduce::{Table, halves};
+use super::threads::on_pool;
 use crate::Result;
 
 /// The pieces that a few long lines are cut into, to share them among threads.
@@ -53,15 +54,17 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Scan<'_, T, R, F> {
                 let items = table.items.min(k * len)..table.items.min((k + 1) * len);
                 catch(|| self.tree(&lines, items, carry, &mut Vec::new()))
             };
-            let totals = (0..PIECES - 1).into_par_iter().map(|k| piece(k, None));
-            let mut carries = vec![start];
-            for total in totals.collect::<Result<Vec<_>>>()? {
-                carries.push(self.joined(&carries[carries.len() - 1], &total));
-            }
-            carries
-                .par_iter()
-                .enumerate()
-                .try_for_each(|(k, carry)| piece(k, Some(carry)).map(drop))
+            on_pool(|| {
+                let totals = (0..PIECES - 1).into_par_iter().map(|k| piece(k, None));
+                let mut carries = vec![start];
+                for total in totals.collect::<Result<Vec<_>>>()? {
+                    carries.push(self.joined(&carries[carries.len() - 1], &total));
+                }
+                carries
+                    .par_iter()
+                    .enumerate()
+                    .try_for_each(|(k, carry)| piece(k, Some(carry)).map(drop))
+            })
         })
     }
 

@@ -41,13 +41,13 @@ unsafe impl Mode for Run {
 
 /// The bits of an index within a run. Narrow ones convert to floats in vector registers.
 const fn index_bits<O: Op>() -> usize {
-    if O::COMPUTED || O::HAS_INDEX { (1 << 30) - 1 } else { usize::MAX }
+    if O::HINTS.computed || O::HINTS.has_index { (1 << 30) - 1 } else { usize::MAX }
 }
 
 /// Whether the rows of `walk` can be read in runs, and are long enough to be worth it.
 pub(crate) fn suits_runs<O: Op, R: Rank>(source: &Source<O, R>, walk: R) -> bool {
     source.has_packed_rows
-        && O::LOADED_BYTES + size_of::<O::Item>() <= HOST_RUN_ELEMENT_BYTES
+        && O::HINTS.loaded_bytes + size_of::<O::Item>() <= HOST_RUN_ELEMENT_BYTES
         && source.shape.as_ref().iter().all(|&len| len <= index_bits::<O>())
         && walk.on(R::N.wrapping_sub(1)) >= Run::PACKET
 }
@@ -124,7 +124,8 @@ mod x86 {
     #[inline]
     pub unsafe fn close_up(from: *const [u8; 4], to: *mut [u8; 3]) {
         // After assembly that may have written them, no bytes are uninitialised.
-        marker!(ordered "freeze", from.expose_provenance());
+        // SAFETY: no kernel reaches it.
+        unsafe { marker!(ordered "freeze", from.expose_provenance()) };
         let order = _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0);
         for lane in (0..HOST_RUN).step_by(4) {
             // SAFETY: both have these four lanes. A whole vector is written only where the next step

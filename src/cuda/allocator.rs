@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 
-use super::capture::{is_capturing, lock};
-use super::driver::{Owned, call, get, log_failure, outside_capture, own};
+use super::driver::{Owned, call, functions, get, log_failure, outside_capture, own};
 use super::{Gpu, api};
-use crate::{Error, Result};
+use crate::{Error, Result, lock};
 
 /// One part in this many of the GPU's memory is kept for reuse across waits. The rest goes back to
 /// the driver, for whoever else is using the GPU.
@@ -79,17 +78,19 @@ fn block_bytes(bytes: usize) -> usize {
     bytes.next_multiple_of(eighth.clamp(256, 2 << 20))
 }
 
-/// The context is current for each of these.
+/// The context is current for each of these, and unless it says otherwise the stream is not being captured.
 impl Gpu {
     pub(super) fn take_memory(&self, bytes: usize) -> Result<usize> {
         let blocks = match &self.allocator {
             Allocator::Blocks { blocks, .. } => blocks,
             // SAFETY: the pool and the stream are live.
-            Allocator::Pool(pool) => unsafe {
-                // A failed attempt can leave the pool holding all the memory that it did get.
-                return get!(cuMemAllocFromPoolAsync(bytes, pool.handle, self.stream))
-                    .inspect_err(|_| log_failure(call!(cuMemPoolTrimTo(pool.handle, 0))));
-            },
+            Allocator::Pool(pool) => {
+                return outside_capture(|| unsafe {
+                    // A failed attempt can leave the pool holding all the memory that it did get.
+                    get!(cuMemAllocFromPoolAsync(bytes, pool.handle, self.stream))
+                        .inspect_err(|_| log_failure(call!(cuMemPoolTrimTo(pool.handle, 0))))
+                });
+            }
         };
         let bytes = block_bytes(bytes);
         let reused = {
@@ -101,6 +102,29 @@ impl Gpu {
         let block = reused.map_or_else(|| self.new_block(bytes), Ok)?;
         let address = block.handle;
         lock(blocks).used.insert(address, (block, bytes));
+        Ok(address)
+    }
+
+    /// Zeroed memory that is ready at once, for while the stream is being captured. From the pool,
+    /// it would exist only while the graph ran.
+    pub(super) fn take_memory_now(&self, bytes: usize) -> Result<usize> {
+        let bytes = block_bytes(bytes);
+        // SAFETY: the block has this size, and the stream is done with it before either is dropped.
+        let block = outside_capture(|| unsafe {
+            let block = own!(self.context, cuMemAlloc_v2(bytes), cuMemFree_v2)?;
+            let stream =
+                own!(self.context, cuStreamCreate(api::STREAM_NON_BLOCKING), cuStreamDestroy_v2)?;
+            call!(cuMemsetD8Async(block.handle, 0, bytes, stream.handle))?;
+            call!(cuStreamSynchronize(stream.handle)).map(|()| block)
+        })?;
+        let address = block.handle;
+        match &self.allocator {
+            // The driver frees such memory in stream order too.
+            Allocator::Pool(_) => std::mem::forget(block),
+            Allocator::Blocks { blocks, .. } => {
+                _ = lock(blocks).used.insert(address, (block, bytes))
+            }
+        }
         Ok(address)
     }
 
@@ -119,22 +143,29 @@ impl Gpu {
     }
 
     /// # Safety
-    /// `take_memory` returned `address`, and nothing will be queued that uses it.
+    /// The memory was taken from here, and nothing will be put on the stream that uses it.
     pub(super) unsafe fn give_back_memory(&self, address: usize) -> Result<()> {
-        // SAFETY: the stream is live, and the caller promises the rest.
-        unsafe {
-            let Allocator::Blocks { blocks, .. } = &self.allocator else {
-                return call!(cuMemFreeAsync(address, self.stream));
-            };
-            // The host program's graph may be replayed at any time, so its memory goes with the handle.
-            if !is_capturing(self.stream)? {
-                let mut blocks = lock(blocks);
-                let (block, bytes) = blocks.used.remove(&address).expect("it was taken");
-                blocks.free.insert((bytes, address), block);
-                blocks.free_bytes += bytes;
-            }
-        }
+        let Allocator::Blocks { blocks, .. } = &self.allocator else {
+            // SAFETY: the stream is live, and the caller promises the rest.
+            return outside_capture(|| unsafe { call!(cuMemFreeAsync(address, self.stream)) });
+        };
+        let mut blocks = lock(blocks);
+        let (block, bytes) = blocks.used.remove(&address).expect("it was taken");
+        blocks.free.insert((bytes, address), block);
+        blocks.free_bytes += bytes;
         Ok(())
+    }
+
+    /// What frees memory with no word to the stream, if the allocator will not as it goes.
+    ///
+    /// # Safety
+    /// The memory was taken from here, and nothing uses it once the result is dropped.
+    pub(super) unsafe fn disown_memory(&self, address: usize) -> Option<Owned> {
+        // SAFETY: promised by the caller.
+        let owner = || unsafe {
+            Owned::new(self.context, address, ("cuMemFree_v2", functions().cuMemFree_v2))
+        };
+        matches!(self.allocator, Allocator::Pool(_)).then(owner)
     }
 
     /// Returns to the driver the free blocks beyond those that are kept, or `all`. If there are any,
@@ -143,8 +174,7 @@ impl Gpu {
         let Allocator::Blocks { kept_bytes, blocks } = &self.allocator else { return Ok(()) };
         let (kept_bytes, mut blocks, mut surplus) =
             (if all { 0 } else { *kept_bytes }, lock(blocks), Vec::new());
-        // SAFETY: the stream is live.
-        if blocks.free_bytes <= kept_bytes || unsafe { is_capturing(self.stream)? } {
+        if blocks.free_bytes <= kept_bytes {
             return Ok(());
         }
         while blocks.free_bytes > kept_bytes

@@ -68,6 +68,7 @@ functions! {
     cuStreamCreate(*mut usize, u32);
     cuStreamDestroy_v2(usize);
     cuStreamGetCtx(usize, *mut usize);
+    cuStreamQuery(usize);
     cuStreamSynchronize(usize);
     cuStreamWaitEvent(usize, usize, u32);
 
@@ -92,6 +93,7 @@ functions! {
     cuMemcpyAsync(usize, usize, usize, usize);
     cuMemcpyPeerAsync(usize, usize, usize, usize, usize, usize);
     cuMemsetD8Async(usize, u8, usize, usize);
+    cuMemsetD32Async(usize, u32, usize, usize);
     cuPointerGetAttributes(u32, *const u32, *const *mut usize, usize);
 
     cuModuleLoadDataEx(*mut usize, *const c_char, u32, *const u32, *mut usize);
@@ -99,10 +101,15 @@ functions! {
     cuModuleUnload(usize);
     cuLaunchKernel(usize, u32, u32, u32, u32, u32, u32, u32, usize, *const *const u8, *const c_void);
 
-    cuStreamBeginCapture_v2(usize, u32);
-    cuStreamEndCapture(usize, *mut usize);
     cuStreamIsCapturing(usize, *mut u32);
     cuThreadExchangeStreamCaptureMode(*mut u32);
+    cuStreamGetCaptureInfo_v2(usize, *mut u32, *mut u64, *mut usize, *mut *const usize, *mut usize);
+    cuUserObjectCreate(*mut usize, *mut c_void, unsafe extern "C" fn(*mut c_void), u32, u32);
+    cuGraphRetainUserObject(usize, usize, u32, u32);
+
+    cuGraphCreate(*mut usize, u32);
+    cuGraphAddKernelNode_v2(*mut usize, usize, *const usize, usize, *const KernelNode);
+    cuGraphExecKernelNodeSetParams_v2(usize, usize, *const KernelNode);
     cuGraphDestroy(usize);
     cuGraphInstantiateWithFlags(*mut usize, usize, u64);
     cuGraphExecDestroy(usize);
@@ -119,6 +126,9 @@ pub const STREAM_NON_BLOCKING: u32 = 1;
 pub const STREAM_PER_THREAD: usize = 2;
 pub const EVENT_DISABLE_TIMING: u32 = 2;
 pub const CAPTURE_RELAXED: u32 = 2;
+pub const CAPTURE_ACTIVE: u32 = 1;
+pub const NO_DESTRUCTOR_SYNC: u32 = 1;
+pub const USER_OBJECT_MOVE: u32 = 1;
 pub const HOST_ALLOC_PORTABLE: u32 = 1;
 pub const HOST_ALLOC_DEVICE_MAP: u32 = 2;
 pub const POOL_RELEASE_THRESHOLD: u32 = 4;
@@ -155,6 +165,18 @@ pub struct PoolProperties {
     pub location_type: u32,
     pub location: i32,
     pub reserved: [u64; 9],
+}
+
+/// `CUDA_KERNEL_NODE_PARAMS_v2`.
+#[repr(C)]
+pub struct KernelNode {
+    pub function: usize,
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub parameters: *const *const u8,
+    /// `extra`, `kern` and `ctx`.
+    pub unused: [usize; 3],
 }
 
 /// `CUDA_ARRAY3D_DESCRIPTOR`.
@@ -219,6 +241,7 @@ pub struct TextureDescription {
 #[cfg(target_pointer_width = "64")]
 const _: () = assert!(
     size_of::<PoolProperties>() == 88
+        && size_of::<KernelNode>() == 72
         && size_of::<Copy3d>() == 200
         && size_of::<Resource>() == 144
         && size_of::<TextureDescription>() == 104

@@ -1,72 +1,129 @@
-//! Capturing work as a CUDA graph, and keeping alive what the graph uses.
+//! Graphs that the host program captures from a handle's stream, and launches when it likes.
 //!
-//! Work is captured on a private stream, so other threads go on using the handle, and allocations
-//! stay out of the graph. A closure's captures are opaque, so every word of every parameter is
-//! noted, and memory that one of them points into is not released while the graph lives.
+//! The driver says when such a graph is destroyed. Until then, what it uses is kept. A closure's
+//! captures are opaque, so that is whatever any word of any parameter points into.
 
-use std::any::Any;
-use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ffi::c_void;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use matx_core::engine::Home;
-use matx_core::ensure;
+use matx_abi::{FIXED_SLOTS, RING_SLOTS};
+use matx_core::{ShapeError, ensure};
 
-use super::driver::{Owned, call, functions, own};
-use super::{Gpu, api};
+use super::driver::{call, get, log_failure};
+use super::fault::Faults;
+use super::journal::{Journal, Step};
+use super::{Gpu, api, handles};
 use crate::Result;
+use crate::failure::Failure;
 
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// What one graph uses and does.
+pub(super) struct Hold {
+    /// The driver's number for the capture.
+    id: u64,
+    is_destroyed: Arc<AtomicBool>,
+    words: BTreeSet<usize>,
+    /// Where it says that it has been launched, and leaves a panic, once it has a step.
+    slot: Option<usize>,
+    steps: Vec<Step>,
+    /// The panic of its last launch.
+    failure: Option<Failure>,
+    /// That launch came somewhere before this position in the journal.
+    launched_before: u64,
 }
 
-/// What one graph may use.
+impl Hold {
+    pub fn keep(&mut self, words: impl IntoIterator<Item = usize>) {
+        self.words.extend(words);
+    }
+
+    /// The slot cannot tell which kernels panicked after the first, so all that can are taken to have.
+    fn apply(&self, journal: &mut Journal, mends: bool) {
+        for step in &self.steps {
+            journal.apply(step, mends && step.is_first, |_| self.failure.clone());
+        }
+    }
+}
+
 #[derive(Default)]
-struct Hold {
-    words: Mutex<BTreeSet<usize>>,
-    /// What their owners have let go of. Each is released when no graph has it.
-    kept: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+pub(super) struct Captures(Vec<Hold>);
+
+impl Captures {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether some graph may use one of these addresses or handles.
+    pub fn uses(&self, words: &RangeInclusive<usize>) -> bool {
+        self.0.iter().any(|hold| hold.words.range(words.clone()).next().is_some())
+    }
+
+    /// Settles the graphs that have been launched, as if that came before all that is unsettled.
+    pub fn notice_launches(&mut self, faults: &Faults, journal: &mut Journal) {
+        for hold in &mut self.0 {
+            if let Some(panic) = hold.slot.and_then(|slot| faults.take_launch(slot)) {
+                journal
+                    .ledger
+                    .discard(std::mem::replace(&mut hold.failure, panic.map(Failure::new)));
+                hold.launched_before = journal.end();
+                hold.apply(journal, true);
+            }
+        }
+    }
+
+    /// A launch may as well have come after the entry just settled, so that is allowed for too.
+    pub fn spread_failures(&self, journal: &mut Journal) {
+        for hold in self.0.iter().filter(|hold| hold.slot.is_some()) {
+            if journal.settled <= hold.launched_before {
+                hold.apply(journal, false);
+            }
+        }
+    }
+
+    /// Lets go of the graphs that have been destroyed. Returns whether there were any.
+    pub fn sweep(&mut self, faults: &Faults, journal: &mut Journal) -> bool {
+        let ids = self.0.iter().filter(|hold| hold.is_destroyed.load(Ordering::Acquire));
+        let destroyed: Vec<_> = ids.map(|hold| hold.id).collect();
+        if !destroyed.is_empty() {
+            self.notice_launches(faults, journal);
+        }
+        self.0.retain_mut(|hold| {
+            if !destroyed.contains(&hold.id) {
+                return true;
+            }
+            hold.words.clear();
+            let is_unsettled = hold.launched_before > journal.settled;
+            journal.ledger.discard(hold.failure.take_if(|_| !is_unsettled));
+            is_unsettled
+        });
+        !destroyed.is_empty()
+    }
 }
 
-/// The holds of a handle's graphs.
-#[derive(Default)]
-pub(super) struct Holds(Mutex<Vec<Weak<Hold>>>);
+/// What a graph owns: the flag of its hold, and the handle, unless that only borrows its stream.
+type Token = (Arc<AtomicBool>, Option<Arc<Gpu>>);
 
-thread_local! {
-    /// The handle that this thread is recording, the stream that captures, and the graph's hold.
-    static RECORDING: RefCell<Option<(Home, usize, Arc<Hold>)>> = const { RefCell::new(None) };
-}
-
-/// The recordings in progress on any thread, and what waits for there to be none.
-static IN_PROGRESS: Mutex<(usize, Vec<Box<dyn FnMut() + Send>>)> = Mutex::new((0, Vec::new()));
-
-/// Calls `action` as soon as no thread is recording, since a call on a whole context spoils every
-/// capture in it. `action` is dropped afterwards, with no lock held.
-#[cfg_attr(not(feature = "dlpack"), allow(dead_code))]
-pub(crate) fn between_recordings(action: impl FnMut() + Send + 'static) {
-    lock(&IN_PROGRESS).1.push(Box::new(action));
-    count_recordings(0);
-}
-
-fn count_recordings(change: isize) {
-    let mut state = lock(&IN_PROGRESS);
-    state.0 = state.0.wrapping_add_signed(change);
-    let mut due = if state.0 == 0 { std::mem::take(&mut state.1) } else { Vec::new() };
-    due.iter_mut().for_each(|action| action());
-    drop(state);
-}
-
-/// A graph that is ready to launch. It must not outlive its handle.
-pub(crate) struct Captured {
-    executable: Owned,
-    _hold: Arc<Hold>,
+unsafe extern "C" fn on_destruction(token: *mut c_void) {
+    // SAFETY: `hold` made this box, and the driver calls this once.
+    let (is_destroyed, gpu) = *unsafe { Box::from_raw(token.cast::<Token>()) };
+    is_destroyed.store(true, Ordering::Release);
+    // This thread is the driver's, and may not call it. So the handle leaks if no other starts.
+    if let Some(gpu) = gpu.filter(|_| !handles::is_exiting()).map(std::mem::ManuallyDrop::new) {
+        _ = std::thread::Builder::new().spawn(move || {
+            let gpu = std::mem::ManuallyDrop::into_inner(gpu);
+            log_failure(gpu.enter().map(|current| gpu.tidy(&current, false)));
+        });
+    }
 }
 
 /// Whether the host program is capturing this stream.
 ///
 /// # Safety
 /// The stream is live, and its context is current.
+#[inline]
 pub(super) unsafe fn is_capturing(stream: usize) -> Result<bool> {
     let mut status = 0;
     // SAFETY: promised by the caller.
@@ -74,105 +131,83 @@ pub(super) unsafe fn is_capturing(stream: usize) -> Result<bool> {
 }
 
 impl Gpu {
-    fn recording(&self) -> Option<(usize, Arc<Hold>)> {
-        let ours =
-            |recording: &RefCell<Option<(Home, usize, Arc<Hold>)>>| match &*recording.borrow() {
-                Some((home, stream, hold)) if *home == self.home() => Some((*stream, hold.clone())),
-                _ => None,
-            };
-        RECORDING.try_with(ours).ok().flatten()
+    /// Whether the host program is capturing the stream. The context is current.
+    #[inline]
+    pub(super) fn is_captured(&self) -> Result<bool> {
+        // SAFETY: the stream is live.
+        unsafe { is_capturing(self.stream) }
     }
 
-    pub(super) fn is_recording(&self) -> bool {
-        self.recording().is_some()
-    }
-
-    pub fn check_not_recording(&self, action: &str) -> Result<()> {
-        ensure!(!self.is_recording(), "cannot {action} while a graph is being recorded");
+    pub fn check_not_captured(&self, action: &str) -> Result<()> {
+        let _current = self.enter()?;
+        ensure!(!self.is_captured()?, "cannot {action} while its stream is being captured");
         Ok(())
     }
 
-    /// The stream for work that a graph can hold. `words` lists every address that it may use.
-    pub(super) fn queue<I: IntoIterator<Item = usize>>(&self, words: impl FnOnce() -> I) -> usize {
-        let Some((stream, hold)) = self.recording() else { return self.stream };
-        lock(&hold.words).extend(words());
-        stream
-    }
-
-    /// Captures what `work` queues on this handle from this thread.
-    pub fn capture(&self, work: impl FnOnce() -> Result<()>) -> Result<Captured> {
-        struct Counted;
-        impl Drop for Counted {
-            fn drop(&mut self) {
-                count_recordings(-1);
-            }
-        }
-
-        ensure!(RECORDING.with_borrow(Option::is_none), "this thread is already recording a graph");
-        count_recordings(1);
-        let _counted = Counted;
-        let hold = Arc::new(Hold::default());
-        let mut holds = lock(&self.holds.0);
-        holds.retain(|hold| hold.strong_count() > 0);
-        holds.push(Arc::downgrade(&hold));
-        drop(holds);
-
-        // SAFETY: the caller keeps the handle, and so the context, for as long as the result.
+    /// The hold of the graph that the stream is being captured into, if it is. The context is current.
+    pub(super) fn hold<'a>(&self, captures: &'a mut Captures) -> Result<Option<&'a mut Hold>> {
+        let (mut status, mut id, mut graph) = (0, 0, 0);
+        // SAFETY: the stream is live, and the graph is while it is being captured. It takes the one
+        // reference to the object, which owns the token.
         unsafe {
-            let stream = self.enter().and_then(|_current| {
-                let stream = own!(
-                    self.context,
-                    cuStreamCreate(api::STREAM_NON_BLOCKING),
-                    cuStreamDestroy_v2
-                )?;
-                call!(cuStreamBeginCapture_v2(stream.handle, api::CAPTURE_RELAXED)).map(|()| stream)
-            })?;
-            RECORDING.set(Some((self.home(), stream.handle, hold.clone())));
-            let worked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-            RECORDING.set(None);
-
-            let (_current, mut graph) = (self.enter()?, 0);
-            let graph = call!(cuStreamEndCapture(stream.handle, &mut graph)).map(|()| {
-                Owned::new(self.context, graph, ("cuGraphDestroy", functions().cuGraphDestroy))
-            });
-            worked.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-            let graph = graph?;
-            let executable = own!(
-                self.context,
-                cuGraphInstantiateWithFlags(graph.handle, 0),
-                cuGraphExecDestroy
-            )?;
-            Ok(Captured { executable, _hold: hold })
-        }
-    }
-
-    /// Queues a graph of this handle.
-    pub fn replay(&self, graph: &mut Captured) -> Result<()> {
-        self.check_not_recording("replay a graph")?;
-        let _current = self.enter()?;
-        // SAFETY: the hold has kept all that the graph uses, and the stream orders it with other uses.
-        unsafe { call!(cuGraphLaunch(graph.executable.handle, self.stream)) }
-    }
-
-    /// Calls `release` as soon as no graph uses any of these words.
-    pub fn when_unused(
-        self: &Arc<Gpu>,
-        words: RangeInclusive<usize>,
-        release: impl FnOnce(&Gpu) + Send + Sync + 'static,
-    ) {
-        struct Deferred<F: FnOnce(&Gpu)>(Arc<Gpu>, Option<F>);
-        impl<F: FnOnce(&Gpu)> Drop for Deferred<F> {
-            fn drop(&mut self) {
-                self.1.take().into_iter().for_each(|release| release(&self.0));
+            let (nodes, count) = (ptr::null_mut(), ptr::null_mut());
+            call!(cuStreamGetCaptureInfo_v2(
+                self.stream,
+                &mut status,
+                &mut id,
+                &mut graph,
+                nodes,
+                count
+            ))?;
+            if status != api::CAPTURE_ACTIVE {
+                return Ok(None);
+            }
+            if captures.0.iter().all(|hold| hold.id != id) {
+                let is_destroyed = Arc::new(AtomicBool::new(false));
+                let handle = self.this.upgrade().filter(|_| self.owns_stream());
+                let token = Box::into_raw(Box::<Token>::new((is_destroyed.clone(), handle)));
+                let object = get!(cuUserObjectCreate(
+                    token.cast(),
+                    on_destruction,
+                    1,
+                    api::NO_DESTRUCTOR_SYNC
+                ))?;
+                call!(cuGraphRetainUserObject(graph, object, 1, api::USER_OBJECT_MOVE))?;
+                let (words, steps) = (BTreeSet::new(), Vec::new());
+                let hold = Hold {
+                    id,
+                    is_destroyed,
+                    words,
+                    slot: None,
+                    steps,
+                    failure: None,
+                    launched_before: 0,
+                };
+                captures.0.push(hold);
             }
         }
+        Ok(captures.0.iter_mut().find(|hold| hold.id == id))
+    }
 
-        let mut holds: Vec<_> = lock(&self.holds.0).iter().filter_map(Weak::upgrade).collect();
-        holds.retain(|hold| lock(&hold.words).range(words.clone()).next().is_some());
-        if holds.is_empty() {
-            return release(self);
+    /// Adds a step to the graph that is being captured, and returns that graph's slot.
+    pub(super) fn capture_step(&self, captures: &mut Captures, step: Step) -> Result<usize> {
+        let mut spare = None;
+        if self.hold(captures)?.is_some_and(|hold| hold.slot.is_none()) {
+            let taken: BTreeSet<_> = captures.0.iter().filter_map(|hold| hold.slot).collect();
+            spare = (RING_SLOTS..RING_SLOTS + FIXED_SLOTS).find(|slot| !taken.contains(slot));
+            ensure!(
+                spare.is_some(),
+                "a handle's runs can be in at most {FIXED_SLOTS} captured graphs at once"
+            );
         }
-        let deferred = Arc::new(Deferred(self.clone(), Some(release)));
-        holds.iter().for_each(|hold| lock(&hold.kept).push(deferred.clone()));
+        let spoilt =
+            || ShapeError::new(format_args!("the capture of the stream has been invalidated"));
+        let hold = self.hold(captures)?.ok_or_else(spoilt)?;
+        if let Some(slot) = spare {
+            self.faults.begin_graph(slot, self.stream)?;
+            hold.slot = spare;
+        }
+        hold.steps.push(step);
+        Ok(hold.slot.ok_or_else(spoilt)?)
     }
 }

@@ -5,9 +5,29 @@ use std::ptr;
 use std::sync::OnceLock;
 
 use super::api::{self, Api, Code};
-use crate::{Error, Result};
+use crate::{Error, Result, fork};
 
 static API: OnceLock<Api> = OnceLock::new();
+/// The process that started the driver, as [`fork::generation`] counts.
+static STARTED_IN: OnceLock<usize> = OnceLock::new();
+
+/// Checks that this is no forked child of the process that started the driver.
+#[inline]
+pub(crate) fn check_process() -> Result<()> {
+    #[cold]
+    fn forked() -> Error {
+        Error::Unavailable(
+            "a GPU cannot be used in a process that was forked after the driver had started: use \
+             `Device::cpu()` there, or start the process with `exec`"
+                .into(),
+        )
+    }
+    if STARTED_IN.get().is_none_or(|&first| first == fork::generation()) {
+        Ok(())
+    } else {
+        Err(forked())
+    }
+}
 
 /// The driver's functions, once [`gpu_count`] has succeeded.
 pub(crate) fn functions() -> &'static Api {
@@ -59,6 +79,7 @@ pub(crate) fn log_failure(result: Result<()>) {
     match result {
         // The driver shuts down before statics are dropped.
         Ok(()) | Err(Error::Driver { code: api::DEINITIALIZED, .. }) => {}
+        Err(_) if check_process().is_err() => {}
         Err(error) => log::warn!("while releasing a resource: {error}"),
     }
 }
@@ -66,6 +87,7 @@ pub(crate) fn log_failure(result: Result<()>) {
 /// Starts the driver, once, and returns the number of GPUs. Every other call comes after this.
 pub(crate) fn gpu_count() -> Result<usize> {
     static COUNT: OnceLock<Result<usize>> = OnceLock::new();
+    check_process()?;
     COUNT.get_or_init(|| load().map_err(Error::Unavailable)).clone()
 }
 
@@ -76,6 +98,8 @@ fn load() -> Result<usize, String> {
         .map_err(|_| format!("no NVIDIA driver is installed: {file} could not be loaded"))?
         .map_err(|name| format!("{file} has no {name}: it is a stub, or older than CUDA 12.1"))?;
     API.get_or_init(|| found);
+    fork::watch();
+    STARTED_IN.get_or_init(fork::generation);
     // SAFETY: these take no pointers of ours.
     let started = unsafe {
         call!(cuInit(0)).and_then(|()| Ok((get!(cuDriverGetVersion())?, get!(cuDeviceGetCount())?)))
@@ -106,6 +130,7 @@ impl Current {
     /// # Safety
     /// `context` outlives the guard.
     pub unsafe fn enter(context: usize) -> Result<Current> {
+        check_process()?;
         // SAFETY: the context is live.
         unsafe {
             let pushed = get!(cuCtxGetCurrent())? != context;
@@ -129,6 +154,7 @@ impl Drop for Current {
 /// Runs driver calls that are no part of a graph, and that a capture in progress would otherwise
 /// forbid, and be spoilt by.
 pub(crate) fn outside_capture<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    check_process()?;
     let mut mode = api::CAPTURE_RELAXED;
     // SAFETY: the pointer is to a local.
     let mut exchange = || unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) };

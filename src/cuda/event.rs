@@ -2,15 +2,31 @@
 
 use super::Gpu;
 use super::api;
-use super::driver::{Owned, call, check, functions, own};
-use crate::{Error, Result};
+use super::driver::{Owned, call, check, functions, outside_capture, own};
+use crate::Result;
+
+fn is_ready(call: &'static str, ask: impl FnOnce() -> api::Code) -> Result<bool> {
+    outside_capture(|| match ask() {
+        api::NOT_READY => Ok(false),
+        code => check(call, code).map(|()| true),
+    })
+}
 
 impl Gpu {
-    /// An event at the end of a stream of this context. It must not outlive `self`.
+    /// An event after all that has been queued on a stream of this context. It must not outlive `self`.
     ///
     /// # Safety
     /// The stream is live.
     pub unsafe fn mark(&self, stream: usize, timed: bool) -> Result<Owned> {
+        // SAFETY: promised by the caller.
+        self.submit().and_then(|()| unsafe { self.record_event(stream, timed) })
+    }
+
+    /// [`mark`](Self::mark), which leaves out what a batch is holding back.
+    ///
+    /// # Safety
+    /// The stream is live.
+    pub(super) unsafe fn record_event(&self, stream: usize, timed: bool) -> Result<Owned> {
         let event = self.new_event(timed)?;
         let _current = self.enter()?;
         // SAFETY: both are live.
@@ -28,7 +44,7 @@ impl Gpu {
     /// # Safety
     /// The stream is live.
     pub unsafe fn hold_back(&self, stream: usize, event: &Owned) -> Result<()> {
-        self.check_not_recording("order streams")?;
+        self.submit()?;
         let _current = self.enter()?;
         // SAFETY: both are live.
         unsafe { call!(cuStreamWaitEvent(stream, event.handle, 0)) }
@@ -36,14 +52,12 @@ impl Gpu {
 
     /// Makes later work on this handle wait for what `other` has queued.
     pub fn follow(&self, other: &Gpu) -> Result<()> {
-        other.check_not_recording("order streams")?;
         // SAFETY: each stream is its own handle's.
         unsafe { self.hold_back(self.stream, &other.mark(other.stream, false)?) }
     }
 
     /// Makes later work on this handle wait for what every stream of its context has queued.
-    #[cfg_attr(not(feature = "dlpack"), allow(dead_code))]
-    pub fn follow_context(&self) -> Result<()> {
+    pub(super) fn follow_context(&self) -> Result<()> {
         let (event, _current) = (self.new_event(false)?, self.enter()?);
         // SAFETY: the context, the stream and the event are live.
         unsafe {
@@ -59,16 +73,19 @@ impl Gpu {
     pub fn has_reached(&self, event: &Owned) -> Result<bool> {
         let _current = self.enter()?;
         // SAFETY: the event is live.
-        match super::driver::outside_capture(|| unsafe { call!(cuEventQuery(event.handle)) }) {
-            Err(Error::Driver { code: api::NOT_READY, .. }) => Ok(false),
-            result => result.map(|()| true),
-        }
+        is_ready("cuEventQuery", || unsafe { (functions().cuEventQuery)(event.handle) })
     }
 
-    /// Waits for an event of this context, leaving any panic to be reported later.
+    /// Whether all that is on the stream is done. The context is current, and the stream is not being captured.
+    pub(super) fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the stream is live.
+        is_ready("cuStreamQuery", || unsafe { (functions().cuStreamQuery)(self.stream) })
+    }
+
+    /// Waits for an event of this context.
     pub fn reach(&self, event: &Owned) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the event is live.
-        unsafe { call!(cuEventSynchronize(event.handle)) }
+        outside_capture(|| unsafe { call!(cuEventSynchronize(event.handle)) })
     }
 }

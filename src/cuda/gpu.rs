@@ -1,27 +1,23 @@
 //! A handle to a GPU: its context, its stream, and what is loaded there.
 
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::io::Write;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use matx_core::engine::Home;
 use matx_core::ensure;
 
 use super::allocator::Allocator;
 use super::api::{self, Attribute};
-use super::capture::Holds;
 use super::driver::{self, Current, call, get, own};
 use super::fault::Faults;
 use super::launch::Modules;
+use super::queue::Queue;
 use super::retire::Retired;
 use super::scratch::Kept;
-use super::{Mailbox, table};
+use super::{Mailbox, handles, table};
+use crate::failure::announce;
 use crate::{Error, Result};
-
-/// The live handles, by home, so that a view leads back to its device.
-static HANDLES: RwLock<BTreeMap<usize, Weak<Gpu>>> = RwLock::new(BTreeMap::new());
 
 /// Fields are dropped in this order, so the context goes last.
 pub(crate) struct Gpu {
@@ -30,15 +26,17 @@ pub(crate) struct Gpu {
     pub multiprocessors: usize,
     pub context: usize,
     pub stream: usize,
-    pub(super) holds: Holds,
-    pub(super) retired: Retired,
+    pub(super) this: Weak<Gpu>,
+    pub(super) queue: Mutex<Queue>,
     pub(super) modules: Modules,
     pub(super) faults: Faults,
     pub(super) mailbox: Mutex<Mailbox>,
     pub(super) scratch: Mutex<Kept>,
+    /// Freeing the memory above waits for the device, even where the handle could not.
+    pub(super) retired: Retired,
     pub(super) allocator: Allocator,
-    /// Whatever keeps the stream and the context alive.
-    _owner: Box<dyn Any + Send + Sync>,
+    /// Whatever keeps the stream and the context alive, if the handle does.
+    owner: Option<Box<dyn Any + Send + Sync>>,
 }
 
 /// A GPU's primary context, which is the one that the CUDA runtime, PyTorch and CuPy use.
@@ -59,10 +57,7 @@ pub(crate) fn first_usable() -> Option<Arc<Gpu>> {
     let count = driver::gpu_count().inspect_err(|why| log::info!("using the CPU: {why}")).ok()?;
     if count > 0 && !table::has_device_code() {
         let words = format!("using the CPU although there is a GPU: {}", table::HOW_TO_BUILD);
-        match log::max_level() {
-            log::LevelFilter::Off => _ = writeln!(std::io::stderr(), "matx: {words}"),
-            _ => log::warn!("{words}"),
-        }
+        announce(log::Level::Warn, words);
         return None;
     }
     (0..count).find_map(|ordinal| Gpu::open(ordinal).inspect_err(|why| log::warn!("{why}")).ok())
@@ -109,18 +104,18 @@ impl Gpu {
             let stream = Current::enter(primary.context).and_then(|_current| {
                 own!(primary.context, cuStreamCreate(api::STREAM_NON_BLOCKING), cuStreamDestroy_v2)
             })?;
-            Gpu::on(primary.context, stream.handle, Box::new((stream, primary)))
+            Gpu::on(primary.context, stream.handle, Some(Box::new((stream, primary))))
         }
     }
 
     /// A new handle that works on this stream.
     ///
     /// # Safety
-    /// The context and the stream are live for as long as `owner` is.
+    /// The context and the stream are live for as long as `owner` is, or with none, as the handle is.
     pub unsafe fn on(
         context: usize,
         stream: usize,
-        owner: Box<dyn Any + Send + Sync>,
+        owner: Option<Box<dyn Any + Send + Sync>>,
     ) -> Result<Arc<Gpu>> {
         driver::gpu_count()?;
         ensure!(context != 0, "the CUDA context is null");
@@ -129,7 +124,7 @@ impl Gpu {
             "the per-thread stream differs from thread to thread: pass a stream of your own"
         );
         // SAFETY: the handle keeps `owner` until all that it makes here is released.
-        let gpu = unsafe {
+        let mut gpu = unsafe {
             let (_current, mut streams_own) = (Current::enter(context)?, 0);
             ensure!(
                 !super::capture::is_capturing(stream)?,
@@ -138,35 +133,39 @@ impl Gpu {
             call!(cuStreamGetCtx(stream, &mut streams_own))?;
             ensure!(streams_own == context, "stream {stream:#x} is not of context {context:#x}");
             let ordinal = get!(cuCtxGetDevice())?;
-            Arc::new(Gpu {
+            Gpu {
                 name: check_usable(ordinal)?,
                 ordinal,
                 multiprocessors: attribute(ordinal, Attribute::Multiprocessors)?,
                 context,
                 stream,
-                holds: Holds::default(),
+                this: Weak::new(),
+                queue: Mutex::new(Queue::new()),
                 retired: Retired::default(),
                 modules: Modules::new()?,
                 faults: Faults::new(context, stream)?,
                 mailbox: Mutex::new(Mailbox::new(context, stream)?),
-                scratch: Kept::new(context)?,
+                scratch: Kept::new(context, stream)?,
                 allocator: Allocator::new(
                     context,
                     ordinal,
                     attribute(ordinal, Attribute::MemoryPools)? != 0,
                 )?,
-                _owner: owner,
-            })
+                owner,
+            }
         };
+        let gpu = Arc::new_cyclic(|this| {
+            gpu.this = this.clone();
+            gpu
+        });
         log::debug!("opened {} on stream {stream:#x}", gpu.name);
-        let mut handles = HANDLES.write().unwrap_or_else(PoisonError::into_inner);
-        handles.insert(gpu.home().0, Arc::downgrade(&gpu));
+        handles::add(&gpu);
         Ok(gpu)
     }
 
-    /// The handle with this home.
-    pub fn at(home: Home) -> Option<Arc<Gpu>> {
-        HANDLES.read().unwrap_or_else(PoisonError::into_inner).get(&home.0)?.upgrade()
+    /// Whether the stream lasts for as long as anybody keeps the handle.
+    pub(super) fn owns_stream(&self) -> bool {
+        self.owner.is_some()
     }
 
     pub fn name(&self) -> &str {
@@ -186,28 +185,21 @@ impl Gpu {
         // SAFETY: guards are locals of methods that borrow `self`.
         unsafe { Current::enter(self.context) }
     }
-
-    /// Waits for the stream, leaving any panic to be reported later.
-    pub fn wait(&self) -> Result<()> {
-        self.check_not_recording("wait for the device")?;
-        let _current = self.enter()?;
-        // SAFETY: the stream is live.
-        unsafe { call!(cuStreamSynchronize(self.stream))? };
-        self.trim_memory(false)
-    }
-
-    /// Waits for the stream, and reports a panic if there has been one.
-    pub fn synchronize(&self) -> Result<()> {
-        self.wait()?;
-        self.reap();
-        self.take_fault()
-    }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        HANDLES.write().unwrap_or_else(PoisonError::into_inner).remove(&self.home().0);
-        // Queued kernels still need their modules and the fault record.
-        driver::log_failure(self.synchronize());
+        if driver::check_process().is_err() {
+            return;
+        }
+        handles::remove(self.home());
+        // Queued kernels still need their modules and their slots.
+        let waited = self.wait();
+        self.announce_failures();
+        self.release_all();
+        if let Err(error) = &waited {
+            self.queue.get_mut().unwrap_or_else(PoisonError::into_inner).journal.abandon(error);
+        }
+        driver::log_failure(waited);
     }
 }

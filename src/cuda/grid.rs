@@ -1,48 +1,89 @@
 //! A GPU handle as the runner of algorithms of several kernels.
 
+use std::cell::Cell;
+use std::ops::Range;
+
 use matx_core::Element;
 use matx_core::engine::Home;
 use matx_gpu_kernels::Kernel;
 use matx_gpu_kernels::grid::Grid;
 
+use super::driver::log_failure;
 use super::scratch::Scratch;
-use super::{Gpu, Launch};
+use super::{Gpu, Launch, Outcome};
 use crate::buffer::Buffer;
+use crate::failure::{Failure, Parts};
 use crate::{Device, Error, Result};
 
-/// A device that is known to be a GPU.
-#[derive(Clone, Copy)]
-pub(crate) struct OnGpu<'a>(&'a Device, pub &'a Gpu);
+/// One run on a GPU. If any of its kernels panics, or reads what has failed, its destinations fail.
+pub struct OnGpu<'a, 'run> {
+    device: &'a Device,
+    gpu: &'a Gpu,
+    writes: &'run dyn Fn() -> Parts,
+    is_started: Cell<bool>,
+}
 
-impl Device {
-    pub(crate) fn grid(&self) -> Option<OnGpu<'_>> {
-        self.gpu().map(|gpu| OnGpu(self, gpu))
+impl<'a> OnGpu<'a, '_> {
+    /// Has `work` queue a run. `gpu` is the handle of `device`.
+    #[inline]
+    pub(crate) fn run<T>(
+        device: &'a Device,
+        gpu: &'a Gpu,
+        writes: &dyn Fn() -> Parts,
+        work: impl FnOnce(&OnGpu<'a, '_>) -> Result<T>,
+    ) -> Result<T> {
+        let run = OnGpu { device, gpu, writes, is_started: Cell::new(false) };
+        work(&run).inspect_err(|error| run.give_up(error))
+    }
+
+    #[cold]
+    fn give_up(&self, error: &Error) {
+        if self.is_started.get() {
+            log_failure(
+                self.gpu.note_arrival((self.writes)(), Outcome::Known(Some(Failure::heard(error)))),
+            );
+        }
+    }
+
+    /// # Safety
+    /// As for [`Grid::launch`].
+    pub(crate) unsafe fn start(&self, launch: Launch<'_>, fills: Range<usize>) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { self.gpu.launch(launch, fills, self.writes, !self.is_started.get())? };
+        self.is_started.set(true);
+        Ok(())
     }
 }
 
-impl<'a> Grid for OnGpu<'a> {
+// SAFETY: the handle's stream does its work in order.
+unsafe impl<'a> Grid for OnGpu<'a, '_> {
     type Error = Error;
     type Scratch = Scratch<'a>;
 
     fn home(&self) -> Home {
-        self.1.home()
+        self.gpu.home()
     }
 
     fn multiprocessors(&self) -> usize {
-        self.1.multiprocessors
+        self.gpu.multiprocessors
     }
 
     fn scratch<T: Element>(&self, len: usize) -> Result<(Scratch<'a>, usize)> {
-        let scratch = match self.1.kept_scratch::<T>(len)? {
+        let scratch = match self.gpu.kept_scratch::<T>(len)? {
             Some(kept) => kept,
-            None => Scratch::Allocated(Buffer::new::<T>(self.0, len, false)?),
+            None => Scratch::allocated(Buffer::new::<T>(self.device, len, false)?),
         };
-        let address = scratch.address();
+        let address = scratch.address;
         Ok((scratch, address))
     }
 
-    unsafe fn launch<K: Kernel>(&self, kernel: &K, blocks: usize) -> Result<()> {
+    unsafe fn launch<K: Kernel>(
+        &self,
+        kernel: &K,
+        blocks: usize,
+        fills: Range<usize>,
+    ) -> Result<()> {
         // SAFETY: promised by the caller.
-        unsafe { self.1.launch(Launch::new(kernel, blocks)) }
+        unsafe { self.start(Launch::new(kernel, blocks), fills) }
     }
 }

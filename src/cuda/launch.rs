@@ -3,17 +3,20 @@
 use std::alloc::Layout;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
-use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 
-use matx_abi::{BLOCK_THREADS, Guard};
+use matx_abi::Guard;
 use matx_core::{ensure, marker};
 use matx_gpu_kernels::{Kernel, entry};
+use smallvec::SmallVec;
 
-use super::capture::is_capturing;
-use super::driver::{Owned, call, get, outside_capture, own};
-use super::{Gpu, api, profiler, table};
+use super::driver::{Owned, get, outside_capture, own};
+use super::journal::{Risk, Step};
+use super::queue::Start;
+use super::{Gpu, api, table};
+use crate::failure::Parts;
 use crate::{Error, Result};
 
 /// A kernel and its grid, with the type erased so that what follows is compiled once.
@@ -43,29 +46,37 @@ impl<'a> Launch<'a> {
     /// The PTX that would run.
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
-        Ok(entry.kernel.variants[self.variant(entry)].ptx)
+        Ok(entry.kernel.variants[variant(entry, &self.bytes())].ptx)
     }
 
-    /// The first variant whose guards hold.
-    fn variant(&self, entry: &table::Entry) -> usize {
-        let holds = |guard: &Guard| self.word(guard.offset as usize) & guard.mask == guard.bits;
-        let mut variants = entry.kernel.variants.iter();
-        variants
-            .position(|variant| variant.guards.iter().all(holds))
-            .expect("the last has no guards")
-    }
-
-    /// The eight bytes at this offset in the parameter.
-    fn word(&self, offset: usize) -> u64 {
-        assert!(offset + size_of::<u64>() <= self.layout.size());
-        // SAFETY: the word lies within the parameter. It may be padding, so it passes through
-        // assembly, which may have written it, before it is taken as a number.
+    /// The parameter, with arbitrary bytes for its padding.
+    fn bytes(&self) -> Bytes {
+        let mut bytes = Bytes::with_capacity(self.layout.size());
+        // SAFETY: there is room for the parameter. The copy passes through assembly, which may have
+        // written it, before its padding is taken as numbers.
         unsafe {
-            let mut word = self.parameter.add(offset).cast::<MaybeUninit<u64>>().read_unaligned();
-            marker!(ordered "freeze", word.as_mut_ptr().expose_provenance());
-            word.assume_init()
+            bytes.as_mut_ptr().copy_from_nonoverlapping(self.parameter, self.layout.size());
+            marker!(ordered "freeze", bytes.as_mut_ptr().expose_provenance());
+            bytes.set_len(self.layout.size());
         }
+        bytes
     }
+}
+
+/// A parameter. Most fit on the stack.
+type Bytes = SmallVec<[u8; 1024]>;
+
+fn word(parameter: &[u8], offset: u64) -> u64 {
+    u64::from_ne_bytes(
+        *parameter[offset as usize..].first_chunk().expect("it is within the parameter"),
+    )
+}
+
+/// The first variant whose guards hold.
+fn variant(entry: &table::Entry, parameter: &[u8]) -> usize {
+    let holds = |guard: &Guard| word(parameter, guard.offset) & guard.mask == guard.bits;
+    let mut variants = entry.kernel.variants.iter();
+    variants.position(|variant| variant.guards.iter().all(holds)).expect("the last has no guards")
 }
 
 struct Module {
@@ -84,20 +95,26 @@ impl Modules {
 }
 
 impl Gpu {
-    /// Queues a kernel.
+    /// Queues a kernel of a run that `writes` these parts. If it panics, it zeroes `fills`.
     ///
     /// # Safety
     /// The grid is the one that the kernel was made for, the memory that it names is this handle's,
-    /// and nothing else may use what it writes.
-    pub unsafe fn launch(&self, launch: Launch<'_>) -> Result<()> {
-        let entry = table::find(launch.key)?;
-        let variant = launch.variant(entry);
+    /// and nothing else may use what it writes or fills.
+    pub(super) unsafe fn launch(
+        &self,
+        launch: Launch<'_>,
+        fills: Range<usize>,
+        writes: &dyn Fn() -> Parts,
+        is_first: bool,
+    ) -> Result<()> {
+        let (entry, parameter) = (table::find(launch.key)?, launch.bytes());
+        let variant = variant(entry, &parameter);
         ensure!(
             launch.blocks <= i32::MAX as usize,
             "the shape needs {} blocks, more than a GPU can start",
             launch.blocks
         );
-        let _current = self.enter()?;
+        let current = self.enter()?;
         let slot = &self.modules.0[entry.variants_before + variant];
         let module = match slot.get() {
             Some(module) => module,
@@ -107,43 +124,52 @@ impl Gpu {
                 slot.get_or_init(|| module)
             }
         };
-        let (home, bytes) = (self.home().0, launch.layout.size());
-        let stream = self.queue(|| (0..bytes.saturating_sub(7)).map(|at| launch.word(at) as usize));
-        let start = |parameter: *const u8| {
-            let parameters = [parameter, (&raw const home).cast()];
-            let (function, blocks, threads) =
-                (module.function, launch.blocks as u32, BLOCK_THREADS as u32);
-            // SAFETY: these are the two parameters that the device compiler gave the kernel, and the
-            // driver copies them before it returns. The caller promises the rest.
-            profiler::range(entry.kernel.name, || unsafe {
-                let (parameters, extra) = (parameters.as_ptr(), ptr::null());
-                call!(cuLaunchKernel(
-                    function, blocks, 1, 1, threads, 1, 1, 0, stream, parameters, extra
-                ))
-            })
+        let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());
+        let kernel = Start {
+            name,
+            function: module.function,
+            blocks: launch.blocks as u32,
+            can_panic,
+            fills,
         };
-        if !matx_abi::passed_by_address(bytes, launch.layout.align()) {
-            return start(launch.parameter);
+        let step = || {
+            let keys = entry.kernel.reads.iter().map(|&offset| word(&parameter, offset) as usize);
+            Step { is_first, ..Step::new(keys, writes(), Risk::None) }
+        };
+        let submit = |parameter: &[u8]| {
+            let mut queue = self.with_room(&current)?;
+            match &mut queue.batch {
+                Some(batch) if batch.is_open() => {
+                    batch.push(kernel, parameter, step());
+                    if batch.is_full() { self.flush(&mut queue) } else { Ok(()) }
+                }
+                // SAFETY: promised by the caller.
+                _ => self
+                    .flush(&mut queue)
+                    .and_then(|()| unsafe { self.start(&mut queue, &kernel, parameter, step) }),
+            }?;
+            self.catch_up(queue, &current)
+        };
+        if !matx_abi::passed_by_address(parameter.len(), launch.layout.align()) {
+            return submit(&parameter);
         }
-        // SAFETY: the allocation has the parameter's size, and is freed after the kernel. The copy
-        // may happen after this returns, so its source is kept until then. A graph would need it for ever.
-        unsafe {
-            ensure!(
-                !is_capturing(stream)?,
-                "an expression of {bytes} bytes, aligned to {}, cannot be part of a graph: \
-                 keep what it captures in a tensor",
-                launch.layout.align()
-            );
-            let (allocation, address) = self.allocate(launch.layout, false)?;
-            let source =
-                std::slice::from_raw_parts(launch.parameter.cast::<MaybeUninit<u8>>(), bytes)
-                    .to_vec();
-            let copied = self.copy(address, source.as_ptr().expose_provenance(), bytes);
-            let started = copied.and_then(|()| start((&raw const address).cast()));
-            self.free(allocation);
-            self.retire(Box::new(source));
-            started
-        }
+        ensure!(
+            !self.is_captured()?,
+            "an expression of {} bytes, aligned to {}, cannot be captured into a graph: keep what it \
+             captures in a tensor",
+            parameter.len(),
+            launch.layout.align()
+        );
+        let ((memory, address), source) =
+            (self.allocate(launch.layout, false)?, parameter.to_vec());
+        // SAFETY: the memory has the parameter's size. The copy may happen after this returns, so its
+        // source is kept until then.
+        let copied =
+            unsafe { self.copy(address, source.as_ptr().expose_provenance(), source.len()) };
+        let started = copied.and_then(|()| submit(&address.to_ne_bytes()));
+        self.release(memory);
+        self.retire(Box::new(source));
+        started
     }
 
     /// Has the driver compile PTX for this GPU. The context is current.

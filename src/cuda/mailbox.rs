@@ -1,12 +1,12 @@
 //! Small answers, which a kernel writes straight into host memory. That saves a copy, which takes
 //! as long as reading 40 MB.
 
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use super::Gpu;
 use super::driver::{Owned, call, own};
 use super::memory::Mapped;
-use crate::Result;
+use crate::{Result, lock};
 
 pub(crate) struct Mailbox {
     slot: Mapped,
@@ -52,8 +52,8 @@ impl Mailbox {
 impl Gpu {
     /// The mailbox, with its slot zeroed. Its user waits for the stream before letting it go.
     pub fn mailbox(&self) -> Result<MutexGuard<'_, Mailbox>> {
-        self.check_not_recording("wait for a result")?;
-        let mailbox = self.mailbox.lock().unwrap_or_else(PoisonError::into_inner);
+        self.check_not_captured("wait for a result")?;
+        let mailbox = lock(&self.mailbox);
         // SAFETY: the slot has this size, and its last user's kernels have finished.
         unsafe { mailbox.slot.host::<u8>().write_bytes(0, Mailbox::BYTES) };
         Ok(mailbox)

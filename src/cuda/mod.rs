@@ -2,24 +2,34 @@
 
 mod allocator;
 pub(crate) mod api;
-pub(crate) mod capture;
+mod batch;
+mod capture;
 pub(crate) mod driver;
 mod event;
 mod fault;
 mod gpu;
+mod graph;
 mod grid;
+pub(crate) mod handles;
+mod journal;
 mod launch;
 mod mailbox;
 mod memory;
 mod pointer;
 mod profiler;
+mod queue;
+mod release;
 mod retire;
 mod scratch;
+mod settle;
 mod table;
 pub(crate) mod texture;
 
-pub(crate) use capture::Captured;
+pub(crate) use batch::Recording;
 pub(crate) use gpu::{Gpu, first_usable};
 pub(crate) use grid::OnGpu;
+pub(crate) use journal::Outcome;
 pub(crate) use launch::Launch;
 pub(crate) use mailbox::Mailbox;
+pub(crate) use release::{Release, Resource};
+pub(crate) use scratch::Scratch;

@@ -12,8 +12,8 @@ use crate::Result;
 const ASKED: [u32; 5] = [1, 2, 9, 11, 12];
 
 impl Gpu {
-    /// Checks that these addresses lie within one allocation that this handle can use.
-    pub fn check_memory(&self, span: Range<usize>) -> Result<()> {
+    /// Checks that these addresses lie within one allocation that this handle can use, and returns its start.
+    pub fn check_memory(&self, span: Range<usize>) -> Result<usize> {
         let (_current, mut answers) = (self.enter()?, [0usize; 5]);
         let slots = answers.each_mut().map(std::ptr::from_mut);
         // SAFETY: no answer is larger than its slot. An unknown address gives zeros, not an error.
@@ -36,6 +36,6 @@ impl Gpu {
             span.len(),
             start + bytes - at
         );
-        Ok(())
+        Ok(start)
     }
 }

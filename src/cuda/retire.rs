@@ -3,23 +3,25 @@
 use std::sync::Mutex;
 
 use super::Gpu;
-use super::capture::{is_capturing, lock};
 use super::driver::Owned;
+use crate::lock;
 
 /// Each resource, and the event after which nothing uses it. Those with none go with the handle.
 #[derive(Default)]
 pub(super) struct Retired(Mutex<Vec<(Option<Owned>, Box<dyn Send>)>>);
 
 impl Gpu {
-    /// Drops `resource` once the work queued so far is done, at a later `retire` or wait.
-    pub fn retire(&self, resource: Box<dyn Send>) {
+    /// Drops `resource` once what is on the stream is done, at a later `retire` or wait. The stream
+    /// is not being captured.
+    pub(super) fn retire(&self, resource: Box<dyn Send>) {
         // SAFETY: the stream is the handle's own.
-        let event = self.enter().and_then(|_current| unsafe {
-            // The host program's graph may be replayed at any time.
-            (!is_capturing(self.stream)?).then(|| self.mark(self.stream, false)).transpose()
-        });
-        lock(&self.retired.0).push((event.ok().flatten(), resource));
+        let event = unsafe { self.record_event(self.stream, false) };
+        lock(&self.retired.0).push((event.ok(), resource));
         self.reap();
+    }
+
+    pub(super) fn keep_to_the_end(&self, resource: Box<dyn Send>) {
+        lock(&self.retired.0).push((None, resource));
     }
 
     pub(super) fn reap(&self) {

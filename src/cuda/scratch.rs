@@ -7,8 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use matx_core::Element;
 
 use super::Gpu;
-use super::capture::is_capturing;
-use super::driver::{Owned, own};
+use super::driver::{Owned, call, own};
 use super::memory::DRIVER_ALIGN;
 use crate::Result;
 use crate::buffer::Buffer;
@@ -20,25 +19,27 @@ pub(crate) struct Kept(Owned);
 
 impl Kept {
     /// # Safety
-    /// `context` is current, and outlives the result.
-    pub(super) unsafe fn new(context: usize) -> Result<Mutex<Kept>> {
+    /// `context` is current and outlives the result, and `stream` is one of its streams.
+    pub(super) unsafe fn new(context: usize, stream: usize) -> Result<Mutex<Kept>> {
         // SAFETY: promised by the caller.
-        unsafe { own!(context, cuMemAlloc_v2(KEPT_BYTES), cuMemFree_v2) }.map(Kept).map(Mutex::new)
+        unsafe {
+            let block = own!(context, cuMemAlloc_v2(KEPT_BYTES), cuMemFree_v2)?;
+            call!(cuMemsetD8Async(block.handle, 0, KEPT_BYTES, stream))
+                .map(|()| Mutex::new(Kept(block)))
+        }
     }
 }
 
 /// Memory that lasts for the work queued before this is dropped.
-pub(crate) enum Scratch<'a> {
-    Kept(MutexGuard<'a, Kept>),
-    Allocated(Buffer),
+pub struct Scratch<'a> {
+    pub(super) address: usize,
+    _kept: Option<MutexGuard<'a, Kept>>,
+    _allocated: Option<Buffer>,
 }
 
 impl Scratch<'_> {
-    pub fn address(&self) -> usize {
-        match self {
-            Scratch::Kept(block) => block.0.handle,
-            Scratch::Allocated(buffer) => buffer.address,
-        }
+    pub(super) fn allocated(buffer: Buffer) -> Self {
+        Scratch { address: buffer.address, _kept: None, _allocated: Some(buffer) }
     }
 }
 
@@ -48,11 +49,11 @@ impl Gpu {
         let fits =
             size_of::<T>().saturating_mul(len) <= KEPT_BYTES && align_of::<T>() <= DRIVER_ALIGN;
         let _current = self.enter()?;
-        // A graph may be replayed at any time, so it needs memory of its own.
-        // SAFETY: the stream is live, and its context is current.
-        if !fits || !T::PLAIN || self.is_recording() || unsafe { is_capturing(self.stream)? } {
+        // The host program's graph may be launched at any time, so it needs memory of its own.
+        if !fits || !T::PLAIN || self.is_captured()? {
             return Ok(None);
         }
-        Ok(self.scratch.try_lock().ok().map(Scratch::Kept))
+        let kept = self.scratch.try_lock().ok();
+        Ok(kept.map(|kept| Scratch { address: kept.0.handle, _kept: Some(kept), _allocated: None }))
     }
 }

@@ -8,7 +8,7 @@ use super::Gpu;
 use super::api::{
     self, ArrayDescription, Attribute, Copy3d, CopyEnd, Resource, TextureDescription,
 };
-use super::driver::{Owned, call, own};
+use super::driver::{Owned, call, outside_capture, own};
 use crate::Result;
 
 /// The elements of a texture.
@@ -46,6 +46,8 @@ impl Gpu {
     /// An array, which must not outlive `self`, and its description as a texture's resource.
     pub fn create_array(&self, texels: Texels) -> Result<(Owned, Resource)> {
         use Attribute::*;
+        // It would be filled only when the graph ran.
+        self.check_not_captured("make a texture on a device")?;
         let Texels { format, channels, bytes, extent } = texels;
         let limits = match extent[2] {
             0 => [Texture2dWidth, Texture2dHeight, Texture3dDepth],
@@ -57,8 +59,10 @@ impl Gpu {
         let (_current, description) =
             (self.enter()?, ArrayDescription { extent, format, channels, flags: 0 });
         // SAFETY: the caller keeps the handle, and so the context.
-        let array = unsafe { own!(self.context, cuArray3DCreate_v2(&description), cuArrayDestroy) }
-            .map_err(|error| self.sized(error, bytes * extent[0] * extent[1] * extent[2].max(1)))?;
+        let array = outside_capture(|| unsafe {
+            own!(self.context, cuArray3DCreate_v2(&description), cuArrayDestroy)
+        })
+        .map_err(|error| self.sized(error, bytes * extent[0] * extent[1] * extent[2].max(1)))?;
         let resource = Resource { handle: array.handle, ..Resource::default() };
         Ok((array, resource))
     }
@@ -93,7 +97,7 @@ impl Gpu {
     /// # Safety
     /// `from` is this handle's memory, and both hold `texels`.
     pub unsafe fn fill_array(&self, array: usize, from: usize, texels: Texels) -> Result<()> {
-        let ([width, height, depth], _current) = (texels.extent, self.enter()?);
+        let ([width, height, depth], current) = (texels.extent, self.enter()?);
         let pitch_bytes = width * texels.bytes;
         let copy = Copy3d {
             from: CopyEnd {
@@ -107,7 +111,7 @@ impl Gpu {
             extent: [pitch_bytes, height, depth.max(1)],
         };
         // SAFETY: promised by the caller.
-        unsafe { call!(cuMemcpy3DAsync_v2(&copy, self.queue(|| [array, from]))) }
+        unsafe { call!(cuMemcpy3DAsync_v2(&copy, self.stream_for(&current, [array, from])?)) }
     }
 
     /// A texture object, which must not outlive `self`.

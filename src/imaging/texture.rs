@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
-use matx_core::engine::Strided;
+use matx_core::engine::{Measured, Source, Strided};
 use matx_core::imaging::{Border, Channel, Filter, Pixel, Sampler};
 use matx_core::nodes::sized;
 use matx_core::{Expr, Operand, Rank, View, ViewOf, apply, ensure};
+use smallvec::smallvec;
 
 use super::TextureSampler;
 use crate::cuda::api::{Resource, TextureDescription};
 use crate::cuda::driver::Owned;
 use crate::cuda::texture::Texels;
-use crate::{Destination, Device, Evaluate, Result, Tensor};
+use crate::cuda::{Release, Resource as Released};
+use crate::failure::{Part, host, new_key};
+use crate::{Destination, Device, Result, Tensor, assign};
 
 /// An image, or an array of one or three axes, that a GPU's texture units sample.
 ///
@@ -63,8 +66,10 @@ where
         filter: F,
         border: impl Into<Border<P>>,
     ) -> Result<Self> {
-        let (source, shape) = sized(source)?;
-        let device = Device::of(matx_core::engine::Source::own(source, 0)?.1.homes)?;
+        let source = source.node();
+        let measured = Measured::whole(source)?;
+        let shape = measured.shape();
+        let device = Device::of(Source::to(measured, shape)?.1.homes)?;
         let array = device.gpu().map(|gpu| gpu.create_array(texels::<P>(&shape))).transpose()?;
         let copy = array.is_none().then(|| Tensor::unfilled(&device, shape)).transpose()?;
         // On a GPU, this view only gives the shape and the home. Device code never reads it.
@@ -73,8 +78,10 @@ where
             shape,
             size_of::<P>(),
         );
+        let key = copy.as_ref().map_or_else(new_key, |copy| copy.buffer.key);
         // SAFETY: the copy lives as long as the texture, and is written only through `&mut self`.
-        let view = unsafe { ViewOf::from_strided(Strided::new(layout, device.home())) };
+        let view =
+            unsafe { ViewOf::from_strided(Strided::new(layout, device.home()).with_key(key)) };
         let (array, resource) = array.unzip();
         let mut texture = Texture::new(view, filter, border.into(), resource, array, device)?;
         texture.copy = copy;
@@ -127,6 +134,7 @@ where
             imitation,
             filter,
             home: device.home(),
+            key: view.strided().key,
             handle: object.as_ref().map_or(0, |object| object.handle),
             scales: view.shape().map(|len| if is_normalised { 1.0 / len as f32 } else { 1.0 }),
         };
@@ -159,9 +167,14 @@ where
                 let texel = |pixel: P| {
                     <[P::Channel; $channels]>::from_channels(|k| pixel.channel(k % P::CHANNELS))
                 };
-                let staged = apply(texel, Expr(source)).to_tensor_on(&self.device)?;
-                // SAFETY: the tensor holds these texels, and is freed after the copy.
-                unsafe { gpu.fill_array(array.handle, staged.buffer.address, texels::<P>(&shape)) }
+                let staged = Tensor::unfilled(&self.device, shape)?;
+                let (address, op) = (staged.buffer.address, Measured::new(apply(texel, Expr(source)).0)?);
+                // SAFETY: the tensor is new. It then holds these texels, and is freed after the copy.
+                unsafe {
+                    assign::run(&self.device, staged.strided(), op, address..address + staged.bytes())?;
+                    gpu.fill_array(array.handle, address, texels::<P>(&shape))?;
+                }
+                gpu.note_copy(smallvec![Part::packed(self.sampler.key, 0..1)], staged.buffer.key)
             }};
         }
         // There is no format with three channels.
@@ -176,7 +189,9 @@ where
 
     /// What a closure captures, or a warp takes, to read the texture.
     pub fn sampler(&self) -> TextureSampler<'_, P, F, N> {
-        self.sampler
+        let home =
+            if self.device.is_gpu() { self.sampler.home } else { host::home(self.sampler.key) };
+        TextureSampler { home, ..self.sampler }
     }
 }
 
@@ -211,11 +226,15 @@ where
     [usize; N]: Rank,
 {
     fn drop(&mut self) {
-        let Some(objects) = self.objects.take() else { return };
+        let Some((gpu, objects)) = self.device.gpu().zip(self.objects.take()) else { return };
         // A graph may have sampled the object, or filled the array.
+        let key = objects.1.as_ref().map_or(0, |_| self.sampler.key);
         for handle in objects.1.iter().chain([&objects.0]).map(|object| object.handle) {
-            let objects = objects.clone();
-            self.device.when_unused(handle..=handle, move |gpu| gpu.retire(Box::new(objects)));
+            gpu.release(Release {
+                words: handle..=handle,
+                key,
+                what: Released::Other(Box::new(objects.clone())),
+            });
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Reading a texture from an expression.
 
-use matx_core::engine::{Home, fault, here, on_gpu};
+use matx_core::engine::{Home, fault, here, on_gpu, reading};
 use matx_core::imaging::{Border, Channel, Filter, Pixel, Sample, Sampler, interpolate, limited};
 use matx_core::nodes::Inputs;
 use matx_core::{Rank, View, Visitor};
@@ -15,6 +15,8 @@ where
     pub(super) imitation: Sampler<View<'a, P, N>, F, Border<P>, N>,
     pub(super) filter: F,
     pub(super) home: Home,
+    /// That of its array, or of the tensor that it lies over.
+    pub(super) key: usize,
     pub(super) handle: usize,
     /// From pixels to the texture's own coordinates.
     pub(super) scales: [f32; N],
@@ -37,7 +39,7 @@ where
             #[inline(always)]
             |k| {
                 // SAFETY: the texture is borrowed, and has these axes.
-                let value = unsafe { tex(self.handle, k, point, N == 3) };
+                let value = unsafe { tex(reading(self.handle, self.key), k, point, N == 3) };
                 P::Channel::MAX.map_or(value, |max| value * max)
             },
         )
@@ -71,11 +73,15 @@ where
         self.imitation.shape()
     }
 
+    fn is_nearest(&self) -> bool {
+        self.imitation.is_nearest()
+    }
+
     #[inline(always)]
     #[track_caller]
     fn sample(&self, mut at: [f32; N]) -> P::Float {
         if self.home != here() {
-            fault::wrong_side();
+            fault::wrong_side(self.home);
         }
         let filter = self.filter.into();
         if !on_gpu() {

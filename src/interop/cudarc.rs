@@ -19,6 +19,7 @@ use matx_core::views::Layout;
 use matx_core::{Element, Rank, ViewOf, ensure};
 
 use crate::cuda::Gpu;
+use crate::cuda::driver::log_failure;
 use crate::tensor::check_len;
 use crate::{Device, Result, ViewMutOf};
 
@@ -29,7 +30,7 @@ use crate::{Device, Result, ViewMutOf};
 pub fn device(stream: &Arc<CudaStream>) -> Result<Device> {
     let (context, raw) = (stream.context().cu_ctx().addr(), stream.cu_stream().addr());
     // SAFETY: the handle keeps the stream, which keeps its context.
-    unsafe { Gpu::on(context, raw, Box::new(stream.clone())) }.map(Device::from_gpu)
+    unsafe { Gpu::on(context, raw, Some(Box::new(stream.clone()))) }.map(Device::from_gpu)
 }
 
 fn packed<T: Element, R: Rank>(
@@ -43,15 +44,23 @@ fn packed<T: Element, R: Rank>(
         ours == Some((stream.context().cu_ctx().addr(), stream.cu_stream().addr())),
         "the buffer is not on the stream of {device:?}: make the handle from the buffer's stream"
     );
-    device.gpu().map_or(Ok(()), |gpu| gpu.check_not_recording("borrow a cudarc buffer"))?;
     device.strided(address as usize, shape, Layout::packed(0, shape, size_of::<T>()).byte_strides())
+}
+
+/// Puts what a replay has held back on the stream, before `cudarc` can use or free the buffer again.
+struct Lent<'a>(&'a Device);
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        log_failure(self.0.gpu().map_or(Ok(()), Gpu::submit));
+    }
 }
 
 /// Lends a buffer to `work` as a packed array. `cudarc` learns of the read when `work` returns.
 ///
 /// # Errors
 /// If `work` fails, the buffer is on another stream than `device` or has another number of
-/// elements, or a graph is being recorded.
+/// elements.
 pub fn with_view<T: Element, R: Rank, U>(
     device: &Device,
     buffer: &impl DevicePtr<T>,
@@ -60,6 +69,7 @@ pub fn with_view<T: Element, R: Rank, U>(
 ) -> Result<U> {
     let (address, _in_use) = buffer.device_ptr(buffer.stream());
     let raw = packed(device, (buffer.stream(), address, buffer.len()), shape)?;
+    let _lent = Lent(device);
     // SAFETY: the buffer is borrowed, and its later uses and its free are ordered on this stream.
     work(unsafe { ViewOf::from_strided(raw) })
 }
@@ -77,6 +87,7 @@ pub fn with_view_mut<T: Element, R: Rank, U>(
     let (stream, len) = (buffer.stream().clone(), buffer.len());
     let (address, _in_use) = buffer.device_ptr_mut(&stream);
     let raw = packed(device, (&stream, address, len), shape)?;
+    let _lent = Lent(device);
     // SAFETY: as above, and the borrow is exclusive.
     work(unsafe { ViewMutOf::from_strided(raw, device) })
 }

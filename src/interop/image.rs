@@ -13,9 +13,10 @@
 
 use std::ops::Deref;
 
-use ::image::{ImageBuffer, Luma, LumaA, Rgb, Rgba};
+use ::image::{ImageBuffer, Luma, LumaA, Primitive, Rgb, Rgba};
 use matx_core::{Element, View, ensure};
 
+use crate::buffer::vec_with_room;
 use crate::{Device, Result, Tensor, ViewMut};
 
 /// A pixel type of the `image` crate.
@@ -85,7 +86,11 @@ pub fn to_image<P: ImagePixel>(
         shape.iter().all(|&len| len <= u32::MAX as usize),
         "shape {shape:?} is too large for an image"
     );
-    let mut image = ImageBuffer::new(shape[1] as u32, shape[0] as u32);
+    let len = tensor.len().saturating_mul(P::CHANNEL_COUNT.into());
+    let mut channels = vec_with_room(len)?;
+    channels.resize(len, P::Subpixel::DEFAULT_MIN_VALUE);
+    let mut image = ImageBuffer::from_raw(shape[1] as u32, shape[0] as u32, channels)
+        .expect("it has every pixel");
     let target = ViewMut::from_slice([image.len()], &mut image)?;
     let target = target.pitched::<P::Element>(shape, row_bytes::<P>(shape[1] as u32))?.raw;
     ensure!(target.is_contiguous(), "the element type is smaller than a pixel");

@@ -95,7 +95,7 @@ fn placed<T: Element, D: Dimension, R: Rank>(raw: Strided<T, R>) -> Result<Place
 /// A view on the CPU as an `ndarray` view.
 ///
 /// # Errors
-/// If it is on a GPU, or a stride is not a whole number of elements.
+/// If it is on a GPU or has failed, or a stride is not a whole number of elements.
 pub fn to_array<T: Element, const N: usize>(
     view: View<'_, T, N>,
 ) -> Result<ArrayView<'_, T, Dim<[usize; N]>>>
@@ -121,7 +121,7 @@ where
     [usize; N]: Rank,
     Dim<[usize; N]>: Dimension,
 {
-    let Placed { first, shape, reversed } = placed(view.raw)?;
+    let Placed { first, shape, reversed } = placed(view.view().strided())?;
     // SAFETY: these are the view's elements, each once, which stay borrowed exclusively.
     let mut array = unsafe { RawArrayViewMut::from_shape_ptr(shape, first).deref_into_view_mut() };
     reversed.into_iter().for_each(|axis| array.invert_axis(axis));

@@ -5,7 +5,7 @@ use matx::Pinned;
 use matx::interop::ndarray::{from_array, from_array_mut, to_array, to_array_mut};
 use matx::prelude::*;
 
-use crate::support::{Result, assert_error, own_device, tensor};
+use crate::support::{Result, assert_error, second_handle, tensor};
 
 #[test]
 fn raw_memory_is_read_and_written_through_pitches_and_strides() -> Result {
@@ -49,7 +49,7 @@ fn the_driver_is_asked_about_foreign_pointers() -> Result {
 
 #[test]
 fn pinned_copies_are_ordered_across_handles() -> Result {
-    let (first, second, len) = (own_device(), own_device(), 1 << 22);
+    let (first, second, len) = (Device::global()?.clone(), second_handle(), 1 << 22);
     let (mut a, mut b) =
         (Tensor::<u32, 1>::zeros_on(&first, [len])?, Tensor::zeros_on(&second, [len])?);
     let mut staging = Pinned::zeros(&first, len)?;

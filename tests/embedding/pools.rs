@@ -1,10 +1,9 @@
 //! A GPU with no memory pools, which `MATX_POOLS=off` makes of any.
 
-use std::process::Command;
-
 use cudarc::driver::{CudaContext, sys};
 use matx::prelude::*;
 
+use crate::process::alone;
 use crate::support::{Result, assert_error};
 
 fn is_from_a_pool(address: usize) -> Result<bool> {
@@ -17,13 +16,10 @@ fn is_from_a_pool(address: usize) -> Result<bool> {
 #[test]
 #[ignore = "needs a GPU"]
 fn without_pools_memory_is_reused_in_order_and_given_back() -> Result {
-    if std::env::var_os("MATX_POOLS").is_none_or(|setting| setting != "off") {
-        let mut child = Command::new(std::env::current_exe()?);
-        let child = child.args(["without_pools", "--ignored"]).env("MATX_POOLS", "off").output()?;
-        let printed = String::from_utf8(child.stdout)?;
-        assert!(printed.contains("1 passed"), "{printed}");
-        return Ok(());
-    }
+    alone(&[("MATX_POOLS", "off")], reuse_and_give_back).map(drop)
+}
+
+fn reuse_and_give_back() -> Result {
     let (device, context, len) = (Device::cuda(0)?, CudaContext::new(0)?, 1 << 24);
 
     // The second tensor takes the first's memory while a kernel is still to read that.

@@ -1,6 +1,6 @@
 //! Running on the host program's contexts and streams.
 
-use cudarc::driver::{CudaContext, result, sys};
+use cudarc::driver::{CudaContext, result};
 use matx::interop::cudarc::{device, with_view, with_view_mut};
 use matx::prelude::*;
 
@@ -9,7 +9,6 @@ use crate::support::{Result, assert_error};
 #[test]
 #[ignore = "needs a GPU"]
 fn cudarc_shares_its_stream_and_buffers() -> Result {
-    let _alone = crate::CONTEXT.lock();
     let context = CudaContext::new(0)?;
     for stream in [context.new_stream()?, context.default_stream()] {
         let (device, input) = (device(&stream)?, stream.clone_htod(&[1.0f32, 2., 3., 4., 5., 6.])?);
@@ -56,27 +55,6 @@ fn the_threads_current_context_is_left_as_it_was() -> Result {
         assert_error(primary.view(memory as *const u8, [64], [1]), &["another CUDA context"]);
         result::free_sync(memory)?;
     }
-    Ok(())
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn runs_join_the_callers_own_capture() -> Result {
-    let _alone = crate::CONTEXT.lock();
-    let stream = CudaContext::new(0)?.new_stream()?;
-    let device = device(&stream)?;
-    let (mut a, mut total) =
-        (Tensor::<i64, 1>::zeros_on(&device, [1 << 20])?, Tensor::zeros_on(&device, [])?);
-    // These kernels are loaded during the capture, and the reduction needs scratch memory.
-    stream.begin_capture(sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)?;
-    a.map_inplace(|x| x + 3).run()?;
-    total.assign(a.sum()).run()?;
-    let flags = sys::CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-    let graph = stream.end_capture(flags)?.unwrap();
-    assert_eq!(total.item()?, 0);
-    graph.launch()?;
-    graph.launch()?;
-    assert_eq!(total.item()?, 6 << 20);
     Ok(())
 }
 

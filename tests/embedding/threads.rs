@@ -3,7 +3,7 @@
 use matx::prelude::*;
 use matx::{Error, Event, Pinned};
 
-use crate::support::{Result, assert_error, own_device};
+use crate::support::{Result, assert_error, second_handle};
 
 const _: fn() = || {
     fn is_shared<T: Send + Sync>() {}
@@ -14,7 +14,8 @@ const _: fn() = || {
 fn sixteen_threads_get_right_results_and_hear_only_of_their_own_panics() -> Result {
     let shared = Tensor::from_vec([5000], (0..5000i64).collect())?;
     let work = |id: i64| -> Result {
-        let own = own_device();
+        // Half of them share the default handle.
+        let own = if id % 2 == 0 { Device::global()?.clone() } else { second_handle() };
         for round in 0..40 {
             let scaled = (&shared * id + round).to_tensor()?;
             assert_eq!(scaled.sum().item()?, 12_497_500 * id + 5000 * round);
@@ -30,7 +31,6 @@ fn sixteen_threads_get_right_results_and_hear_only_of_their_own_panics() -> Resu
                     assert_error(error, &[if divisor == 0 { "divide by zero" } else { "no error" }])
                 }
             }
-            own.synchronize()?;
         }
         assert!(matches!(
             Tensor::<u8, 1>::zeros_on(&own, [1 << 48]),

@@ -62,6 +62,8 @@ fn yuyv_refuses_bad_input() {
     folder.fails("yuyv_to_rgb frame --size 3x2", &["even width", "3x2"]);
     folder.fails("yuyv_to_rgb frame --size 6x1", &["truncated", "16 bytes", "has 12"]);
     folder.fails("yuyv_to_rgb frame --size 4000000000x4000000000", &["16 bytes"]);
+    folder.fails("yuyv_to_rgb --size 40000x40000", &["8000000000 bytes"]);
+    folder.fails("yuyv_to_rgb - --size 40000x40000", &["8000000000 bytes"]);
     folder.fails("yuyv_to_rgb - --size 4x2", &["0 bytes"]);
     folder.fails("yuyv_to_rgb frame --size 4x2 --pitch 7", &["pitch of 7"]);
     folder.fails("yuyv_to_rgb frame --size 4x2 -o nowhere/out.png", &["cannot write"]);
@@ -121,6 +123,12 @@ fn image_warp_refuses_bad_input() {
         fs::write(folder.path("cut"), &bytes[..bytes.len() * 2 / 3]).unwrap();
         folder.fails("image_warp cut", &["cannot read cut", "truncated"]);
     }
+    // A JPEG's header has no checksum to mend.
+    let mut huge = fs::read(folder.path("in.jpg")).unwrap();
+    let size = huge.windows(4).position(|bytes| bytes == [0, 48, 0, 64]).unwrap();
+    huge[size..size + 4].copy_from_slice(&[0x3f, 0xff, 0x3f, 0xff]);
+    fs::write(folder.path("huge"), huge).unwrap();
+    folder.fails("image_warp huge", &["16383x16383", "805208067 bytes"]);
     folder.fails("image_warp missing.png", &["cannot read missing.png"]);
     folder.fails("image_warp in.png --homography 1,2,3,2,4,6,0,0,1", &["singular"]);
     folder.fails("image_warp in.png --homography 1,2,3", &["9 numbers"]);

@@ -134,14 +134,17 @@ fn operands_broadcast_along_any_axes() -> Result {
 #[test]
 fn slices_at_any_offset_and_pitch_are_copied_exactly() -> Result {
     fn check<T: Element + PartialEq + std::fmt::Debug>(value: fn(u32) -> T) -> Result {
-        for (pitch, width) in [(96, 80), (96, 71), (101, 64)] {
+        let mut paths = String::new();
+        for (pitch, width) in [(96, 80), (96, 71), (101, 64), (101, 3)] {
             let source = tensor([5, pitch], |at| value(mix(at)));
             for (from, to) in
                 (0..=16).flat_map(|offset| [(offset, 0), (0, offset), (offset, offset)])
             {
                 let mut target = tensor([5, pitch], |_| value(0));
                 let part = source.slice(s![.., from..from + width])?;
-                target.view_mut().slice(s![.., to..to + width])?.assign(part).run()?;
+                let mut window = target.view_mut().slice(s![.., to..to + width])?;
+                paths += &window.assign(part).describe()?;
+                window.assign(part).run()?;
                 let expected = |[i, j]: [usize; 2]| {
                     value(if (to..to + width).contains(&j) { mix([i, j - to + from]) } else { 0 })
                 };
@@ -152,6 +155,13 @@ fn slices_at_any_offset_and_pitch_are_copied_exactly() -> Result {
                 );
             }
         }
+        let expected: &[_] = match Device::global()?.is_gpu() {
+            // Elements of 16 bytes are whole words wherever they lie.
+            true if size_of::<T>() == 16 => &["wide kernel"],
+            true => &["wide kernel", "strided kernel"],
+            false => &["elements a step", "scalar loop"],
+        };
+        assert!(expected.iter().all(|path| paths.contains(path)), "{}", size_of::<T>());
         Ok(())
     }
     check(|x| x as u8)?;

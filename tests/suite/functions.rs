@@ -103,6 +103,44 @@ fn casts_follow_rust() -> Result {
 }
 
 #[test]
+fn casts_to_half_floats_round_once() -> Result {
+    assert_eq!(
+        row([1.0 + 2f64.powi(-11) + 2f64.powi(-40)]).cast::<f16>().to_vec()?,
+        [f16::from_bits(0x3c01)]
+    );
+    // Just under, at and just over the midpoint of each pair of neighbours, with either sign.
+    macro_rules! check {
+        ($half:ty, $bits:expr, $from:ty, $beside:expr) => {{
+            let (mut inputs, mut expected) = (Vec::<$from>::new(), Vec::new());
+            for bits in $bits {
+                let [below, low, high] =
+                    [bits.max(1) - 1, bits, bits + 1].map(|bits| <$half>::from_bits(bits).to_f64());
+                let middle =
+                    (low + if high.is_finite() { high - low } else { low - below } / 2.0) as $from;
+                let [under, over] = $beside(middle);
+                for (x, bits) in [(under, bits), (middle, bits + bits % 2), (over, bits + 1)] {
+                    inputs.extend([x, -x]);
+                    expected.extend([bits, bits | 0x8000].map(<$half>::from_bits));
+                }
+            }
+            assert_same(
+                &row(inputs).cast::<$half>().to_vec()?,
+                &expected,
+                stringify!($from, $half),
+            );
+        }};
+    }
+    check!(f16, 0..0x7c00u16, f64, |x: f64| [x.next_down(), x.next_up()]);
+    check!(bf16, 0..0x7f80u16, f64, |x: f64| [x.next_down(), x.next_up()]);
+    check!(bf16, 0x4480..0x4f00u16, i32, |x| [x - 1, x + 1]);
+    check!(bf16, 0x4480..0x7f00u16, i128, |x| [x - 1, x + 1]);
+    check!(f16, 0x6c00..0x7c00u16, i64, |x| [x - 1, x + 1]);
+    let odd = row([f64::MAX, f64::NEG_INFINITY, f64::NAN]).cast::<bf16>().to_vec()?;
+    assert!(odd[..2] == [bf16::INFINITY, bf16::NEG_INFINITY] && odd[2].is_nan());
+    Ok(())
+}
+
+#[test]
 fn half_floats_convert_and_compute_as_on_the_host() -> Result {
     let wide = |k: usize| f32::from_bits(mix([k]) & 0x8fff_ffff | 0x3000_0000 << (k % 2));
     let f = |x: f32, k: usize| {

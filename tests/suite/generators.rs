@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use matx::prelude::*;
 use matx::{Tolerance, assert_close};
 
-use crate::support::{Result, assert_error, assert_same, tensor};
+use crate::support::{Result, assert_error, assert_same, table, tensor};
 
 #[test]
 fn constants_and_ranges() -> Result {
@@ -25,9 +25,71 @@ fn constants_and_ranges() -> Result {
         assert_eq!(matx::linspace(0.1, 0.7, len).to_vec()?, expected);
     }
     assert_eq!(matx::linspace(-f64::MAX, f64::MAX, 3).to_vec()?, [-f64::MAX, 0.0, f64::MAX]);
+    let big = 1.5 * 2f64.powi(1023);
+    assert_eq!(matx::linspace(-big, big, 5).to_vec()?[3], big / 2.0);
+    assert_eq!(matx::linspace(0.0, 1e-323, 9).to_vec()?[4], 5e-324);
     assert_eq!(matx::logspace(-1.0f32, 2.0, 4).to_vec()?, [0.1, 1.0, 10.0, 100.0]);
     let (x, y) = matx::meshgrid(matx::arange(1, 4, 1)?, matx::arange(10, 30, 10)?)?;
     assert_eq!((x.shape()?, (x + y).to_vec()?), ([2, 3], vec![11, 12, 13, 21, 22, 23]));
+    Ok(())
+}
+
+#[test]
+fn a_range_starts_at_its_start_and_never_reaches_its_stop() -> Result {
+    let (inf, big) = (f32::INFINITY, 2f64.powi(1023));
+    assert_eq!(matx::arange(100.0f32, 100.3, 0.1)?.to_vec()?, [100.0, 100.1, 100.2]);
+    assert_eq!(matx::arange(0.0, 1.0, inf)?.to_vec()?, [0.0]);
+    assert_eq!(matx::arange(0.0, 1.0, -inf)?.to_vec()?, []);
+    assert_eq!(matx::arange(0.0, 1e-300, 1e300)?.to_vec()?, [0.0]);
+    assert_eq!(matx::arange(-big, 1.5 * big, big)?.to_vec()?, [-big, 0.0, big]);
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..300 {
+        // Decimals, as a person would write them, so the count is known.
+        let (start, step, count) = (
+            random.i32(-99_999..99_999),
+            random.i32(1..40) * [1, -1][random.usize(..2)],
+            random.i32(0..50),
+        );
+        let [from, to, by] =
+            [start, start + count * step, step].map(|hundredths| hundredths as f32 / 100.0);
+        let found = matx::arange(from, to, by)?.to_vec()?;
+        assert_eq!(found.len(), count as usize, "{from} to {to} by {by}");
+        assert!(found.iter().all(|&x| (to - x) * by > 0.0));
+    }
+    Ok(())
+}
+
+#[test]
+fn evenly_spaced_integers_are_exact_and_rounded_down() -> Result {
+    assert_eq!(matx::linspace(-1i64, 1, 4).to_vec()?, [-1, -1, 0, 1]);
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..200 {
+        let ([start, stop], len) =
+            ([(); 2].map(|()| random.i64(..) >> random.u32(..64)), random.usize(..60));
+        let point = |k| {
+            start as i128
+                + ((stop as i128 - start as i128) * k as i128).div_euclid(len.max(2) as i128 - 1)
+        };
+        assert_same(
+            &matx::linspace(start, stop, len).to_vec()?,
+            &table([len], |[k]| point(k) as i64),
+            (start, stop),
+        );
+    }
+    let long = matx::linspace(0, u64::MAX - 9, (1 << 62) + 1);
+    assert_eq!(long.slice(s![-2..])?.to_vec()?, [u64::MAX - 13, u64::MAX - 9]);
+    Ok(())
+}
+
+#[test]
+fn a_length_of_all_ones_is_too_long_rather_than_any() -> Result {
+    let mut a = Tensor::zeros([3])?;
+    assert_error(
+        a.assign(matx::full([usize::MAX], 5)).run(),
+        &["[18446744073709551615] overflows"],
+    );
+    assert_error(a.assign(matx::full([usize::MAX], 5).t()).run(), &["overflows"]);
+    assert!(a.assign(matx::linspace(0, 5, usize::MAX)).run().is_err());
     Ok(())
 }
 

@@ -96,7 +96,11 @@ fn the_low_bits_of_a_float_are_stored_as_bits() -> Result {
             (x + 1.0).to_le_bytes(),
         )
     };
-    assert_eq!(apply(f, &tensor([], |_| 1.234)).to_vec()?, [f(1.234)]);
+    let (x, mut low) = (tensor([], |_| 1.234), Tensor::zeros([])?);
+    let path = if x.device().is_gpu() { "strided kernel" } else { "scalar loop" };
+    assert!(low.assign(apply(f, &x)).describe()?.contains(path));
+    low.assign(apply(f, &x)).run()?;
+    assert_eq!(low.item()?, f(1.234));
     Ok(())
 }
 

@@ -2,17 +2,34 @@
 
 use matx::prelude::*;
 
-use crate::support::Result;
+use crate::support::{Result, table, tensor};
 
 #[test]
 fn indices_past_32_bits_reach_their_elements() -> Result {
     for len in [(1usize << 31) + 5, (1 << 32) + 5] {
         let mut a = Tensor::<u8, 1>::zeros([len])?;
-        a.assign(7).run()?;
-        assert_eq!(a.slice(s![-6..])?.to_vec()?, [7; 6]);
+        // No index that has lost its high bits has the same value.
+        let (value, width) = (|k: usize| (k % 251) as u8, 251 * 64);
+        let (pattern, rest) = (tensor([width], |[k]| !value(k)), len % width);
+        let (rows, mut tail) = a.view_mut().split_at(0, len - rest)?;
+        rows.reshape([len / width, width])?.assign(&pattern).run()?;
+        tail.assign(pattern.slice(s![..rest])?).run()?;
+        a.map_inplace(|x| !x).run()?;
+        for first in [0, (1 << 31) - 3, len - 8] {
+            assert_eq!(
+                a.slice(s![first..first + 8])?.to_vec()?,
+                table([8], |[k]| value(first + k))
+            );
+        }
         // In a dev build, the CPU would take minutes over every element.
         let step = if a.device().is_gpu() { 1 } else { 101 };
-        assert_eq!(a.slice(s![..;step])?.sum().item()?, 7 * len.div_ceil(step) as u64);
+        let (count, sum) = (len.div_ceil(step), |count| {
+            (0..count).map(|k| u64::from(value(k * step))).sum::<u64>()
+        });
+        assert_eq!(
+            a.slice(s![..;step])?.sum().item()?,
+            (count / 251) as u64 * sum(251) + sum(count % 251)
+        );
     }
 
     let mut a = Tensor::<u8, 1>::zeros([(1 << 31) + 1])?;

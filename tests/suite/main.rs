@@ -4,8 +4,12 @@
 mod assignment;
 mod color;
 mod compaction;
+mod complex;
+mod failure;
+mod files;
 mod functions;
 mod generators;
+mod graphs;
 mod kernels;
 mod language;
 mod large;

@@ -4,7 +4,7 @@ use matx::prelude::*;
 use matx::{Pad, Rank};
 
 use crate::model::{Model, for_random_views};
-use crate::support::{Result, assert_error, mix, own_device, row, tensor};
+use crate::support::{Result, assert_error, mix, row, tensor};
 
 #[test]
 fn rolls_tiles_and_resampling_match_a_model() {
@@ -92,8 +92,7 @@ fn mappings_broadcast_like_any_operand() -> Result {
 
 #[test]
 fn a_bad_index_of_take_names_its_line_and_the_next_run_works() -> Result {
-    let device = own_device();
-    let values = Tensor::from_vec_on(&device, [10], (0..10).collect())?;
+    let values = Tensor::from_vec([10], (0..10).collect())?;
     let (take, line) = (|k: i64| matx::take(&values, matx::full([1], k), 0)?.to_vec(), line!());
     for bad in [20, -11, i64::MIN] {
         assert_error(

@@ -1,10 +1,10 @@
 //! Reductions and scans.
 
 use matx::prelude::*;
-use matx::{Rank, Tolerance, assert_close, f16, shape};
+use matx::{Complex, Rank, Tolerance, assert_close, f16, shape};
 
 use crate::model::{Model, for_random_views};
-use crate::support::{Result, assert_error, assert_same, mix, own_device, row, table, tensor};
+use crate::support::{Result, assert_error, assert_same, mix, row, table, tensor};
 
 const NAN: f32 = f32::NAN;
 
@@ -178,10 +178,9 @@ fn results_are_assigned_to_any_destination() -> Result {
 
 #[test]
 fn a_panic_in_any_pass_is_an_error_and_never_a_hang() -> Result {
-    let device = own_device();
     // One element panics, then one in each warp, then all.
     for every in [1 << 30, 37, 1] {
-        let ramp = Tensor::from_vec_on(&device, [300, 400], (0..120_000u32).collect())?;
+        let ramp = Tensor::from_vec([300, 400], (0..120_000u32).collect())?;
         let risky = apply(move |x: u32| 7 / (x.abs_diff(60_000) % every), &ramp);
         let words = ["divide by zero", "reductions.rs"];
         assert_error(risky.sum().axes([0, 1]).keepdims().to_vec(), &words);
@@ -189,10 +188,9 @@ fn a_panic_in_any_pass_is_an_error_and_never_a_hang() -> Result {
         assert_error(risky.cumsum(1).to_vec(), &words);
         assert_error(risky.nonzero(), &words);
         assert_error(risky.find(99), &words);
-        let (mut found, mut count) =
-            (Tensor::zeros_on(&device, [2, 500])?, Tensor::zeros_on(&device, [])?);
+        let (mut found, mut count) = (Tensor::zeros([2, 500])?, Tensor::zeros([])?);
         assert_error(
-            risky.nonzero_into(&mut found, &mut count).and_then(|()| device.synchronize()),
+            risky.nonzero_into(&mut found, &mut count).and_then(|()| count.item()),
             &words,
         );
         assert_error(
@@ -201,6 +199,38 @@ fn a_panic_in_any_pass_is_an_error_and_never_a_hang() -> Result {
         );
         assert_eq!(ramp.find(401)?, Some([1, 1]));
     }
+    Ok(())
+}
+
+#[test]
+fn a_product_is_spoilt_only_if_the_whole_overflows() -> Result {
+    let zero_first = tensor([32], |[k]| if k == 0 { 0.0 } else { 1e10f32 });
+    assert_eq!((zero_first.prod().item()?, zero_first.cumprod(0).to_vec()?), (0.0, vec![0.0; 32]));
+
+    // Any lane, team or stretch that takes every other item overflows or underflows.
+    let (len, large) = (200_000, 2f32.powi(120));
+    let seesaw = tensor([len], |[k]| if k % 2 == 0 { large } else { -1.0 / large });
+    assert_eq!(seesaw.prod().item()?, 1.0);
+    assert_same(
+        &seesaw.cumprod(0).to_vec()?,
+        &table([len], |[k]| [large, -1.0, -large, 1.0][k % 4]),
+        "seesaw",
+    );
+    let turning = seesaw.cast::<f64>().with_im(0.0) * Complex::new(0.0, 1.0);
+    assert_eq!(turning.prod().item()?, Complex::new(1.0, 0.0));
+
+    let (least, inf) = (f32::from_bits(1), f32::INFINITY);
+    for (items, expected) in [
+        ([large, large, -large], -inf),
+        ([least, large, large], 2f32.powi(91)),
+        ([least, 0.75, 2.0], 2.0 * least),
+        ([least, least, -1.0], -0.0),
+        ([inf, least, least], inf),
+    ] {
+        assert_eq!(row(items).prod().item()?.to_bits(), expected.to_bits(), "{items:?}");
+    }
+    assert!(row([0.0, 2.0, inf]).prod().item()?.is_nan());
+    assert_eq!(row([[200u8, 3], [200, 5]]).prod().item()?, [40_000, 15]);
     Ok(())
 }
 

@@ -126,6 +126,65 @@ fn resize_uses_half_pixel_centres_and_weights_are_exact() -> Result {
 }
 
 #[test]
+fn resize_finds_whole_positions_exactly() -> Result {
+    let mut random = fastrand::Rng::with_seed(4);
+    let sizes = [(10_000_000, 10_000_000), (4032, 480), (1 << 24, 999_983), (3, 300_007)];
+    for (from, to) in
+        sizes.into_iter().chain([(); 100].map(|()| (random.usize(1..5000), random.usize(1..5000))))
+    {
+        let ramp = matx::from_fn([from], |[x]| x as f32);
+        let resized = |filter: Filter| resize(Sampler::new(ramp, filter, Clamp)?, [to])?.to_vec();
+        let expected = table([to], |[x]| ((2 * x + 1) * from / (2 * to)) as f32);
+        assert_same(&resized(Filter::Nearest)?, &expected, (from, to));
+        for (x, found) in resized(Filter::Linear)?.into_iter().enumerate() {
+            let exact =
+                (((2 * x + 1) * from) as f64 / (2 * to) as f64 - 0.5).clamp(0.0, from as f64 - 1.0);
+            let slack = if exact.fract() == 0.0 { 0.0 } else { 2.5e-7 * exact.max(1.0) };
+            assert!(
+                (f64::from(found) - exact).abs() <= slack,
+                "{x} of {to} from {from} is {found}"
+            );
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_tap_of_weight_zero_adds_nothing() -> Result {
+    let same = Tolerance::EXACT.equal_nan();
+    let odd = [1.0, f32::NAN, f32::MAX, f32::MIN, f32::INFINITY, 2.0, f32::NEG_INFINITY];
+    let picture = tensor([70, 70], |at| odd[mix(at) as usize % 7]);
+    for picture in [Tensor::from_vec([2, 2], vec![1.0f32, 2., 3., 4.])?, picture] {
+        let (shape, border) = (picture.shape(), Constant(f32::NAN));
+        for filter in FILTERS {
+            let source = Sampler::new(&picture, filter, border)?;
+            let turned = |degrees| {
+                warp_perspective(source, Homography::rotation(degrees, shape), shape)?.to_tensor()
+            };
+            assert_close!(&turned(0.0)?, &picture, same);
+            assert_close!(&turned(90.0)?, picture.t().flip(0)?, same);
+            assert_close!(&resize(source, shape)?.to_tensor()?, &picture, same);
+            let texture = Texture::array(&picture, filter, border)?;
+            assert_close!(&resize(texture.sampler(), shape)?.to_tensor()?, &picture, same);
+        }
+        assert_close!(&convolve(&picture, [[0.0, 1.0, 0.0]], border)?.to_tensor()?, &picture, same);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_linear_blend_keeps_flat_values_infinities_and_extremes() -> Result {
+    let resized =
+        |values: &[f32], len| resize(Sampler::new(&row(values), Linear, Clamp)?, [len])?.to_vec();
+    for flat in (0..50).map(|k| f32::from_bits(mix([k]) >> 2)).chain([f32::MAX, f32::INFINITY]) {
+        assert_same(&resized(&[flat; 3], 997)?, &[flat; 997], flat);
+    }
+    assert_eq!(resized(&[f32::INFINITY, 1.0], 1)?, [f32::INFINITY]);
+    assert_eq!(resized(&[f32::MAX, f32::MIN], 1)?, [0.0]);
+    Ok(())
+}
+
+#[test]
 fn each_channel_type_is_rounded_and_saturates() -> Result {
     let edge = row([[0u8, 255, 3], [0, 255, 3], [255, 0, 4], [255, 0, 4]]);
     let found = resize(Sampler::new(&edge, Cubic, Clamp)?, [8])?.to_vec()?;

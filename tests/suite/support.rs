@@ -7,8 +7,8 @@ use matx::{Rank, TensorOf, shape};
 
 pub type Result<T = ()> = anyhow::Result<T>;
 
-/// A handle of the default device's kind that no other test uses, so that it alone hears of a panic.
-pub fn own_device() -> Device {
+/// Another handle of the default device's kind, for what takes two.
+pub fn second_handle() -> Device {
     if Device::global().unwrap().is_gpu() { Device::cuda(0).unwrap() } else { Device::cpu() }
 }
 

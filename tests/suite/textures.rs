@@ -86,11 +86,11 @@ fn a_texture_can_be_refilled_and_dropped_under_queued_work() -> Result {
     let mut outputs = Vec::new();
     for k in 0..20u8 {
         let mut texture = Texture::array(matx::full([64, 64], 0u8), Linear, Clamp)?;
-        texture.update(matx::full([64, 64], k))?;
+        texture.update(matx::full([64, 64], k + 1))?;
         assert_error(texture.update(matx::full([64, 65], k)), &["[64, 64]", "[64, 65]"]);
         outputs.push(resize(texture.sampler(), [400, 400])?.to_tensor()?);
     }
-    for (k, output) in (0..).zip(outputs) {
+    for (k, output) in (1..).zip(outputs) {
         assert!(output.to_vec()?.iter().all(|&x| x == k));
     }
     Ok(())

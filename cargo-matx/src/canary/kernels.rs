@@ -74,7 +74,7 @@ pub mod entry {
 
 pub mod runtime {
     #[inline(never)]
-    pub extern "C" fn record_panic(_: u64, _: u64, _: u64, _: u64, _: u64) {}
+    pub extern "C" fn record_panic(_: u64, _: u64, _: u64, _: u64, _: u64, _: u64) {}
 }
 
 pub static ENTRIES: (fn(&Sound), fn(&Unsound)) = (entry::kernel_entry, entry::kernel_entry);

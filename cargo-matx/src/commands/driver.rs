@@ -95,9 +95,11 @@ impl Driver {
         must!(self, "cuModuleLoadData", &mut module => *mut usize, ptx.as_ptr() => *const c_char);
         must!(self, "cuModuleGetFunction", &mut function => *mut usize, module => usize, name.as_ptr() => *const c_char);
         must!(self, "cuMemAlloc_v2", &mut address => *mut usize, size_of_val(&words) => usize);
-        let (parameter, home) =
+        let (parameter, unused) =
             (Parameter { address, len: words.len(), weights: [2, 7, 1, 8, 2, 8, 1, 9] }, 0usize);
-        let arguments: [*const u8; 2] = [(&raw const parameter).cast(), (&raw const home).cast()];
+        // Only a panic would use the home and the ticket.
+        let arguments: [*const u8; 3] =
+            [(&raw const parameter).cast(), (&raw const unused).cast(), (&raw const unused).cast()];
         must!(
             self, "cuLaunchKernel", function => usize, 1 => u32, 1 => u32, 1 => u32,
             BLOCK_THREADS as u32 => u32, 1 => u32, 1 => u32, 0 => u32, 0 => usize,

@@ -68,7 +68,8 @@ fn shared_memory(module: &Module) -> Result<()> {
 
 fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
     let by_address = matx_abi::passed_by_address(identity.size as usize, identity.align as usize);
-    let parameters = [Type::pointer_in(if by_address { GLOBAL_SPACE } else { 0 }), Type::int(64)];
+    let parameters =
+        [Type::pointer_in(if by_address { GLOBAL_SPACE } else { 0 }), Type::int(64), Type::int(64)];
     let kernel =
         module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
     kernel.set_calling_convention(Convention::Kernel);
@@ -91,7 +92,7 @@ fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
     }
     let builder = Builder::at_end(kernel.append_block());
     let parameter = builder.cast(Opcode::SpaceCast, kernel.parameter(0), Type::pointer());
-    builder.call(body, &[parameter, kernel.parameter(1)]);
+    builder.call(body, &[parameter, kernel.parameter(1), kernel.parameter(2)]);
     builder.return_void();
     body.set_linkage(Linkage::Internal);
     Ok(())

@@ -24,6 +24,7 @@ mod outline;
 mod panics;
 mod program;
 mod provenance;
+mod reads;
 mod recursion;
 mod saved;
 mod signed_bytes;
@@ -127,6 +128,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
     if !validate::problems(&module, target).is_empty() {
         return Ok(encoded(&Kernel { refusal: UNEXPLAINED, ..kernel }));
     }
+    let reads = reads::take(&module, target, identity.size);
     let sites = panics::lower(&module, target, identity.key)?;
     cheapen::cheapen(&module);
     let mut variants = Vec::new();
@@ -143,6 +145,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
             .map(|(guards, ptx)| Variant { guards: guards.clone(), ptx })
             .collect(),
         sites: sites.iter().map(|(message, location)| Site { message, location }).collect(),
+        reads,
         ..kernel
     }))
 }

@@ -5,7 +5,7 @@ pub const ENTRY_PATH: &str = "matx_gpu_kernels::entry::kernel_entry";
 /// The module of stand-ins for the C library.
 pub const RUNTIME_PATH: &str = "matx_gpu_kernels::runtime::";
 
-/// `void (ptr parameter, i64 home)`: the kernel's code, into which everything is inlined.
+/// `void (ptr parameter, i64 home, i64 ticket)`: the kernel's code, into which everything is inlined.
 pub const BODY: &str = "matx.body";
 /// The library's `record_panic`.
 pub const RECORD_PANIC: &str = "matx.record_panic";
@@ -17,6 +17,8 @@ pub const ENTRY: &str = "matx.entry";
 pub const HERE: &str = "matx.here";
 /// `i64 (i64 address)`
 pub const GLOBAL: &str = "matx.global";
+/// `i64 (i64 value, i64 key)`
+pub const READING: &str = "matx.reading";
 /// `i64 (i64 size, i64 align)`
 pub const SHARED: &str = "matx.shared";
 /// `i64 (i64 value, i64 mask, i64 bits)`

@@ -42,9 +42,10 @@ pub fn outline(
     let mut outliner =
         Outliner { program, module, builder, copies: HashMap::new(), pending: Vec::new(), lines };
 
-    let body = outliner
-        .module
-        .add_function(names::BODY, Type::void().function(&[Type::pointer(), Type::int(64)]));
+    let body = outliner.module.add_function(
+        names::BODY,
+        Type::void().function(&[Type::pointer(), Type::int(64), Type::int(64)]),
+    );
     body.add_flags(&["alwaysinline", "convergent", "nounwind"]);
     // These tell the optimiser that no store changes the parameter.
     body.add_parameter_attribute(0, Attribute::flag("noalias"));

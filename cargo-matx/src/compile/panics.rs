@@ -130,8 +130,11 @@ pub fn lower(module: &Module, target: &Target, key: u64) -> Result<Vec<(String, 
     let (word, report) = (Type::int(64), body.append_block());
     let builder = Builder::at_end(report);
     let (site, values) = (builder.phi(Type::int(32)), [word; 3].map(|ty| builder.phi(ty)));
-    builder
-        .call(record, &[&[word.constant(key), builder.resize(site, word)], &values[..]].concat());
+    builder.call(
+        record,
+        &[&[body.parameter(2), word.constant(key), builder.resize(site, word)], &values[..]]
+            .concat(),
+    );
     builder.return_void();
     record.set_linkage(crate::llvm::Linkage::Internal);
 

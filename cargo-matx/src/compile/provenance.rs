@@ -114,7 +114,7 @@ pub fn roots(value: Value) -> Vec<Value> {
 }
 
 /// Follows the operands that `through` picks, and returns the values of which it picks none.
-fn leaves(value: Value, through: impl Fn(Value) -> std::ops::Range<usize>) -> Vec<Value> {
+pub fn leaves(value: Value, through: impl Fn(Value) -> std::ops::Range<usize>) -> Vec<Value> {
     let (mut leaves, mut seen, mut unvisited) = (Vec::new(), HashSet::new(), vec![value]);
     while let Some(value) = unvisited.pop() {
         if seen.insert(value) {

@@ -82,7 +82,7 @@ impl Outliner<'_, '_> {
                 return self.nvvm("idp2a.u.u", &operands).map(Some);
             }
             names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
-            names::HERE | names::GLOBAL | names::SHARED | names::SPECULATE => {
+            names::HERE | names::GLOBAL | names::READING | names::SHARED | names::SPECULATE => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]
             }
             _ => {

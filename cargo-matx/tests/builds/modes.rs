@@ -83,11 +83,13 @@ fn coverage_with_v0_symbols_and_a_shared_standard_library() {
     let project = project();
     let flags =
         "-Cinstrument-coverage -Csymbol-mangling-version=v0 -Cprefer-dynamic -Cembed-bitcode=no";
-    let settings = [("RUSTFLAGS", flags), ("LLVM_PROFILE_FILE", "target/coverage.profraw")];
+    // Build scripts write a profile too, and each runs in its own package's folder.
+    let profile = project.root.join("target/coverage.profraw");
+    let settings = [("RUSTFLAGS", flags), ("LLVM_PROFILE_FILE", profile.to_str().unwrap())];
     // The dependency's counters come optimised, and the program's do not.
     let mut run = project.matx("run --config profile.dev.package.upstream.opt-level=2");
     assert_kernels(&run.envs(settings).builds_every_kernel(), true);
-    assert!(fs::metadata(project.root.join("target/coverage.profraw")).unwrap().len() > 0);
+    assert!(fs::metadata(&profile).unwrap().len() > 0);
 }
 
 #[test]

@@ -1,17 +1,26 @@
 //! Checking an expression against the shape to compute, once per run.
 
+use super::Measured;
 use crate::error::Result;
 use crate::op::{Op, Visitor};
 use crate::rank::Rank;
 use crate::shape;
 
 /// Which memory a view's address refers to: the host's, or that of one GPU handle.
+///
+/// A view of a failed tensor on the host has that tensor's key, which is odd, for its home. No code
+/// runs there, so the checks that keep devices apart also keep its elements from being read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Home(pub usize);
 
 impl Home {
     /// Ordinary memory, read by the CPU.
     pub const HOST: Home = Home(0);
+
+    /// The key of the failed tensor that this stands for, if it does.
+    pub fn failed_key(self) -> Option<usize> {
+        (self.0 % 2 == 1).then_some(self.0)
+    }
 }
 
 /// Where the views of an expression live.
@@ -53,26 +62,19 @@ pub struct Reads {
     pub paired: bool,
 }
 
-/// Seals the fast paths of [`Op`], and carries the verb for a broadcast error.
+/// Seals the fast paths of [`Op`].
 #[derive(Clone, Copy)]
-pub struct Check {
-    pub(crate) verb: &'static str,
-}
+pub struct Check(());
 
 impl Check {
-    pub(crate) const NEW: Check = Check { verb: "broadcast" };
-
-    /// Checks each operand of `op` on its own.
-    pub(crate) fn operands_of(self, op: &impl Op) -> Result<()> {
-        OwnShapes::of(op).map(drop)
-    }
+    pub(crate) const NEW: Check = Check(());
 }
 
 /// Binds each operand to its own shape, since the node above decides where it is read.
-struct OwnShapes(Result<Homes>);
+pub(crate) struct OwnShapes(Result<Homes>);
 
 impl OwnShapes {
-    fn of(op: &impl Op) -> Result<Homes> {
+    pub fn of(op: &impl Op) -> Result<Homes> {
         let mut visitor = OwnShapes(Ok(Homes::Anywhere));
         op.operands(&mut visitor);
         visitor.0
@@ -86,7 +88,7 @@ impl Visitor for OwnShapes {
         self.0 = match { *operand }.bind(&mut binder) {
             Ok(()) => shape::count(binder.shape).map(|_| homes.and(binder.reads.homes)),
             // The operands' own disagreement is the clearer message.
-            Err(error) => Err(operand.checked_size(Check::NEW).err().unwrap_or(error)),
+            Err(error) => Err(Measured::new(*operand).err().unwrap_or(error)),
         };
     }
 }
@@ -99,11 +101,19 @@ pub struct Binder<R> {
     pub(crate) has_packed_rows: bool,
     /// Every view so far is evenly spaced over the axes from this one on.
     flat_from: usize,
+    /// Whether the tree is known to broadcast to the shape, so that no size need be asked again.
+    pub(super) is_measured: bool,
 }
 
 impl<R: Rank> Binder<R> {
     pub(crate) fn new(shape: R) -> Self {
-        Binder { shape, reads: Reads::default(), has_packed_rows: true, flat_from: 0 }
+        Binder {
+            shape,
+            reads: Reads::default(),
+            has_packed_rows: true,
+            flat_from: 0,
+            is_measured: false,
+        }
     }
 
     pub(crate) fn check(&self, size: &[usize]) -> Result<()> {
@@ -114,7 +124,7 @@ impl<R: Rank> Binder<R> {
     pub(crate) fn computed(&mut self, op: &impl Op) -> Result<()> {
         self.reads.homes = self.reads.homes.and(OwnShapes::of(op)?);
         self.reads.indexed = true;
-        self.check(op.size().as_ref())
+        if self.is_measured { Ok(()) } else { self.check(op.size().as_ref()) }
     }
 
     /// Binds a view, and rewrites its byte strides for the shape that [`Self::merged`] returns.

@@ -100,6 +100,8 @@ pub struct Cursor<R, M> {
     index_bits: usize,
     /// Whether a later operand has an `index` leaf. Known at compile time.
     pub(crate) index_follows: bool,
+    /// Whether an operator that has no `lanes` of its own may have an axis that is stretched.
+    pub(crate) stretches: bool,
     mode: PhantomData<M>,
 }
 
@@ -122,7 +124,15 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     /// No index has a bit set outside `index_bits`.
     #[inline(always)]
     pub fn grouped(start: R, step: R, last_group: usize, index_bits: usize) -> Self {
-        Cursor { start, step, last_group, index_bits, index_follows: false, mode: PhantomData }
+        Cursor {
+            start,
+            step,
+            last_group,
+            index_bits,
+            index_follows: false,
+            stretches: true,
+            mode: PhantomData,
+        }
     }
 
     /// How many steps from the start a lane's packet is.

@@ -1,10 +1,9 @@
 //! An expression whose axes are either kept or worked along, as reductions and scans see it.
 
-use super::{Home, Reads, Source, Strided};
+use super::{Binder, Home, Measured, Reads, Source, Strided};
 use crate::error::Result;
-use crate::nodes::sized;
 use crate::views::{Layout, View};
-use crate::{Element, Expr, Op, Rank};
+use crate::{Element, Op, Rank, shape};
 
 /// A bound expression. Each of its indices is one of `kept` plus one of `reduced`.
 #[derive(Clone, Copy)]
@@ -21,14 +20,15 @@ impl<O: Op> Partition<O> {
     /// Binds `op`. `mask` says which axes are reduced.
     ///
     /// # Errors
-    /// If its operands do not broadcast, or it has no shape of its own.
-    pub fn new(op: O, mask: <O::Rank as Rank>::Of<bool>) -> Result<(Self, Reads)> {
-        let (_, own) = sized(Expr(op))?;
+    /// If it has no shape of its own.
+    pub fn new(op: Measured<O>, mask: <O::Rank as Rank>::Of<bool>) -> Result<(Self, Reads)> {
+        let own = op.shape();
+        shape::count(own)?;
         // Only trailing axes of one kind can merge. They end up in the last, whatever that was.
         let mut long_axes = (0..O::Rank::N).rev().filter(|&k| own[k] != 1);
         let last_kind = long_axes.next().is_some_and(|k| mask[k]);
         let first_merged = long_axes.find(|&k| mask[k] != last_kind).map_or(0, |k| k + 1);
-        let (source, reads) = Source::own(op, first_merged)?;
+        let (source, reads) = Source::bind(op, Binder::new(own), first_merged)?;
         let part = |kind: bool| {
             let is_reduced = |k: usize| if k >= first_merged { last_kind } else { mask[k] };
             Rank::from_fn(|k| if is_reduced(k) == kind { source.shape[k] } else { 1 })
@@ -63,6 +63,7 @@ impl<T: Element> Partition<View<'_, T, 2>> {
     pub unsafe fn of_partials(address: usize, shape: [usize; 2], home: Home) -> Result<Self> {
         let raw = Strided::new(Layout::packed(address, shape, size_of::<T>()), home);
         // SAFETY: promised by the caller.
-        Ok(Partition::new(unsafe { View::from_strided(raw) }, [true, false])?.0)
+        let view = unsafe { View::from_strided(raw) };
+        Ok(Partition::new(Measured::new(view)?, [true, false])?.0)
     }
 }

@@ -1,9 +1,10 @@
 //! Destinations, and an expression bound to one.
 
-use super::{Binder, Check, Cursor, Lanes, Mode, Reads, Source};
+use super::{Binder, Cursor, Lanes, Measured, Mode, Reads, Source};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
+use crate::views::Layout;
 use crate::{ensure, shape};
 
 /// Where an assignment writes: strided memory, or a tuple of such.
@@ -20,6 +21,9 @@ pub unsafe trait Sink: Copy + Send + Sync {
 
     /// Its shape.
     fn shape(&self) -> Self::Rank;
+
+    /// Shows `visit` the key, the layout and the element size of each piece of its memory.
+    fn each_part(&self, visit: &mut impl FnMut(usize, &Layout<[usize; 1], Self::Rank>, usize));
 
     /// Checks that it has the binder's shape, and prepares for `store`.
     fn bind(&mut self, binder: &mut Binder<Self::Rank>) -> Result<()>;
@@ -50,6 +54,10 @@ macro_rules! tuples {
 
             fn shape(&self) -> R {
                 self.0.shape()
+            }
+
+            fn each_part(&self, visit: &mut impl FnMut(usize, &Layout<[usize; 1], R>, usize)) {
+                $(self.$k.each_part(visit);)*
             }
 
             fn bind(&mut self, binder: &mut Binder<R>) -> Result<()> {
@@ -84,8 +92,8 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
     ///
     /// # Errors
     /// If the shapes do not fit.
-    pub fn bind(mut sink: D, op: O) -> Result<(Self, Reads)> {
-        let (from, to) = (op.checked_size(Check::NEW)?, sink.shape());
+    pub fn bind(mut sink: D, op: Measured<O>) -> Result<(Self, Reads)> {
+        let (from, to) = (op.shape(), sink.shape());
         ensure!(
             shape::broadcasts_to(from, to),
             "cannot assign shape {} to a destination of shape {to:?}",

@@ -1,6 +1,6 @@
 //! An expression that is ready to be evaluated without checks.
 
-use super::{Binder, ByLane, Check, Cursor, Mode, Reads, Single, Top};
+use super::{Binder, ByLane, Cursor, Measured, Mode, Reads, Single, Top};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -15,18 +15,7 @@ pub struct Source<O, R> {
     pub shape: R,
     /// Whether every view is packed or constant along the last axis, as `Access::Host` needs.
     pub has_packed_rows: bool,
-}
-
-impl<O: Op> Source<O, O::Rank> {
-    /// Binds `op` to its own shape, merging no axis before `first_merged`.
-    ///
-    /// # Errors
-    /// If its operands do not broadcast, or it has no shape of its own.
-    pub fn own(op: O, first_merged: usize) -> Result<(Self, Reads)> {
-        let shape = op.checked_size(Check::NEW)?;
-        shape::count(shape)?;
-        Self::bind(op, Binder::new(shape), first_merged)
-    }
+    stretches: bool,
 }
 
 impl<O: Op, R: Rank> Source<O, R> {
@@ -34,8 +23,8 @@ impl<O: Op, R: Rank> Source<O, R> {
     ///
     /// # Errors
     /// If it does not.
-    pub fn to(op: O, shape: R) -> Result<(Self, Reads)> {
-        shape::check_broadcasts_to(op.checked_size(Check::NEW)?.as_ref(), shape.as_ref())?;
+    pub fn to(op: Measured<O>, shape: R) -> Result<(Self, Reads)> {
+        shape::check_broadcasts_to(op.shape().as_ref(), shape.as_ref())?;
         shape::count(shape)?;
         Self::bind(op, Binder::new(shape), 0)
     }
@@ -50,17 +39,21 @@ impl<O: Op, R: Rank> Source<O, R> {
         unsafe { self.lanes::<Single>(Cursor::at(index))(0) }
     }
 
+    /// Merges no axis before `first_merged`. `measured` broadcasts to the binder's shape.
     pub(crate) fn bind(
-        mut op: O,
+        measured: Measured<O>,
         mut binder: Binder<R>,
         first_merged: usize,
     ) -> Result<(Self, Reads)> {
+        let mut op = measured.op;
+        binder.is_measured = true;
         op.bind(&mut binder)?;
         Ok((
             Source {
                 op,
                 shape: binder.merged(first_merged),
                 has_packed_rows: binder.has_packed_rows,
+                stretches: measured.is_stretched_by(binder.shape),
             },
             binder.reads,
         ))
@@ -72,7 +65,8 @@ impl<O: Op, R: Rank> Source<O, R> {
     /// Every lane lies within `shape`, this runs at the home of the views, and the function is
     /// called only with lanes below `M::LANES`.
     #[inline(always)]
-    pub unsafe fn lanes<M: Mode>(&self, cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
+    pub unsafe fn lanes<M: Mode>(&self, mut cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
+        cursor.stretches = self.stretches;
         // SAFETY: `op` is bound, and the caller promises the rest.
         let lanes = unsafe { self.op.lanes::<R, M, Top>(cursor) };
         #[inline(always)]

@@ -6,7 +6,7 @@ use super::marker::fence;
 use super::packet::{copy_words, store_triples, word_bytes};
 use super::prefetch::{CACHE_LINE, prefetch};
 use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
-use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, on_gpu, speculate};
+use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, on_gpu, reading, speculate};
 use crate::element::Element;
 use crate::error::Result;
 use crate::rank::Rank;
@@ -21,13 +21,26 @@ pub struct Strided<T, R: Rank> {
     pub layout: Layout<[usize; 1], R>,
     /// Whose memory that is.
     pub home: Home,
+    /// What the device knows it by, if a run that writes it fails. For 0 it keeps no record.
+    pub key: usize,
     element: PhantomData<T>,
 }
 
 impl<T: Element, R: Rank> Strided<T, R> {
-    /// Describes memory.
+    /// Describes memory that has no key.
     pub fn new(layout: Layout<[usize; 1], R>, home: Home) -> Self {
-        Strided { layout, home, element: PhantomData }
+        Strided { layout, home, key: 0, element: PhantomData }
+    }
+
+    /// The same memory under a key.
+    #[must_use]
+    pub fn with_key(self, key: usize) -> Self {
+        Strided { key, ..self }
+    }
+
+    /// Other elements of the same memory.
+    pub fn with_layout<U: Element, Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> Strided<U, Q> {
+        Strided::new(layout, self.home).with_key(self.key)
     }
 
     /// Whether the elements follow each other in row-major order, with no gaps.
@@ -48,7 +61,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
     pub(crate) fn shape_here(&self) -> R {
         let shape = R::from_fn(|k| speculate(self.layout.shape[k], !NARROW, 0));
         if self.home != here() {
-            fault::wrong_side();
+            fault::wrong_side(self.home);
         }
         shape
     }
@@ -70,7 +83,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
     pub(crate) fn locator(&self) -> impl Fn(R) -> *const T + use<T, R> {
         let low_bits = const { word_bytes(size_of::<T>()) - 1 };
         let Layout { origin: [origin], strides, .. } = self.guessed(low_bits).layout;
-        let origin = global(origin);
+        let origin = global(reading(origin, self.key));
         let strides = R::from_fn(|k| match strides[k] {
             [stride] if k + 1 == R::N => stride,
             [stride] => speculate(stride, !NARROW | low_bits, 0),
@@ -142,13 +155,15 @@ impl<T: Element, R: Rank> Strided<T, R> {
         if R::N == 0 { 0 } else { self.layout.strides[R::N.wrapping_sub(1)][0] }
     }
 
-    /// The function from a lane and a stride along the last axis to the lane's address.
+    /// The function from a lane and a stride along the last axis to the lane's address, for memory
+    /// that starts at `origin`.
     #[inline(always)]
     fn lane_addresses<Q: Rank, M: Mode>(
         &self,
+        origin: usize,
         cursor: Cursor<Q, M>,
     ) -> impl Fn(usize, usize) -> *mut u8 + use<T, R, Q, M> {
-        let first = global(self.layout.origin[0]).wrapping_add(self.offset(cursor.start));
+        let first = global(origin).wrapping_add(self.offset(cursor.start));
         let step = self.offset(cursor.step);
         #[inline(always)]
         move |lane, stride| {
@@ -184,8 +199,10 @@ impl<T: Element, R: Rank> Strided<T, R> {
             if const { matches!(M::ACCESS, Access::Host) } {
                 // A constant row still reads a run of something, so that one loop with no branch
                 // serves any mix of packed and constant rows.
-                let (first, is_constant) =
-                    (self.lane_addresses(cursor)(0, 0).cast_const(), self.last_stride() == 0);
+                let (first, is_constant) = (
+                    self.lane_addresses(self.layout.origin[0], cursor)(0, 0).cast_const(),
+                    self.last_stride() == 0,
+                );
                 let row = if is_constant { ZEROS.0.as_ptr() } else { first };
                 // A line of narrow elements is so much work that the next loads start late.
                 if const { size_of::<T>() < 4 } {
@@ -222,7 +239,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
     /// As for [`lanes`](Self::lanes).
     #[inline(always)]
     unsafe fn load<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> Lanes<T, M> {
-        let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
+        let origin = reading(self.layout.origin[0], self.key);
+        let (address, stride) = (self.lane_addresses(origin, cursor), self.last_stride());
         // SAFETY: every lane lies within the view, whose elements are aligned for `T`.
         let read = |lane, stride| unsafe { address(lane, stride).cast::<T>().read() };
         if const { matches!(M::ACCESS, Access::Words) } {
@@ -261,6 +279,10 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
         self.layout.shape
     }
 
+    fn each_part(&self, visit: &mut impl FnMut(usize, &Layout<[usize; 1], R>, usize)) {
+        visit(self.key, &self.layout, size_of::<T>());
+    }
+
     fn takes_words(&self, shape: R, packet: usize, head: usize) -> bool {
         let first = self.layout.origin[0].wrapping_add(head * size_of::<T>());
         let row_starts = (0..R::N.saturating_sub(1))
@@ -272,7 +294,8 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
 
     #[inline(always)]
     unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, value: impl Fn(usize) -> T) {
-        let (address, stride) = (self.lane_addresses(cursor), self.last_stride());
+        let (address, stride) =
+            (self.lane_addresses(self.layout.origin[0], cursor), self.last_stride());
         if const { matches!(M::ACCESS, Access::Host) } {
             let (first, bytes) = (address(0, 0), M::LANES * size_of::<T>());
             // A store that misses the cache holds up all later ones, those to the stack too.

@@ -2,19 +2,27 @@
 
 use num_traits::{One, Zero};
 
-use crate::engine::{Binder, Check};
+use crate::engine::{Binder, Check, Hints, Sizing};
 use crate::error::Result;
 use crate::nodes::gather;
-use crate::{Element, Expr, Op, Rank};
+use crate::{Element, Expr, Op, Rank, ensure, shape};
 
 /// The node of [`full`].
 #[derive(Clone, Copy)]
 pub struct Full<T, R>(T, R);
 
+impl<T, R: Rank> Full<T, R> {
+    fn checked(&self) -> Result<R> {
+        // To the nodes above, that length would mean any.
+        ensure!(!self.1.as_ref().contains(&shape::ANY), "shape {:?} overflows", self.1);
+        shape::count(self.1).map(|_| self.1)
+    }
+}
+
 impl<T: Element, R: Rank> Op for Full<T, R> {
     type Item = T;
     type Rank = R;
-    const COMPUTED: bool = false;
+    const HINTS: Hints = Hints::CONSTANT;
 
     #[inline(always)]
     fn size(&self) -> R {
@@ -26,8 +34,12 @@ impl<T: Element, R: Rank> Op for Full<T, R> {
         self.0
     }
 
+    fn checked_size(&self, _: &mut Sizing) -> Result<R> {
+        self.checked()
+    }
+
     fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
-        binder.check(self.1.as_ref())
+        binder.check(self.checked()?.as_ref())
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

@@ -46,12 +46,15 @@ fn add_row_on_gpu<P: Pixel>(sum: u32, weights: u32, [left, right]: [P; 2], k: us
     let word = |p: P| (level(p, 0) | level(p, 1) << 8 | level(p, 2) << 16 | level(p, 3) << 24) as _;
     let (sum, weights, order) =
         (sum as usize, weights as usize, if k < 2 { 0x5140 } else { 0x7362 });
-    // Two channels of both pixels, in turn.
-    let bytes = marker!(pure "nvvm.prmt", word(left), b = word(right), s = order);
-    (match k % 2 {
-        0 => marker!(pure "dot_low", weights, b = bytes, c = sum),
-        _ => marker!(pure "dot_high", weights, b = bytes, c = sum),
-    }) as u32
+    // SAFETY: these are arithmetic.
+    unsafe {
+        // Two channels of both pixels, in turn.
+        let bytes = marker!(pure "nvvm.prmt", word(left), b = word(right), s = order);
+        (match k % 2 {
+            0 => marker!(pure "dot_low", weights, b = bytes, c = sum),
+            _ => marker!(pure "dot_high", weights, b = bytes, c = sum),
+        }) as u32
+    }
 }
 
 /// The pixel at these fractions of the way between four. Halves round up. It is the same with

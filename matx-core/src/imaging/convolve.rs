@@ -1,8 +1,8 @@
 //! Small filter kernels.
 
+use super::filter::{add_tap, is_finite};
 use super::{Border, Image, Nearest, Pixel, Sample, Sampler, image};
 use crate::error::Result;
-use crate::math::fma;
 use crate::nodes::gather;
 
 /// OpenCV's `filter2D`: each pixel is the weighted sum of those under the kernel, whose element
@@ -43,7 +43,14 @@ where
             for (i, row) in kernel.iter().enumerate() {
                 for (j, &weight) in row.iter().enumerate() {
                     let value = source.fetch([tap(0, i, H), tap(1, j, W)]).to_float();
-                    sum = Pixel::from_channels(|k| fma(weight, value.channel(k), sum.channel(k)));
+                    sum = Pixel::from_channels(|k| {
+                        add_tap(
+                            const { is_finite::<P>() },
+                            sum.channel(k),
+                            weight,
+                            value.channel(k),
+                        )
+                    });
                 }
             }
             P::from_float(sum)

@@ -70,7 +70,7 @@ fn with_taps<P: Pixel, L: Copy, const N: usize, const TAPS: usize>(
     macro_rules! along {
         ($axis:literal, $taps:ident => $inner:expr) => {{
             let (first, fraction) = split::<TAPS>(at[$axis % N]);
-            blend::<_, P::Float, TAPS>(
+            blend::<P, _, P::Float, TAPS>(
                 fraction,
                 #[inline(always)]
                 |tap| {
@@ -102,8 +102,20 @@ pub(super) fn split<const TAPS: usize>(coordinate: f32) -> (i32, f32) {
     (position.wrapping_add(shift), fraction)
 }
 
+/// Whether every value of a channel of `P` is finite.
+pub(super) const fn is_finite<P: Pixel>() -> bool {
+    P::Channel::MAX.is_some()
+}
+
+/// `sum + weight * value`. A tap of weight 0 adds nothing, even if its value is not finite.
 #[inline(always)]
-pub(super) fn blend<P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
+pub(super) fn add_tap(is_finite: bool, sum: f32, weight: f32, value: f32) -> f32 {
+    if is_finite || weight != 0.0 { fma(weight, value, sum) } else { sum }
+}
+
+/// The value at fraction `t` among the taps, which come from a source with pixels `S`.
+#[inline(always)]
+pub(super) fn blend<S: Pixel, P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
     t: f32,
     tap: impl Fn(i32) -> P,
 ) -> V {
@@ -115,10 +127,18 @@ pub(super) fn blend<P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
             |k| value(a, k),
         )
     } else if const { TAPS == 2 } {
-        let (a, b) = (tap(0), tap(1));
+        // Just below 0 the fraction rounds to one, though the first tap still has some weight.
+        let (a, b, rest) = (tap(0), tap(1), (1.0 - t).max(f32::MIN_POSITIVE));
         V::from_channels(
             #[inline(always)]
-            |k| fma(t, b.channel(k).biased() - a.channel(k).biased(), value(a, k)),
+            |k| {
+                if const { is_finite::<S>() } {
+                    return fma(t, b.channel(k).biased() - a.channel(k).biased(), value(a, k));
+                }
+                // A difference could overflow, or be NaN where the blend is infinite.
+                let (a, b) = (value(a, k), value(b, k));
+                if (t == 0.0) | (a == b) { a } else { fma(t, b, rest * a) }
+            },
         )
     } else {
         const A: f32 = -0.75;
@@ -132,7 +152,7 @@ pub(super) fn blend<P: Pixel, V: Pixel<Channel = f32>, const TAPS: usize>(
             };
             sum = V::from_channels(
                 #[inline(always)]
-                |k| fma(weight, value(pixel, k), sum.channel(k)),
+                |k| add_tap(const { is_finite::<S>() }, sum.channel(k), weight, value(pixel, k)),
             );
         }
         sum

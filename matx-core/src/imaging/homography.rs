@@ -13,7 +13,11 @@ pub struct Homography(pub [[f64; 3]; 3]);
 impl Homography {
     /// An anticlockwise turn about the centre of an image of this `[height, width]`.
     pub fn rotation(degrees: f64, [height, width]: [usize; 2]) -> Homography {
-        let (sin, cos) = libm::sincos(libm::fmod(degrees, 360.0).to_radians());
+        let (mut sin, mut cos) = libm::sincos(libm::fmod(degrees, 360.0).to_radians());
+        // Right angles are exact, so that they put pixels on pixels.
+        if libm::fmod(degrees, 90.0) == 0.0 {
+            (sin, cos) = (libm::round(sin), libm::round(cos));
+        }
         let (x, y) = ((width as f64 - 1.0) / 2.0, (height as f64 - 1.0) / 2.0);
         Homography([
             [cos, sin, x - cos * x - sin * y],

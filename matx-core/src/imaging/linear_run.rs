@@ -15,6 +15,13 @@ const PREFETCH_STEP: usize = 8;
 /// For each lane, its two pixels in the upper row, and those in the lower.
 type Corners<P, M> = [Lanes<[P; 2], M>; 2];
 
+/// Keeps the loop over `lane` from being vectorised, which would only add shuffles to the same loads.
+#[inline(always)]
+fn scalar(lane: usize) -> usize {
+    // SAFETY: no kernel reaches it.
+    unsafe { marker!(pure "scalar", lane) }
+}
+
 macro_rules! each_lane {
     (|$lane:ident| $value:expr) => {
         Lanes::<_, M>::from_fn(
@@ -58,10 +65,15 @@ where
             let [upper, lower] = [0, 1].map(
                 #[inline(always)]
                 |i: usize| {
-                    blend::<_, <O::Item as Pixel>::Float, 2>(across, |j| corners[i][j as usize])
+                    blend::<O::Item, _, <O::Item as Pixel>::Float, 2>(across, |j| {
+                        corners[i][j as usize]
+                    })
                 },
             );
-            Pixel::from_float(blend::<_, _, 2>(down, |i| if i == 0 { upper } else { lower }))
+            Pixel::from_float(blend::<O::Item, _, _, 2>(
+                down,
+                |i| if i == 0 { upper } else { lower },
+            ))
         })
     }
 
@@ -95,8 +107,7 @@ where
             .wrapping_sub(of_lane(0));
         let origin = memory.locator()([0; N]).cast::<u8>();
         for group in 0..M::LANES / PREFETCH_STEP {
-            // Vectorising this loop would only add shuffles to the same loads.
-            let first = marker!(pure "scalar", group * PREFETCH_STEP);
+            let first = scalar(group * PREFETCH_STEP);
             // A processor cannot foresee reads that cut across rows.
             prefetch(origin.wrapping_add(of_lane(first)).wrapping_add(lead));
             for lane in (0..PREFETCH_STEP).map(|k| first.wrapping_add(k)) {
@@ -119,7 +130,7 @@ where
         rows: &mut Corners<O::Item, M>,
     ) {
         for lane in 0..M::LANES {
-            let lane = marker!(pure "scalar", lane);
+            let lane = scalar(lane);
             // SAFETY: the lanes are those of `M`.
             unsafe {
                 let [upper, lower] = self.corners(top.get(lane), left.get(lane));

@@ -11,6 +11,7 @@ mod linear_run;
 mod pairs;
 mod pixel;
 mod resampled;
+mod resize;
 mod sampler;
 mod warp;
 
@@ -26,8 +27,9 @@ pub use frames::{
 };
 pub use homography::{Homography, Projection};
 pub use pixel::{Channel, Pixel};
+pub use resize::resize;
 pub use sampler::{Sample, Sampler};
-pub use warp::{remap, resize, warp_affine, warp_perspective};
+pub use warp::{remap, warp_affine, warp_perspective};
 
 /// An operand with two axes, rows and columns, and items of type `T`.
 pub trait Image<T>: crate::Operand<Item = T, Shape = [usize; 2]> {}

@@ -1,6 +1,6 @@
 //! Each element together with the other one of its pair of columns.
 
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Lanes, Mode, Single, Top};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Lanes, Mode, Single, Top};
 use crate::error::Result;
 use crate::{Op, Rank, Visitor, ensure};
 
@@ -12,10 +12,7 @@ pub(super) struct Pairs<O>(pub O);
 impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
     type Item = (O::Item, [O::Item; 2], bool);
     type Rank = [usize; 2];
-    const LOADED_BYTES: usize = O::LOADED_BYTES;
-    const PACKET: usize = O::PACKET;
-    const HAS_INDEX: bool = O::HAS_INDEX;
-    const COMPUTED: bool = O::COMPUTED;
+    const HINTS: Hints = O::HINTS;
 
     #[inline(always)]
     fn size(&self) -> [usize; 2] {

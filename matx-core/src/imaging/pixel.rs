@@ -3,9 +3,10 @@
 use half::f16;
 
 use crate::Element;
+use crate::sealed::Sealed;
 
-/// One channel of a pixel: `u8`, `u16`, `f16` or `f32`.
-pub trait Channel: Element + From<u8> {
+/// One channel of a pixel: `u8`, `u16`, `f16` or `f32`. A texture's format follows from it, so it is sealed.
+pub trait Channel: Element + From<u8> + Sealed {
     /// The greatest value of an integer channel, and `None` for a float.
     const MAX: Option<f32>;
 
@@ -33,6 +34,8 @@ const WHOLE: f32 = 8_388_608.0;
 
 macro_rules! channels {
     ($($type:ty: $max:expr, |$x:ident| $to:expr, $from:expr;)*) => {$(
+        impl Sealed for $type {}
+
         impl Channel for $type {
             const MAX: Option<f32> = $max;
 

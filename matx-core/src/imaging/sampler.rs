@@ -23,6 +23,12 @@ pub trait Sample<const N: usize>: Inputs {
     /// The length of each axis.
     fn shape(&self) -> [usize; N];
 
+    /// Whether each point has the value of the nearest element.
+    #[doc(hidden)]
+    fn is_nearest(&self) -> bool {
+        false
+    }
+
     /// The value at a point, as floats in the pixels' own scale.
     fn sample(&self, at: [f32; N]) -> <Self::Pixel as Pixel>::Float;
 
@@ -162,6 +168,10 @@ where
     #[inline(always)]
     fn shape(&self) -> [usize; N] {
         self.source.size()
+    }
+
+    fn is_nearest(&self) -> bool {
+        self.filter.into() == Filter::Nearest
     }
 
     #[inline(always)]

@@ -3,8 +3,7 @@
 use super::resampled::resampled;
 use super::{Homography, Sample, image};
 use crate::error::Result;
-use crate::math::fma;
-use crate::{Expr, Op, Operand, Rank, apply};
+use crate::{Op, Operand, apply};
 
 /// OpenCV's `warpPerspective`: `matrix` maps the source onto an output of this `[height, width]`.
 ///
@@ -52,38 +51,6 @@ pub fn warp_affine<S: Sample<2>>(
         shape,
         #[inline(always)]
         move |index| backward.affine(index),
-    )
-}
-
-/// OpenCV's `resize`, for one to three axes: the outer edges of both arrays line up. Give the
-/// sampler a [`Clamp`](super::Clamp) border to match OpenCV. Shrinking does not blur first.
-///
-/// ```
-/// use matx::imaging::{Clamp, Linear, Sampler, resize};
-/// use matx::prelude::*;
-///
-/// let ramp = Tensor::from_vec([2], vec![0u8, 100])?;
-/// assert_eq!(resize(Sampler::new(&ramp, Linear, Clamp)?, [4])?.to_vec()?, [0, 25, 75, 100]);
-/// # Ok::<(), matx::Error>(())
-/// ```
-///
-/// # Errors
-/// If an axis is longer than 2²⁴.
-pub fn resize<S: Sample<N>, const N: usize>(
-    source: S,
-    shape: [usize; N],
-) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>>
-where
-    [usize; N]: Rank,
-{
-    let scales: [f32; N] =
-        core::array::from_fn(|k| (source.shape()[k] as f64 / shape[k] as f64) as f32);
-    resampled(
-        "resize",
-        source,
-        shape,
-        #[inline(always)]
-        move |index| core::array::from_fn(|k| fma(index[k] as f32 + 0.5, scales[k], -0.5)),
     )
 }
 

@@ -3,7 +3,7 @@
 use core::panic::Location;
 
 use super::mapped;
-use crate::engine::fault;
+use crate::engine::{fault, on_gpu};
 use crate::nodes::{gather, sized};
 use crate::rank::{MAX_RANK, Plus, Smaller};
 use crate::shape::{self, Int};
@@ -49,7 +49,8 @@ pub fn take<X: Operand, I: Operand<Item: Position>>(
     indices: I,
     axis: impl Int,
 ) -> mapped!(X, Plus<Smaller<X::Shape>, I::Shape>) {
-    let ((x, from), (indices, by), caller) = (sized(x)?, sized(indices)?, Location::caller());
+    let ((x, from), (indices, by)) = (sized(x)?, sized(indices)?);
+    let caller = if on_gpu() { None } else { Some(Location::caller()) };
     let (axis, added) = (shape::axis(axis, X::Shape::N)?, I::Shape::N);
     ensure!(
         X::Shape::N - 1 + added <= MAX_RANK,
@@ -66,7 +67,8 @@ pub fn take<X: Operand, I: Operand<Item: Position>>(
         let given = indices.eval(Rank::from_fn(|k| index.on(axis + k))).to_i64();
         let at = (given as usize).wrapping_add(if given < 0 { len } else { 0 });
         if at >= len {
-            fault::bad_take(given, len, caller);
+            // SAFETY: a `take` that a kernel makes for itself has no caller.
+            unsafe { fault::bad_take(given, len, caller) };
         }
         let own = |k: usize| index.on(if k < axis { k } else { (k + I::Shape::N).wrapping_sub(1) });
         x.eval(X::Shape::from_fn(own).with(axis, at))

@@ -1,13 +1,17 @@
 //! Scalar maths that gives the same bits on the CPU and the GPU.
 
+mod binary;
 mod cast;
 mod close;
+pub(crate) mod complex;
 pub mod fast;
 mod magnitude;
 mod real;
 
+pub(crate) use binary::Binary;
 pub use cast::Cast;
 pub use close::{Close, Tolerance};
+pub use complex::divide;
 pub use magnitude::Magnitude;
 pub use real::{Analytic, Real};
 

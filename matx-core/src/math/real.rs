@@ -4,7 +4,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 use num_traits::Float;
 
-use super::fast;
+use super::{complex, fast};
 
 /// Declares a trait from rows of: the function, its `f32` version, and its `f64` version.
 macro_rules! functions {
@@ -35,17 +35,19 @@ macro_rules! functions {
     };
 }
 
-/// Gives complex numbers `num-complex`'s version of each function.
+/// Gives complex numbers their version of each function.
 macro_rules! also_complex {
     ($(#[$doc:meta])* $trait:ident: $super:ident $(; $name:ident() = $single:path, $double:path)*) => {
         functions!($(#[$doc])* $trait: $super $(; $name() = $single, $double)*);
-        functions!(@impl $trait Complex<f32>: $($name() |z| Complex::$name(z);)*);
-        functions!(@impl $trait Complex<f64>: $($name() |z| Complex::$name(z);)*);
+        functions!(@impl $trait Complex<f32>: $($name() |z| complex::$name(z);)*);
+        functions!(@impl $trait Complex<f64>: $($name() |z| complex::$name(z);)*);
     };
 }
 
 also_complex! {
-    /// The functions of real and complex floats. On real ones they give the same bits on every device.
+    /// The functions of real and complex floats. They give the same bits on every device.
+    ///
+    /// In a closure, write `Analytic::tanh(z)`: `z.tanh()` is `num-complex`'s, which overflows sooner.
     Analytic: Copy;
     sqrt() = Float::sqrt, Float::sqrt;
     exp() = fast::exp, libm::exp;

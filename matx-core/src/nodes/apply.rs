@@ -1,7 +1,7 @@
 //! A function of the items at each index.
 
 use super::Call;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{IntoOp, Op, Visitor};
@@ -14,7 +14,7 @@ pub trait Function<T>: Copy + Send + Sync {
     /// Its name in a description.
     const NAME: &'static str = "apply";
     /// What it does to its operands, as in "cannot add shapes".
-    const VERB: &'static str = "broadcast";
+    const VERB: &'static str = Sizing::VERB;
 
     /// Calls it.
     fn call(&self, item: T) -> Self::Output;
@@ -36,10 +36,7 @@ pub struct Apply<F, O>(pub F, pub O);
 impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
     type Item = F::Output;
     type Rank = O::Rank;
-    const LOADED_BYTES: usize = O::LOADED_BYTES;
-    const PACKET: usize = O::PACKET;
-    const HAS_INDEX: bool = O::HAS_INDEX;
-    const COMPUTED: bool = O::COMPUTED;
+    const HINTS: Hints = O::HINTS;
 
     #[inline(always)]
     fn size(&self) -> O::Rank {
@@ -55,8 +52,9 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
         visitor.visit(&self.1);
     }
 
-    fn checked_size(&self, _: Check) -> Result<O::Rank> {
-        self.1.checked_size(Check { verb: F::VERB })
+    fn checked_size(&self, sizing: &mut Sizing) -> Result<O::Rank> {
+        sizing.verb = F::VERB;
+        self.1.checked_size(sizing)
     }
 
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {

@@ -1,6 +1,6 @@
 //! An expression stretched to a shape.
 
-use crate::engine::{Binder, Check};
+use crate::engine::{Binder, Check, Sizing};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, Visitor};
@@ -51,8 +51,8 @@ impl<O: Op, R: Rank> Op for Broadcast<O, R> {
         visitor.visit(&self.input);
     }
 
-    fn checked_size(&self, _: Check) -> Result<R> {
-        Ok(self.shape)
+    fn checked_size(&self, sizing: &mut Sizing) -> Result<R> {
+        Ok(sizing.note(self.shape))
     }
 
     fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {

@@ -1,6 +1,8 @@
 //! A shape, and a closure that reads some inputs wherever it likes. Index mappings are this node.
 
-use crate::engine::{Binder, Check, speculate};
+use crate::engine::{
+    Binder, ByLane, Check, Cursor, Depth, Measured, Mode, OwnShapes, Sizing, speculate,
+};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, OpOf, Operand, RankOf, Visitor};
@@ -71,8 +73,7 @@ where
 /// If its own operands do not broadcast, or it takes its shape from a destination.
 pub fn sized<X: Operand>(operand: X) -> Result<(OpOf<X>, RankOf<X>)> {
     let op = operand.node();
-    let shape = op.checked_size(Check::NEW)?;
-    shape::count(shape).map(|_| (op, shape))
+    Ok((op, Measured::whole(op)?.shape()))
 }
 
 impl<I: Inputs, R: Rank, T: Copy, F: Fn(&I, R) -> T + Copy + Send + Sync> Op for Gather<I, R, F> {
@@ -93,8 +94,8 @@ impl<I: Inputs, R: Rank, T: Copy, F: Fn(&I, R) -> T + Copy + Send + Sync> Op for
         self.inputs.visit(visitor);
     }
 
-    fn checked_size(&self, check: Check) -> Result<R> {
-        check.operands_of(self)?;
+    fn checked_size(&self, _: &mut Sizing) -> Result<R> {
+        OwnShapes::of(self)?;
         shape::count(self.shape).map(|_| self.shape)
     }
 
@@ -111,6 +112,15 @@ impl<I: Inputs, R: Rank, T: Copy, F: Fn(&I, R) -> T + Copy + Send + Sync> Op for
             true => 0,
             false => index[skipped.wrapping_add(k)],
         }))
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<Q: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<Q, M>,
+    ) -> impl ByLane<Item = T> {
+        #[inline(always)]
+        move |lane| self.broadcast_eval(cursor.index(lane), Check::NEW)
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! Positions along an axis, as operands.
 
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode, speculate};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, speculate};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, OpOf, Operand, Visitor};
@@ -44,8 +44,7 @@ fn position<R: Rank>(index: R, axis: isize) -> usize {
 impl Op for Index {
     type Item = usize;
     type Rank = [usize; 0];
-    const HAS_INDEX: bool = true;
-    const COMPUTED: bool = false;
+    const HINTS: Hints = Hints { has_index: true, ..Hints::CONSTANT };
 
     #[inline(always)]
     fn size(&self) -> [usize; 0] {

@@ -1,13 +1,13 @@
 //! The same elements in another shape.
 
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Cursor, Depth, Mode, Unravel};
+use crate::engine::{Binder, ByLane, Cursor, Depth, Hints, Mode, Unravel};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, Visitor};
 use crate::rank::Rank;
 use crate::shape::{self, Int};
-use crate::views::{ViewOf, Views};
+use crate::views::{Layout, ViewOf, Views};
 
 /// The node of [`Expr::reshape`].
 #[derive(Clone, Copy)]
@@ -63,16 +63,16 @@ impl<O: Op> Expr<O> {
 /// The node of [`ViewOf::reshape`]: a plain view where strides allow, and otherwise a [`Reshape`].
 #[derive(Clone, Copy)]
 pub struct ReshapedView<'a, T: Element, R: Rank, Q: Rank> {
-    restrided: Option<ViewOf<'a, T, Q>>,
+    /// Empty unless `is_restrided`. A `None` would leave stale bytes where a launch looks for the key.
+    restrided: ViewOf<'a, T, Q>,
+    is_restrided: bool,
     lazy: Reshape<ViewOf<'a, T, R>, Q>,
 }
 
 impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     type Item = T;
     type Rank = Q;
-    const LOADED_BYTES: usize = size_of::<T>();
-    const PACKET: usize = crate::engine::packet_len(size_of::<T>());
-    const COMPUTED: bool = false;
+    const HINTS: Hints = Hints::view::<T>();
 
     #[inline(always)]
     fn size(&self) -> Q {
@@ -81,7 +81,7 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
 
     #[inline(always)]
     fn eval(&self, index: Q) -> T {
-        self.restrided.as_ref().map_or_else(|| self.lazy.eval(index), |view| view[index])
+        if self.is_restrided { self.restrided[index] } else { self.lazy.eval(index) }
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -89,10 +89,7 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     }
 
     fn bind<S: Rank>(&mut self, binder: &mut Binder<S>) -> Result<()> {
-        match &mut self.restrided {
-            Some(view) => view.bind(binder),
-            None => self.lazy.bind(binder),
-        }
+        if self.is_restrided { self.restrided.bind(binder) } else { self.lazy.bind(binder) }
     }
 
     #[inline(always)]
@@ -102,9 +99,11 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     ) -> impl ByLane<Item = T> {
         // SAFETY: `bind` bound whichever is used, and the caller promises the rest.
         let lanes = unsafe {
-            match &self.restrided {
-                Some(view) => crate::engine::Lanes::<T, M>::of(view.lanes::<S, M, Left>(cursor)),
-                None => crate::engine::Lanes::of(self.lazy.lanes::<S, M, Left>(cursor)),
+            match self.is_restrided {
+                true => {
+                    crate::engine::Lanes::<T, M>::of(self.restrided.lanes::<S, M, Left>(cursor))
+                }
+                false => crate::engine::Lanes::of(self.lazy.lanes::<S, M, Left>(cursor)),
             }
         };
         #[inline(always)]
@@ -136,10 +135,11 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
         [usize; N]: Rank,
     {
         let lazy = self.expr().reshape(shape)?.0;
-        // SAFETY: restriding keeps the elements.
-        let restrided =
-            self.layout().restrided(lazy.shape).map(|layout| unsafe { self.with_layout(layout) });
-        Ok(Expr(ReshapedView { restrided, lazy }))
+        let layout = self.layout().restrided(lazy.shape);
+        let empty = || Layout::packed(self.address(), [0; N], size_of::<T>());
+        // SAFETY: restriding keeps the elements. It never fails at rank 0, so the other has none.
+        let restrided = unsafe { self.with_layout(layout.unwrap_or_else(empty)) };
+        Ok(Expr(ReshapedView { restrided, is_restrided: layout.is_some(), lazy }))
     }
 
     /// The elements in one row.

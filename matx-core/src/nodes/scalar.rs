@@ -1,6 +1,6 @@
 //! One value, everywhere.
 
-use crate::engine::{Binder, Check};
+use crate::engine::{Binder, Check, Hints};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -12,7 +12,7 @@ pub struct Scalar<T>(pub T);
 impl<T: Copy + Send + Sync> Op for Scalar<T> {
     type Item = T;
     type Rank = [usize; 0];
-    const COMPUTED: bool = false;
+    const HINTS: Hints = Hints::CONSTANT;
 
     #[inline(always)]
     fn size(&self) -> [usize; 0] {

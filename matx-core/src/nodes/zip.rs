@@ -1,7 +1,7 @@
 //! Operators that broadcast together: in a tuple, which gives tuples of items, or under a function.
 
 use super::Function;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Mode};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing};
 use crate::error::Result;
 use crate::op::{IntoOp, Op, Visitor};
 use crate::rank::{Max, Rank};
@@ -33,10 +33,7 @@ macro_rules! max_rank {
 macro_rules! common {
     ($($op:ident $k:tt),*) => {
         type Rank = max_rank!([usize; 0]; $($op)*);
-        const LOADED_BYTES: usize = 0 $(+ $op::LOADED_BYTES)*;
-        const PACKET: usize = 1 << (0 $(| $op::PACKET)*).ilog2();
-        const HAS_INDEX: bool = $($op::HAS_INDEX)||*;
-        const COMPUTED: bool = $($op::COMPUTED)||*;
+        const HINTS: Hints = Hints::CONSTANT$(.and($op::HINTS))*;
 
         #[inline(always)]
         fn size(&self) -> Self::Rank {
@@ -59,13 +56,16 @@ macro_rules! common {
             Ok(())
         }
     };
-    (@size $this:ident, $verb:expr; $($k:tt)*) => {{
-        let size = [0usize; 0];
-        $(let size = broadcast_for($verb, size, $this.$k.checked_size(Check::NEW)?)?;)*
+    (@size $this:ident, $sizing:ident, $verb:expr; $($k:tt)*) => {{
+        let (size, verb) = ([0usize; 0], $verb);
+        $(
+            $sizing.verb = Sizing::VERB;
+            let size = broadcast_for(verb, size, $this.$k.checked_size($sizing)?)?;
+        )*
         Ok(size)
     }};
     (@lanes $this:ident, $cursor:ident; $($op:ident $k:tt),*) => {{
-        let with_index = const { 0u32 $(| ($op::HAS_INDEX as u32) << $k)* };
+        let with_index = const { 0u32 $(| ($op::HINTS.has_index as u32) << $k)* };
         ($({
             let mut cursor = $cursor;
             cursor.index_follows |= with_index >> $k > 1;
@@ -81,8 +81,8 @@ macro_rules! zip {
             type Item = ($($op::Item,)*);
             common!($($op $k),*);
 
-            fn checked_size(&self, check: Check) -> Result<Self::Rank> {
-                common!(@size self, check.verb; $($k)*)
+            fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {
+                common!(@size self, sizing, sizing.verb; $($k)*)
             }
 
             #[inline(always)]
@@ -129,8 +129,8 @@ macro_rules! zip {
             type Item = Func::Output;
             common!($($op $k),*);
 
-            fn checked_size(&self, _: Check) -> Result<Self::Rank> {
-                common!(@size self, Func::VERB; $($k)*)
+            fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {
+                common!(@size self, sizing, Func::VERB; $($k)*)
             }
 
             #[inline(always)]

@@ -1,6 +1,7 @@
 //! What each reduction and scan means. The executors decide only the order of combining.
 
 mod extremes;
+mod product;
 mod sums;
 mod variance;
 mod widen;
@@ -8,7 +9,8 @@ mod widen;
 use core::marker::PhantomData;
 
 pub use extremes::{ArgExtreme, Best, Bounds, Extreme};
-pub use sums::{Mean, Product, Sum};
+pub use product::{Factors, Plain, Product, Scaled};
+pub use sums::{Mean, Sum};
 pub use variance::{Moments, Variance};
 pub use widen::{Field, Ring, Widen};
 

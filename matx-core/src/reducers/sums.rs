@@ -1,11 +1,10 @@
-//! Sums, products and means.
+//! Sums and means.
 
 use super::{Field, Reducer, Ring, Widen};
 use crate::math::Cast;
 
 macro_rules! reducers {
-    ($($(#[$doc:meta])* $type:ident $name:literal: $partial:ident $identity:ident $combine:ident
-        -> $output:ident, |$all:ident, $count:pat_param| $finished:expr;)*) => {$(
+    ($($(#[$doc:meta])* $type:ident $name:literal: $partial:ident -> $output:ident, |$all:ident, $count:pat_param| $finished:expr;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $type;
@@ -17,7 +16,7 @@ macro_rules! reducers {
 
             #[inline(always)]
             fn identity(&self) -> T::$partial {
-                Ring::$identity
+                Ring::ZERO
             }
 
             #[inline(always)]
@@ -27,7 +26,7 @@ macro_rules! reducers {
 
             #[inline(always)]
             fn combine(&self, a: T::$partial, b: T::$partial) -> T::$partial {
-                a.$combine(b)
+                a.plus(b)
             }
 
             #[inline(always)]
@@ -40,9 +39,7 @@ macro_rules! reducers {
 
 reducers! {
     /// Adds items.
-    Sum "sum": Wide ZERO plus -> Sum, |all, _| all;
-    /// Multiplies items.
-    Product "prod": Wide ONE times -> Sum, |all, _| all;
+    Sum "sum": Wide -> Sum, |all, _| all;
     /// Averages items.
-    Mean "mean": Float ZERO plus -> Mean, |all, count| all.over(count);
+    Mean "mean": Float -> Mean, |all, count| all.over(count);
 }

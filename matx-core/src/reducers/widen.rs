@@ -3,11 +3,14 @@
 use half::{bf16, f16};
 use num_complex::Complex;
 
+use super::{Factors, Plain, Scaled};
 use crate::Element;
 use crate::math::Cast;
 
 /// What sums and products are worked out in. Integers wrap, as in NumPy.
 pub trait Ring: Element {
+    /// How a product is held until it is complete: [`Plain<Self>`], unless that could overflow.
+    type Factors: Factors<Self>;
     /// The sum of nothing.
     const ZERO: Self;
     /// The product of nothing.
@@ -30,9 +33,10 @@ pub trait Field: Ring {
 }
 
 macro_rules! rings {
-    ($([$($generics:tt)*] $type:ty: $zero:expr, $one:expr, |$a:ident, $b:ident| $sum:expr, $product:expr
+    ($([$($generics:tt)*] $type:ty, $factors:ty: $zero:expr, $one:expr, |$a:ident, $b:ident| $sum:expr, $product:expr
         $(, |$n:ident| $quotient:expr)?;)*) => {$(
         impl<$($generics)*> Ring for $type {
+            type Factors = $factors;
             const ZERO: Self = $zero;
             const ONE: Self = $one;
 
@@ -63,17 +67,17 @@ macro_rules! rings {
 }
 
 rings! {
-    [] u64: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] i64: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] usize: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] isize: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] u128: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] i128: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
-    [] f32: 0.0, 1.0, |a, b| a + b, a * b, |n| a / n as f32;
-    [] f64: 0.0, 1.0, |a, b| a + b, a * b, |n| a / n as f64;
-    [] Complex<f32>: Complex::new(0.0, 0.0), Complex::new(1.0, 0.0), |a, b| a + b, a * b, |n| a / n as f32;
-    [] Complex<f64>: Complex::new(0.0, 0.0), Complex::new(1.0, 0.0), |a, b| a + b, a * b, |n| a / n as f64;
-    [T: Ring, const N: usize] [T; N]: [T::ZERO; N], [T::ONE; N],
+    [] u64, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] i64, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] usize, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] isize, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] u128, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] i128, Plain<Self>: 0, 1, |a, b| a.wrapping_add(b), a.wrapping_mul(b);
+    [] f32, Scaled<Self>: 0.0, 1.0, |a, b| a + b, a * b, |n| a / n as f32;
+    [] f64, Scaled<Self>: 0.0, 1.0, |a, b| a + b, a * b, |n| a / n as f64;
+    [] Complex<f32>, Scaled<Self>: Complex::new(0.0, 0.0), Complex::new(1.0, 0.0), |a, b| a + b, a * b, |n| a / n as f32;
+    [] Complex<f64>, Scaled<Self>: Complex::new(0.0, 0.0), Complex::new(1.0, 0.0), |a, b| a + b, a * b, |n| a / n as f64;
+    [T: Ring, const N: usize] [T; N], [T::Factors; N]: [T::ZERO; N], [T::ONE; N],
         |a, b| core::array::from_fn(|k| a[k].plus(b[k])), core::array::from_fn(|k| a[k].times(b[k]));
 }
 

@@ -24,19 +24,24 @@ use core::fmt;
 use crate::ensure;
 use crate::error::Result;
 use crate::rank::{MAX_RANK, Plus, Rank};
+use crate::sealed::Sealed;
 
 /// The length of an axis that takes its length from the destination, as those of
 /// [`apply_idx`](crate::apply_idx) do.
 pub const ANY: usize = usize::MAX;
 
 /// An integer given as an axis, a bound or a length. Negative ones count from the end.
-pub trait Int: Copy + fmt::Debug {
+///
+/// Views believe its value, so it is sealed.
+pub trait Int: Copy + fmt::Debug + Sealed {
     /// The value, in a type that holds all of them.
     fn wide(self) -> i128;
 }
 
 macro_rules! ints {
     ($($int:ty)*) => {$(
+        impl Sealed for $int {}
+
         impl Int for $int {
             fn wide(self) -> i128 {
                 self as i128

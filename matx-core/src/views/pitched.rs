@@ -100,6 +100,6 @@ impl<T: Element> Strided<T, [usize; 1]> {
             "shape {shape:?} with a pitch of {pitch_bytes} bytes needs {} bytes, but there are {bytes}",
             span.len()
         );
-        Ok(image)
+        Ok(image.with_key(self.key))
     }
 }

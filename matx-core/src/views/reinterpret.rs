@@ -46,6 +46,6 @@ impl<T: Element, R: Rank> Strided<T, R> {
             align_of::<U>(),
             1usize << starts.trailing_zeros()
         );
-        Ok(Strided::new(Layout { origin: [origin], shape, strides }, self.home))
+        Ok(self.with_layout(Layout { origin: [origin], shape, strides }))
     }
 }

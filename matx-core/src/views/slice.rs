@@ -6,6 +6,7 @@ use core::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInc
 use crate::ensure;
 use crate::error::Result;
 use crate::rank::{Larger, MAX_RANK, Rank};
+use crate::sealed::Sealed;
 use crate::shape::Int;
 
 /// Lists what [`slice`](crate::Views::slice) takes from each axis, with NumPy's meaning.
@@ -86,8 +87,8 @@ impl Slice {
     }
 }
 
-/// A part of [`s!`]: a range or a position.
-pub trait SlicePart {
+/// A part of [`s!`]: a range or a position. Views believe what it says, so it is sealed.
+pub trait SlicePart: Sealed {
     /// The count of dropped axes, with this part's.
     type Dropped<D: Rank>: Rank;
 
@@ -111,6 +112,8 @@ pub trait SliceRange: SlicePart + Sized {
 #[derive(Clone, Copy, Debug)]
 pub struct Stepped(Slice);
 
+impl Sealed for Stepped {}
+
 impl SlicePart for Stepped {
     type Dropped<D: Rank> = D;
 
@@ -129,6 +132,8 @@ impl<I: Int> SlicePart for I {
 
 macro_rules! ranges {
     ($([$($int:ident)?] $range:ty, $inclusive:literal, |$r:pat_param| $start:expr, $end:expr;)*) => {$(
+        impl<$($int: Int)?> Sealed for $range {}
+
         impl<$($int: Int)?> SliceRange for $range {}
 
         impl<$($int: Int)?> SlicePart for $range {

@@ -5,7 +5,7 @@ use core::ops::Index;
 
 use super::{Layout, SharedViews, Views};
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Home, Mode, Strided, fault};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Home, Mode, Strided, fault};
 use crate::error::Result;
 use crate::op::{IntoOp, Op, Operand};
 use crate::rank::Rank;
@@ -26,7 +26,8 @@ pub type View<'a, T, const N: usize> = ViewOf<'a, T, [usize; N]>;
 /// # Ok::<(), matx::Error>(())
 /// ```
 ///
-/// Indexing checks the bounds, and that the code runs on the device that holds the memory.
+/// Indexing checks the bounds, that the code runs on the device that holds the memory, and that the
+/// tensor has not failed.
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct ViewOf<'a, T, R: Rank> {
@@ -169,9 +170,7 @@ impl<T: Element, R: Rank> Index<R> for ViewOf<'_, T, R> {
 impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     type Item = T;
     type Rank = R;
-    const LOADED_BYTES: usize = size_of::<T>();
-    const PACKET: usize = crate::engine::packet_len(size_of::<T>());
-    const COMPUTED: bool = false;
+    const HINTS: Hints = Hints::view::<T>();
 
     #[inline(always)]
     fn size(&self) -> R {
@@ -243,7 +242,7 @@ unsafe impl<'a, T: Element, R: Rank> Views for ViewOf<'a, T, R> {
     }
 
     unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewOf<'a, T, Q> {
-        ViewOf { raw: Strided::new(layout, self.raw.home), borrow: PhantomData }
+        ViewOf { raw: self.raw.with_layout(layout), borrow: PhantomData }
     }
 }
 

@@ -1,13 +1,14 @@
 //! A GPU made of the host's threads: one for each thread of a block, which take the blocks in turn.
 
 use std::cell::UnsafeCell;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 
 use matx_core::engine::Home;
 use matx_core::{Element, ShapeError};
-use matx_gpu_kernels::grid::Grid;
+use matx_gpu_kernels::grid::{Grid, element};
 use matx_gpu_kernels::intrinsics::{Thread, WARP_THREADS};
 use matx_gpu_kernels::{BLOCK_THREADS, Kernel};
 
@@ -73,7 +74,8 @@ impl Emulated<'_> {
     }
 }
 
-impl Thread for Emulated<'_> {
+// SAFETY: the meetings do what the instructions do.
+unsafe impl Thread for Emulated<'_> {
     fn thread_idx_x(self) -> usize {
         self.1
     }
@@ -108,7 +110,8 @@ pub struct Machine {
     pub panics: AtomicUsize,
 }
 
-impl Grid for Machine {
+// SAFETY: it runs each thread of each block once, in memory of the size asked for.
+unsafe impl Grid for Machine {
     type Error = ShapeError;
     type Scratch = Vec<u128>;
 
@@ -127,7 +130,13 @@ impl Grid for Machine {
         Ok((memory, address))
     }
 
-    unsafe fn launch<K: Kernel>(&self, kernel: &K, blocks: usize) -> Result<(), ShapeError> {
+    unsafe fn launch<K: Kernel>(
+        &self,
+        kernel: &K,
+        blocks: usize,
+        fills: Range<usize>,
+    ) -> Result<(), ShapeError> {
+        let panics = self.panics.load(Ordering::Relaxed);
         self.launches.fetch_add(1, Ordering::Relaxed);
         let shared = || UnsafeCell::new([u128::from_le_bytes([GARBAGE; 16]); _]);
         let block = |number| Block {
@@ -150,6 +159,10 @@ impl Grid for Machine {
         std::thread::scope(|scope| {
             (0..BLOCK_THREADS).for_each(|id| _ = scope.spawn(move || work(id)))
         });
+        if self.panics.load(Ordering::Relaxed) > panics && !fills.is_empty() {
+            // SAFETY: promised by the caller.
+            unsafe { element::<u8>(fills.start, 0).write_bytes(0, fills.len()) };
+        }
         Ok(())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
 use machine::Machine;
-use matx_core::engine::{Assignment, Home, Partition, Source, Strided};
+use matx_core::engine::{Assignment, Home, Measured, Partition, Source, Strided};
 use matx_core::reducers::{ArgExtreme, Fold, Reducer, Sum};
 use matx_core::shape::{ravel, unravel};
 use matx_core::views::Layout;
@@ -35,7 +35,7 @@ fn reduced<O: Op<Rank = Shape>, F: Reducer<O::Item, Output: Default>>(
     reducer: F,
     mask: [bool; 3],
 ) -> Vec<F::Output> {
-    let input = Partition::new(op, mask).unwrap().0;
+    let input = Partition::new(Measured::new(op).unwrap(), mask).unwrap().0;
     let mut results = vec![F::Output::default(); input.outputs()];
     // SAFETY: the vector has room for the results.
     unsafe {
@@ -95,10 +95,12 @@ fn scans_keep_their_order() {
         for k in (0..items.len()).filter(|&k| unravel(k, shape)[axis] > 0) {
             expected[k] = compose(expected[k - stride], items[k]);
         }
-        let input =
-            Partition::new(View::from_slice(shape, &items).unwrap(), [0, 1, 2].map(|k| k == axis))
-                .unwrap()
-                .0;
+        let input = Partition::new(
+            Measured::new(View::from_slice(shape, &items).unwrap()).unwrap(),
+            [0, 1, 2].map(|k| k == axis),
+        )
+        .unwrap()
+        .0;
         // SAFETY: the vector has room for the results.
         unsafe {
             scan::scan(&Machine::default(), &input, Fold([1, 0], compose), address(&mut found))
@@ -114,14 +116,19 @@ fn searched(
     mask: impl Op<Item = bool>,
     capacity: usize,
 ) -> (Option<usize>, usize, Vec<usize>) {
-    let (flags, listed) =
-        (Flags::new(Source::own(mask, 0).unwrap().0), Mutex::new(vec![usize::MAX; capacity]));
+    let mask = Measured::new(mask).unwrap();
+    let (flags, listed) = (
+        Flags::new(Source::to(mask, mask.shape()).unwrap().0),
+        Mutex::new(vec![usize::MAX; capacity]),
+    );
     let (mut best, mut found, mut total) = ([0u64], [false], [0usize]);
     // SAFETY: the addresses are of these locals.
     unsafe {
         search::search(machine, flags, address(&mut best), address(&mut found)).unwrap();
         let marks = Marks::new(machine, flags, address(&mut total)).unwrap();
-        marks.emit(machine, capacity, |k, position| listed.lock().unwrap()[k] = position).unwrap();
+        marks
+            .emit(machine, capacity, |k, position| listed.lock().unwrap()[k] = position, 0..0)
+            .unwrap();
     }
     let listed =
         listed.into_inner().unwrap().into_iter().filter(|&position| position != usize::MAX);
@@ -158,23 +165,34 @@ fn threads_that_exit_leave_no_hang_and_no_stray_value() {
 
 #[test]
 fn assignments_cover_each_element_on_both_paths() {
-    for (shape, pitch) in
-        [([1, 1, 5003], 5003), ([1, 70, 262], 264), ([3, 5, 7], 9), ([1, 300, 260], 260)]
-    {
+    for (shape, pitch, is_wide) in [
+        ([1, 1, 5003], 5003, true),
+        ([1, 70, 262], 264, true),
+        ([3, 5, 7], 9, false),
+        ([1, 300, 260], 260, true),
+    ] {
         let values = values(shape);
         let source = View::from_slice([shape[2], shape[1], shape[0]], &values).unwrap().t();
         let mut target = vec![[u128::MAX]; (shape[0] * shape[1] * pitch).div_ceil(4)];
         let layout =
             Layout { shape, ..Layout::packed(address(&mut target), shape.with(2, pitch), 4) };
-        let (assignment, reads) =
-            Assignment::bind(Strided::<u32, _>::new(layout, Home::HOST), source).unwrap();
+        let (assignment, reads) = Assignment::bind(
+            Strided::<u32, _>::new(layout, Home::HOST),
+            Measured::new(source).unwrap(),
+        )
+        .unwrap();
+        assert_eq!(
+            Elementwise::<_, _, true>::new(&assignment, reads).is_some(),
+            is_wide,
+            "{shape:?}"
+        );
         // SAFETY: the layout lies within the vector.
         let written = unsafe {
             match Elementwise::<_, _, true>::new(&assignment, reads) {
-                Some(wide) => Machine::default().launch(&wide, wide.blocks()).unwrap(),
+                Some(wide) => Machine::default().launch(&wide, wide.blocks(), 0..0).unwrap(),
                 None => Elementwise::<_, _, false>::new(&assignment, reads).into_iter().for_each(
                     |strided| {
-                        Machine::default().launch(&strided, strided.blocks()).unwrap();
+                        Machine::default().launch(&strided, strided.blocks(), 0..0).unwrap();
                     },
                 ),
             }

@@ -7,9 +7,6 @@ use matx_core::{Rank, ensure, shape};
 
 use super::{DlTensor, Dlpack, Managed, device_of};
 use crate::buffer::Buffer;
-use crate::cuda::Gpu;
-use crate::cuda::capture::between_recordings;
-use crate::cuda::driver::log_failure;
 use crate::{Result, TensorOf};
 
 /// The consumer's pointer is to the first field.
@@ -18,7 +15,7 @@ struct Exported<M> {
     managed: M,
     shape: [i64; MAX_RANK],
     strides: [i64; MAX_RANK],
-    buffer: Buffer,
+    _buffer: Buffer,
 }
 
 /// Hands a tensor's memory to a consumer, whose call of the deleter frees it.
@@ -26,17 +23,21 @@ struct Exported<M> {
 /// `stream` is the argument of `__dlpack__`: that stream is made to wait for the work queued so
 /// far. `None` and 1 are the legacy default stream, 2 the per-thread one, and -1 asks for no order.
 ///
+/// A consumer could not be told that the tensor has failed. So the host waits if that is in doubt,
+/// which is when it comes from an unfinished kernel that can panic.
+///
 /// # Safety
 /// Any other `stream` is a live `CUstream` of the tensor's context.
 ///
 /// # Errors
-/// If `stream` is 0, or the driver fails.
+/// If the tensor has failed, `stream` is 0, or the driver fails.
 pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
-    tensor: TensorOf<T, R>,
+    mut tensor: TensorOf<T, R>,
     stream: Option<isize>,
 ) -> Result<NonNull<M>> {
     let (device, stream) = (tensor.device(), stream.unwrap_or(1));
     ensure!(!device.is_gpu() || stream > 0 || stream == -1, "DLPack has no stream {stream}");
+    tensor.buffer.place().check()?;
     if stream != -1 {
         // SAFETY: promised by the caller.
         unsafe { device.hand_over_to_stream(ptr::without_provenance_mut(stream as usize))? };
@@ -55,13 +56,15 @@ pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
         strides: ptr::null_mut(),
         byte_offset: 0,
     };
+    // Consumers let go while their kernels are still queued, on streams that we do not know.
+    tensor.buffer.is_exported = true;
     let exported = Box::into_raw(Box::new(Exported {
         managed: M::new(description, delete::<M>),
         shape: std::array::from_fn(|k| lens.on(k) as i64),
         strides: std::array::from_fn(|k| {
             strides.as_ref().get(k).map_or(0, |&stride| stride as i64)
         }),
-        buffer: tensor.buffer,
+        _buffer: tensor.buffer,
     }));
     // SAFETY: the box is live, and stays where it is.
     unsafe {
@@ -74,11 +77,5 @@ pub unsafe fn export<M: Managed, T: Dlpack, R: Rank>(
 
 unsafe extern "C" fn delete<M>(managed: *mut M) {
     // SAFETY: `export` made this box, and a consumer calls the deleter once.
-    let buffer = unsafe { Box::from_raw(managed.cast::<Exported<M>>()) }.buffer;
-    // Consumers let go while their kernels are still queued, on streams that we do not know.
-    if buffer.device.is_gpu() {
-        between_recordings(move || {
-            log_failure({ &buffer }.device.gpu().map_or(Ok(()), Gpu::follow_context))
-        });
-    }
+    drop(unsafe { Box::from_raw(managed.cast::<Exported<M>>()) });
 }

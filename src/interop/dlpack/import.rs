@@ -7,6 +7,8 @@ use matx_core::engine::Strided;
 use matx_core::{Rank, ShapeError, View, ViewOf, ensure};
 
 use super::{DataType, DlDevice, Dlpack, Managed, device_of};
+use crate::cuda::{Release, Resource};
+use crate::failure::new_key;
 use crate::{Device, Result, ViewMut, ViewMutOf};
 
 /// Calls a producer's deleter when dropped.
@@ -25,6 +27,8 @@ pub struct Imported {
     owner: Option<Owner>,
     device: Device,
     first: usize,
+    /// On a GPU, a key of borrowed memory. The CPU reports from the run itself.
+    key: usize,
     dtype: DataType,
     shape: Vec<usize>,
     /// In elements.
@@ -69,6 +73,7 @@ impl Imported {
             owner: Some(owner),
             device: device.clone(),
             first: tensor.data.expose_provenance().wrapping_add(tensor.byte_offset as usize),
+            key: if device.is_gpu() { new_key() - 1 } else { 0 },
             dtype: tensor.dtype,
             shape: lens.iter().map(|&len| len as usize).collect(),
             strides: list(tensor.strides)
@@ -93,7 +98,7 @@ impl Imported {
         ensure!(shape.len() == R::N, "the tensor has shape {shape:?}, not rank {}", R::N);
         let strides =
             R::each(|k| (self.strides[k] as isize).saturating_mul(size_of::<T>() as isize));
-        self.device.strided(self.first, R::from_fn(|k| shape[k]), strides)
+        Ok(self.device.strided(self.first, R::from_fn(|k| shape[k]), strides)?.with_key(self.key))
     }
 
     /// The elements, to read.
@@ -135,8 +140,10 @@ impl Drop for Imported {
             (low, high) =
                 (low.saturating_add_signed(reach.min(0)), high.saturating_add_signed(reach.max(0)));
         }
-        // On the CPU the work is done already, and the closure is just dropped.
-        let owner = self.owner.take();
-        self.device.when_unused(low..=high, move |gpu| gpu.retire(Box::new(owner)));
+        // On the CPU the work is done already.
+        if let Some(gpu) = self.device.gpu() {
+            let what = Resource::Other(Box::new(self.owner.take()));
+            gpu.release(Release { words: low..=high, key: self.key, what });
+        }
     }
 }

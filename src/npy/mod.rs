@@ -11,27 +11,30 @@
 //! # Ok::<(), matx::Error>(())
 //! ```
 
+mod dtype;
+mod header;
+mod literal;
+
 use std::any::type_name;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, ErrorKind, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use matx_core::{Element, Rank, shape};
-use npyz::{NpyFile, NpyHeader, Order, WriteOptions, WriterBuilder};
+pub use dtype::Npy;
+use header::Header;
+use matx_core::{Rank, shape};
 
-use crate::{Device, Error, Result, TensorOf, cpu};
+use crate::buffer::{out_of_memory, vec_with_room};
+use crate::{Device, Error, Result, TensorOf, write_file};
 
-/// An element that `.npy` files can hold: `bool`, integers of 8 to 64 bits, `f16`, `f32`, `f64`,
-/// and complex numbers.
-pub trait Npy: Element + npyz::Deserialize + npyz::AutoSerialize {}
-
-impl<T: Element + npyz::Deserialize + npyz::AutoSerialize> Npy for T {}
+/// The bytes that are read at once.
+const CHUNK_BYTES: usize = 1 << 18;
 
 /// An open file whose header has been read, so that a program can choose a type and a rank.
 pub struct Reader {
     path: PathBuf,
-    header: NpyHeader,
+    header: Header,
     file: BufReader<File>,
 }
 
@@ -47,33 +50,23 @@ impl Reader {
     pub fn open(path: impl AsRef<Path>) -> Result<Reader> {
         let path = path.as_ref();
         let mut file = BufReader::new(File::open(path).map_err(|why| unreadable(path, why))?);
-        // The parser multiplies the lengths unchecked, which panics in a dev build.
-        let header = cpu::catch(|| NpyHeader::from_reader(&mut file));
-        let header = header.map_err(|_| unreadable(path, "its shape overflows"))?.map_err(
-            |why| match why.kind() {
-                ErrorKind::UnexpectedEof => unreadable(path, "it is truncated, inside its header"),
-                ErrorKind::InvalidData => {
-                    unreadable(path, format!("it is not a valid .npy file: {why}"))
-                }
-                _ => unreadable(path, why),
-            },
-        )?;
+        let header = Header::read(&mut file).map_err(|why| unreadable(path, why))?;
         Ok(Reader { path: path.into(), header, file })
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> Vec<usize> {
-        self.header.shape().iter().map(|&len| len as usize).collect()
+        self.header.shape.clone()
     }
 
     /// NumPy's description of the elements, such as `'<f4'`.
     pub fn dtype(&self) -> String {
-        self.header.dtype().descr()
+        self.header.description.clone()
     }
 
     /// Whether the elements are of type `T`, in either byte order.
     pub fn holds<T: Npy>(&self) -> bool {
-        T::reader(&self.header.dtype()).is_ok()
+        self.header.dtype.is_some_and(|dtype| dtype.is::<T>())
     }
 
     /// Reads the elements, from either C or Fortran order, into a tensor on `device`.
@@ -97,12 +90,12 @@ impl Reader {
     /// If the type is not the file's, or the file holds fewer elements than it claims.
     pub fn read_vec<T: Npy>(mut self) -> Result<Vec<T>> {
         let (lens, dtype, path) = (self.shape(), self.dtype(), self.path.clone());
-        if !self.holds::<T>() {
+        let Some(stored) = self.header.dtype.filter(|dtype| dtype.is::<T>()) else {
             return Err(unreadable(
                 &path,
                 format!("it has dtype {dtype}, not `{}`", type_name::<T>()),
             ));
-        }
+        };
         let len = shape::count(&lens).map_err(|why| unreadable(&path, why))?;
         let truncated = |held: u64| {
             let claim = format!("shape {lens:?} of dtype {dtype} needs {len} elements");
@@ -112,33 +105,53 @@ impl Reader {
         let length = self.file.get_ref().metadata().ok().filter(|about| about.is_file());
         let held = length
             .zip(self.file.stream_position().ok())
-            .map(|(about, start)| about.len().saturating_sub(start) / size_of::<T>().max(1) as u64);
+            .map(|(about, start)| about.len().saturating_sub(start) / size_of::<T>() as u64);
         if let Some(held) = held.filter(|&held| held < len as u64) {
             return Err(truncated(held));
         }
-        let mut values = Vec::new();
-        values.try_reserve_exact(held.map_or(0, |_| len)).map_err(|_| Error::OutOfMemory {
-            bytes: len * size_of::<T>(),
-            device: Device::cpu().to_string(),
-        })?;
-        let order = self.header.order();
-        let file = NpyFile::with_header(self.header, self.file);
-        for value in file.data::<T>().map_err(|why| unreadable(&path, why))? {
-            values.push(value.map_err(|why| match why.kind() {
-                ErrorKind::UnexpectedEof => truncated(values.len() as u64),
-                _ => unreadable(&path, why),
-            })?);
+        let (mut values, mut chunk) = (vec_with_room::<T>(held.map_or(0, |_| len))?, Vec::new());
+        while values.len() < len {
+            let count = (len - values.len()).min(CHUNK_BYTES / size_of::<T>());
+            chunk.clear();
+            let mut next = self.file.by_ref().take((count * size_of::<T>()) as u64);
+            let read = next.read_to_end(&mut chunk).map_err(|why| unreadable(&path, why))?
+                / size_of::<T>();
+            if read < count {
+                return Err(truncated((values.len() + read) as u64));
+            }
+            stored.decode(&mut chunk);
+            if values.capacity() < values.len() + count {
+                let more = values.len().max(count).min(len - values.len());
+                values
+                    .try_reserve_exact(more)
+                    .map_err(|_| out_of_memory(len.saturating_mul(size_of::<T>())))?;
+            }
+            // SAFETY: the chunk holds `count` valid elements, and the vector has room for them.
+            unsafe {
+                values
+                    .as_mut_ptr()
+                    .add(values.len())
+                    .cast::<u8>()
+                    .copy_from_nonoverlapping(chunk.as_ptr(), chunk.len());
+                values.set_len(values.len() + count);
+            }
         }
-        Ok(if order == Order::C { values } else { to_row_major(&values, &lens) })
+        if self.header.is_fortran { to_row_major(values, lens) } else { Ok(values) }
     }
 }
 
-fn to_row_major<T: Copy>(fortran: &[T], shape: &[usize]) -> Vec<T> {
+fn to_row_major<T: Copy>(fortran: Vec<T>, mut shape: Vec<usize>) -> Result<Vec<T>> {
+    shape.retain(|&len| len != 1);
+    if shape.len() < 2 {
+        return Ok(fortran);
+    }
     let place = |position: usize| {
         let axes = shape.iter().rev();
         axes.fold((0, position), |(place, rest), &len| (place * len + rest % len, rest / len)).0
     };
-    (0..fortran.len()).map(|position| fortran[place(position)]).collect()
+    let mut values = vec_with_room(fortran.len())?;
+    values.extend((0..fortran.len()).map(|position| fortran[place(position)]));
+    Ok(values)
 }
 
 impl<T: Npy, R: Rank> TensorOf<T, R> {
@@ -150,14 +163,14 @@ impl<T: Npy, R: Rank> TensorOf<T, R> {
         Reader::open(path)?.read(Device::global()?)
     }
 
-    /// Writes a `.npy` file, in C order. It waits for queued work before it touches the file.
+    /// Writes a `.npy` file, in C order. It waits for queued work, and replaces any old file only
+    /// once the new one is whole, as [`write_file`] does.
     ///
     /// # Errors
     /// As for [`to_vec`](Self::to_vec), or if the file cannot be written.
     pub fn save_npy(&self, path: impl AsRef<Path>) -> Result<()> {
         let (path, values) = (path.as_ref(), self.to_vec()?);
-        File::create(path)
-            .and_then(|file| write(BufWriter::new(file), self.shape().as_ref(), &values))
+        write_file(path, |file| write(file, self.shape().as_ref(), &values))
             .map_err(|why| Error::File(format!("cannot write {}: {why}", path.display())))
     }
 }
@@ -173,10 +186,10 @@ pub fn write<T: Npy>(mut to: impl Write, shape: &[usize], values: &[T]) -> io::R
             values.len()
         )));
     }
-    let shape: Vec<u64> = shape.iter().map(|&len| len as u64).collect();
-    let mut writer =
-        WriteOptions::new().default_dtype().shape(&shape).writer(&mut to).begin_nd()?;
-    writer.extend(values.iter().copied())?;
-    writer.finish()?;
+    header::write::<T>(&mut to, shape)?;
+    // SAFETY: these types have no padding.
+    to.write_all(unsafe {
+        std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values))
+    })?;
     to.flush()
 }

@@ -1,0 +1,56 @@
+//! Finding which tensors a kernel reads, so that their failure can be passed on to what it writes.
+//!
+//! A closure's captured views are opaque to the host. Here, the key of each is traced to its place
+//! in the parameter.
+
+use std::collections::BTreeSet;
+
+use super::{names, provenance};
+use crate::llvm::{Kind, Module, Opcode, Target, Value};
+
+const KEY_BYTES: u64 = 8;
+
+/// Removes the markers, and returns the offsets of their keys in a parameter of `size` bytes.
+pub fn take(module: &Module, target: &Target, size: u64) -> Vec<u64> {
+    let mut offsets = BTreeSet::new();
+    for call in module.calls_of(names::READING) {
+        for key in choices(call.operand(1)).into_iter().filter(|key| !key.is_constant()) {
+            let is_load = key.opcode() == Opcode::Load;
+            match is_load.then(|| places(key.operand(0), target, 0)).flatten() {
+                Some(places) => offsets.extend(places),
+                // A view that is picked by an index may be anywhere. Other words are not keys.
+                None => {
+                    let step =
+                        if is_load { u64::from(key.alignment()).min(KEY_BYTES) } else { KEY_BYTES };
+                    offsets.extend((0..size).step_by(step as usize));
+                }
+            }
+        }
+        call.replace(call.operand(0));
+    }
+    offsets.into_iter().filter(|offset| offset.saturating_add(KEY_BYTES) <= size).collect()
+}
+
+/// The values that `value` is one of.
+fn choices(value: Value) -> Vec<Value> {
+    provenance::leaves(value, |value| match value.opcode() {
+        Opcode::Freeze => 0..1,
+        Opcode::Phi => 0..value.operand_count(),
+        Opcode::Select => 1..3,
+        _ => 0..0,
+    })
+}
+
+/// The offsets in the parameter that a pointer may have, if they are a few constants.
+fn places(pointer: Value, target: &Target, depth: usize) -> Option<Vec<u64>> {
+    let (base, offset) = provenance::base_and_offset(pointer, target);
+    let starts = match base.opcode() {
+        // A pointer that steps round a loop never ends in the parameter.
+        Opcode::Phi | Opcode::Select if depth < 3 => {
+            let each = choices(base).into_iter().map(|choice| places(choice, target, depth + 1));
+            each.collect::<Option<Vec<_>>>()?.concat()
+        }
+        _ => (base.kind() == Kind::Argument).then(|| vec![0])?,
+    };
+    Some(starts.into_iter().map(|start| start.wrapping_add_signed(offset)).collect())
+}

@@ -1,0 +1,72 @@
+//! Resizing, with positions worked out in integers.
+
+use core::array::from_fn;
+
+use super::Sample;
+use super::resampled::resampled;
+use crate::error::Result;
+use crate::math::fma;
+use crate::{Expr, Op, Rank};
+
+/// Half of an output pixel, in source pixels, with 64 bits after the point and rounded up. Its
+/// multiples err by under 2⁻³⁹, and one that is not whole is at least 2⁻²⁵ from being so.
+#[derive(Clone, Copy)]
+struct HalfStep([u32; 3]);
+
+impl HalfStep {
+    fn new(from: usize, to: usize) -> HalfStep {
+        let step = ((from as u128) << 63).div_ceil(to.max(1) as u128);
+        HalfStep([64, 32, 0].map(|shift| (step >> shift) as u32))
+    }
+
+    /// The source pixel under the centre of output pixel `index`, and how far across it that is.
+    #[inline(always)]
+    fn locate(self, index: i32) -> (f32, f32) {
+        let ([whole, high, low], halves) = (self.0, (index as u32) << 1 | 1);
+        let times = |part: u32| u64::from(halves).wrapping_mul(part.into());
+        let fixed = times(high).wrapping_add(times(low) >> 32);
+        let pixel = halves.wrapping_mul(whole).wrapping_add((fixed >> 32) as u32);
+        (pixel as i32 as f32, (fixed as u32 >> 8) as i32 as f32)
+    }
+}
+
+/// OpenCV's `resize`, for one to three axes: the outer edges of both arrays line up. Give the
+/// sampler a [`Clamp`](super::Clamp) border to match OpenCV. Shrinking does not blur first.
+///
+/// ```
+/// use matx::imaging::{Clamp, Linear, Sampler, resize};
+/// use matx::prelude::*;
+///
+/// let ramp = Tensor::from_vec([2], vec![0u8, 100])?;
+/// assert_eq!(resize(Sampler::new(&ramp, Linear, Clamp)?, [4])?.to_vec()?, [0, 25, 75, 100]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// From `from` pixels to `to`, the nearest to pixel `x` is `(2x + 1) * from / (2 * to)`, exactly.
+///
+/// # Errors
+/// If an axis is longer than 2²⁴.
+pub fn resize<S: Sample<N>, const N: usize>(
+    source: S,
+    shape: [usize; N],
+) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>>
+where
+    [usize; N]: Rank,
+{
+    let from = source.shape();
+    let steps: [HalfStep; N] = from_fn(|k| HalfStep::new(from[k], shape[k]));
+    // A coordinate just short of halfway could round to it, so the nearest pixel is named outright.
+    let (unit, centre) = if source.is_nearest() { (0.0, 0.0) } else { (1.0 / 16_777_216.0, -0.5) };
+    resampled(
+        "resize",
+        source,
+        shape,
+        #[inline(always)]
+        move |index| {
+            from_fn(|k| {
+                let (pixel, across) = steps[k].locate(index[k]);
+                pixel + fma(across, unit, centre)
+            })
+        },
+    )
+}

@@ -1,0 +1,31 @@
+#[derive(Clone, Copy)]
+struct Meddler;
+
+impl matx::Op for Meddler {
+    type Item = u8;
+    type Rank = [usize; 0];
+    const PACKET: usize = 3;
+    const HINTS: matx::engine::Hints = todo!();
+
+    fn size(&self) -> [usize; 0] {
+        []
+    }
+
+    fn eval(&self, []: [usize; 0]) -> u8 {
+        0
+    }
+
+    fn checked_size(&self, _: &mut matx::engine::Sizing) -> Result<[usize; 0], matx::ShapeError> {
+        Ok([])
+    }
+
+    fn bind<R: matx::Rank>(&mut self, _: &mut matx::engine::Binder<R>) -> Result<(), matx::ShapeError> {
+        Ok(())
+    }
+
+    fn label(&self, _: matx::engine::Check) -> Option<&'static str> {
+        None
+    }
+}
+
+fn main() {}
