@@ -38,8 +38,8 @@ pub(crate) fn watch() {
     }
 
     static WATCHING: Once = Once::new();
-    // SAFETY: the child's handler only stores to an atomic and releases a lock.
     WATCHING.call_once(|| {
+        // SAFETY: the child's handler only stores to an atomic and releases a lock.
         _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) }
     });
 }

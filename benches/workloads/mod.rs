@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses only some of it")]
 
+mod complex;
 mod elementwise;
 mod harness;
 mod reductions;
@@ -11,6 +12,7 @@ mod warps;
 
 use anyhow::Result;
 use matx::f16;
+use matx::prelude::*;
 
 pub use elementwise::{call_price_with, copy, market};
 pub use harness::{Workload, unit};
@@ -64,6 +66,13 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("misaligned_both", || elementwise::maximum::<f32>(SIDE * SIDE, [1, 1])),
     ("misaligned_source_u8", || elementwise::maximum::<u8>(4 * SIDE * SIDE, [1, 0])),
     ("misaligned_both_u8", || elementwise::maximum::<u8>(4 * SIDE * SIDE, [1, 1])),
+    ("complex_divide", || complex::of(SQUARE, |z, w| z / w, |out, z, w| out.assign(z / w).run())),
+    ("complex_exp", || {
+        complex::of(SQUARE, |z, w| z.exp() + w, |out, z, w| out.assign(z.exp() + w).run())
+    }),
+    ("complex_sqrt", || {
+        complex::of(SQUARE, |z, w| z.sqrt() + w, |out, z, w| out.assign(z.sqrt() + w).run())
+    }),
     ("transpose_odd", || elementwise::transpose::<f32>(ODD)),
     ("transpose_short_rows", || elementwise::transpose::<f32>(SHORT_ROWS)),
     ("transpose_u8", || elementwise::transpose::<u8>([2 * SIDE; 2])),
@@ -77,6 +86,8 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("warp_f32_odd", || warps::exact::<f32>(ODD)),
     ("warp_rgb8", || warps::exact::<[u8; 3]>(SQUARE)),
     ("warp_rgba8_1080p", || warps::exact::<[u8; 4]>([1080, 1920])),
+    ("resize_f32", || warps::enlarge::<f32>(SQUARE)),
+    ("resize_rgba8", || warps::enlarge::<[u8; 4]>(SQUARE)),
     ("dot_odd", || reductions::dot(ODD)),
     ("dot_10x", || reductions::dot(TEN_TIMES)),
     ("sum_axis0_odd", || reductions::sum::<f32>(ODD, 0)),
@@ -89,6 +100,7 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("sum_axis1_f16", || reductions::sum::<f16>([2 * SIDE, SIDE], 1)),
     ("sum_axis1_f64", || reductions::sum::<f64>(SQUARE, 1)),
     ("argmax_axis1", || reductions::argmax(SQUARE)),
+    ("prod_axis1", || reductions::prod(SQUARE)),
     ("cumsum_axis0", || reductions::cumsum(SQUARE, 0)),
     ("cumsum_axis1", || reductions::cumsum(SQUARE, 1)),
     ("nonzero_dense", || sparse::nonzero(SQUARE, 0.9)),

@@ -55,6 +55,15 @@ pub fn argmax(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
     })
 }
 
+pub fn prod(shape: [usize; 2]) -> Result<Workload> {
+    let value = |k| 0.99 + 0.02 * unit(1, k);
+    let a = filled(shape, value)?;
+    let expected = |i| line(shape, 1, i).map(|k| f64::from(value(k))).product::<f64>() as f32;
+    Workload::checked(4 * a.len(), [shape[0]], (Tolerance::new(1e-4, 0.0), expected), move |out| {
+        out.assign(a.prod().axis(1)).run()
+    })
+}
+
 pub fn cumsum(shape: [usize; 2], axis: usize) -> Result<Workload> {
     let a = random(shape, 1)?;
     let expected = |k: usize| {

@@ -1,4 +1,4 @@
-//! A turn of 10° about the centre with slight perspective, sampled linearly and clamped.
+//! A turn of 10° about the centre with slight perspective, and a resize, sampled linearly and clamped.
 
 use std::array::from_fn;
 use std::fmt::Debug;
@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use anyhow::Result;
 use matx::Tolerance;
 use matx::imaging::{
-    Channel, Clamp, Homography, Linear, Pixel, Sampler, Texture, warp_perspective,
+    Channel, Clamp, Homography, Linear, Pixel, Sampler, Texture, resize, warp_perspective,
 };
 use matx::math::Close;
 use matx::prelude::*;
@@ -31,9 +31,13 @@ fn pixel<P: Pixel>(k: usize) -> P {
     P::from_channels(|channel| Channel::from_f32(bits(1, k).to_le_bytes()[channel].into()))
 }
 
-fn reference<P: Pixel>(shape @ [height, width]: [usize; 2], k: usize) -> P {
+fn reference<P: Pixel>(shape @ [_, width]: [usize; 2], k: usize) -> P {
     let [x, y, w] = backward(shape)
         .map(|row| row[0] * (k % width) as f64 + row[1] * (k / width) as f64 + row[2]);
+    sampled(shape, [y / w, x / w])
+}
+
+fn sampled<P: Pixel>([height, width]: [usize; 2], [y, x]: [f64; 2]) -> P {
     let taps = |at: f64, len: usize| {
         [0.0, 1.0].map(|d| {
             (
@@ -45,10 +49,9 @@ fn reference<P: Pixel>(shape @ [height, width]: [usize; 2], k: usize) -> P {
     P::from_channels(|channel| {
         let value =
             |i: usize, j: usize| f64::from(pixel::<P>(i * width + j).channel(channel).to_f32());
-        let row =
-            |i| taps(x / w, width).map(|(j, weight)| weight * value(i, j)).iter().sum::<f64>();
+        let row = |i| taps(x, width).map(|(j, weight)| weight * value(i, j)).iter().sum::<f64>();
         Channel::from_f32(
-            taps(y / w, height).map(|(i, weight)| weight * row(i)).iter().sum::<f64>() as f32,
+            taps(y, height).map(|(i, weight)| weight * row(i)).iter().sum::<f64>() as f32
         )
     })
 }
@@ -60,6 +63,20 @@ pub fn exact<P: Pixel + Close + Debug>(shape: [usize; 2]) -> Result<Workload> {
     Workload::checked(2 * size_of::<P>() * image.len(), shape, expected, move |out| {
         out.assign(warp_perspective(Sampler::new(&image, Linear, Clamp)?, matrix, shape)?).run()
     })
+}
+
+/// A resize from three quarters of each side.
+pub fn enlarge<P: Pixel + Close + Debug>(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let from = shape.map(|len| len / 4 * 3);
+    let image = filled(from, pixel::<P>)?;
+    let point = |k: usize| [k / width, k % width].map(|at| (at as f64 + 0.5) * 0.75 - 0.5);
+    let expected = (Tolerance::new(0.0, 1.0), |k| sampled(from, point(k)));
+    Workload::checked(
+        size_of::<P>() * (image.len() + height * width),
+        shape,
+        expected,
+        move |out| out.assign(resize(Sampler::new(&image, Linear, Clamp)?, shape)?).run(),
+    )
 }
 
 pub fn texture(shape: [usize; 2]) -> Result<Workload> {

@@ -49,7 +49,8 @@ pub struct Kernel<'a> {
     pub variants: Vec<Variant<'a>>,
     /// The places where it can panic.
     pub sites: Vec<Site<'a>>,
-    /// The offsets in its parameter of the keys of the tensors that it reads.
+    /// The offsets in its parameter of the keys of the tensors that it reads. A word there is one
+    /// only if the word before it is the home of the launch.
     pub reads: Vec<u64>,
 }
 

@@ -129,8 +129,8 @@ impl<R: Rank, A: Aggregate> Assign<'_, Strided<A::Item, R>, Whole<A>> {
         );
         match shape::count(to)? {
             0 => device.check_holds(plan.homes),
-            // SAFETY: the destination is ours alone, and is packed.
             len if len == shape::count(plan.shape)? && sink.is_contiguous() => {
+                // SAFETY: the destination is ours alone, and is packed.
                 device.write(&writes, plan.homes, |gpu| unsafe {
                     source.write(&plan.input, gpu, sink.layout.origin[0])
                 })

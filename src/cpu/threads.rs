@@ -48,7 +48,9 @@ pub(super) fn on_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
     static POOL: AtomicPtr<(usize, ThreadPool)> = AtomicPtr::new(std::ptr::null_mut());
 
     let generation = fork::generation();
-    if generation == 0 || rayon::current_thread_index().is_some() {
+    if rayon::current_thread_index().is_some() {
+        return work();
+    } else if generation == 0 {
         // Rayon panics if it cannot start its threads.
         return catch(work)?;
     }

@@ -83,8 +83,8 @@ impl Gpu {
     pub(super) fn take_memory(&self, bytes: usize) -> Result<usize> {
         let blocks = match &self.allocator {
             Allocator::Blocks { blocks, .. } => blocks,
-            // SAFETY: the pool and the stream are live.
             Allocator::Pool(pool) => {
+                // SAFETY: the pool and the stream are live.
                 return outside_capture(|| unsafe {
                     // A failed attempt can leave the pool holding all the memory that it did get.
                     get!(cuMemAllocFromPoolAsync(bytes, pool.handle, self.stream))

@@ -195,7 +195,7 @@ impl Drop for Gpu {
         handles::remove(self.home());
         // Queued kernels still need their modules and their slots.
         let waited = self.wait();
-        self.announce_failures();
+        self.announce_settled();
         self.release_all();
         if let Err(error) = &waited {
             self.queue.get_mut().unwrap_or_else(PoisonError::into_inner).journal.abandon(error);

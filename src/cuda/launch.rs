@@ -133,7 +133,13 @@ impl Gpu {
             fills,
         };
         let step = || {
-            let keys = entry.kernel.reads.iter().map(|&offset| word(&parameter, offset) as usize);
+            let is_key = |&&offset: &&u64| word(&parameter, offset - 8) as usize == self.home().0;
+            let keys = entry
+                .kernel
+                .reads
+                .iter()
+                .filter(is_key)
+                .map(|&offset| word(&parameter, offset) as usize);
             Step { is_first, ..Step::new(keys, writes(), Risk::None) }
         };
         let submit = |parameter: &[u8]| {

@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use super::Gpu;
 use super::driver::{Current, call, log_failure, outside_capture};
 use super::journal::{Entry, Journal, Outcome, Probe, Risk, Step};
-use crate::Result;
 use crate::failure::{Failure, Parts};
+use crate::{Result, lock};
 
 impl Outcome {
     /// The failure, if there is one. The device has passed the point that this is of.
@@ -157,15 +157,35 @@ impl Gpu {
     }
 
     /// Announces each failure that nobody has heard of, after waiting if one may still come.
+    ///
+    /// The program may be ending, so this calls no deleter, and leaves alone a stream that is not ours.
     pub(super) fn announce_failures(&self) {
-        let Ok(current) = self.enter() else { return };
-        let queue = self.lock(&current);
-        let is_settled = queue.journal.len() == 0 && queue.captures.is_empty();
-        drop(queue);
+        let is_settled = {
+            let queue = lock(&self.queue);
+            queue.journal.len() == 0 && queue.captures.is_empty()
+        };
+        let drain = |current| {
+            let position = self.lock(&current).journal.end();
+            // SAFETY: a stream of our own is live.
+            outside_capture(|| unsafe {
+                if self.owns_stream() {
+                    call!(cuStreamSynchronize(self.stream))
+                } else {
+                    call!(cuCtxSynchronize())
+                }
+            })?;
+            self.settle(&current, position, |_| ());
+            Ok(())
+        };
         if !is_settled {
-            log_failure(self.wait());
+            log_failure(self.enter().and_then(drain));
         }
-        let unreported = self.lock(&current).journal.take_unreported();
+        self.announce_settled();
+    }
+
+    /// Announces each failure that is known of, and that nobody has heard of.
+    pub(super) fn announce_settled(&self) {
+        let unreported = lock(&self.queue).journal.take_unreported();
         unreported.iter().for_each(|report| report.announce_if_unknown());
     }
 }

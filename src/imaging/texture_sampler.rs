@@ -8,6 +8,7 @@ use matx_gpu_kernels::intrinsics::tex;
 
 /// A borrowed [`Texture`](super::Texture). It is `Copy`, so a `move` closure can capture it.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct TextureSampler<'a, P, F, const N: usize>
 where
     [usize; N]: Rank,
@@ -15,7 +16,7 @@ where
     pub(super) imitation: Sampler<View<'a, P, N>, F, Border<P>, N>,
     pub(super) filter: F,
     pub(super) home: Home,
-    /// That of its array, or of the tensor that it lies over.
+    /// That of its array, or of the tensor that it lies over. It follows `home`, as [`reading`] needs.
     pub(super) key: usize,
     pub(super) handle: usize,
     /// From pixels to the texture's own coordinates.

@@ -88,18 +88,19 @@ fn what_a_graph_uses_outlives_its_owner() -> Result {
 #[ignore = "needs a GPU"]
 fn a_graph_keeps_its_handle_and_gives_memory_back_when_it_goes() -> Result {
     on_a_stream(|stream, device| {
-        let free = || stream.context().mem_get_info().unwrap().0;
-        let (before, bytes) = (free(), 1 << 30);
-        let mut large = Tensor::<u8, 1>::zeros_on(&device, [bytes])?;
+        let (mut large, other) = (Tensor::<u8, 1>::zeros_on(&device, [1 << 28])?, Device::cuda(0)?);
+        let address = large.view().address() as *const u8;
+        // SAFETY: the view is not used.
+        let is_allocated = || unsafe { other.view(address, [1], [1]) }.is_ok();
         let graph = capture(stream, move || Ok(large.assign(7).run().map(|()| drop(device))?))?;
         graph.launch()?;
         stream.synchronize()?;
-        assert!(free() <= before - bytes);
+        assert!(is_allocated());
         drop(graph);
         // The driver tells of that from a thread of its own.
         let has_come_back = |_| {
             std::thread::sleep(std::time::Duration::from_millis(50));
-            free() > before - bytes / 2
+            !is_allocated()
         };
         assert!((0..400).any(has_come_back));
         Ok(())

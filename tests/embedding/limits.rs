@@ -14,11 +14,9 @@ use crate::support::{Result, assert_error};
 const ON_CPU: &[(&str, &str)] = &[("MATX_DEVICE", "cpu"), ("RAYON_NUM_THREADS", "2")];
 
 fn limit(resource: libc::__rlimit_resource_t, bytes: u64) {
-    // SAFETY: the pointer is to a temporary.
-    assert_eq!(
-        unsafe { libc::setrlimit(resource, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes }) },
-        0
-    );
+    let limit = libc::rlimit { rlim_cur: bytes, rlim_max: bytes };
+    // SAFETY: the pointer is to a local.
+    assert_eq!(unsafe { libc::setrlimit(resource, &limit) }, 0);
 }
 
 #[test]

@@ -78,8 +78,9 @@ fn borrowed_memory_fails_until_that_is_reported_and_never_gets_a_dropped_tensor(
     let stream = CudaContext::new(0)?.new_stream()?;
     let (device, len) = (device(&stream)?, 100_003);
     let (mut theirs, unrelated) = (stream.clone_htod(&vec![5; len])?, stream.clone_htod(&[6])?);
+    let values = Tensor::from_vec_on(&device, [3], vec![1, 2, 3])?;
     let address = Tensor::from_vec_on(&device, [len], vec![777; len])?.view().address();
-    let bad = failing(&device, 9, len)?;
+    let bad = matx::take(&values, matx::full([len], 9i64), 0)?.to_tensor()?;
     assert_eq!(bad.view().address(), address, "it has the dropped tensor's memory");
 
     with_view_mut(&device, &mut theirs, [len], |mut theirs| theirs.assign(&bad).run())?;

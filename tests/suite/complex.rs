@@ -103,7 +103,10 @@ where
         for (&z, found) in points.iter().zip(apply(move |z| ours(function, z), &input).to_vec()?) {
             let (found, exact, host) = (widen(found), theirs(z), widen(ours(function, narrow(z))));
             let context = || format!("{name}({z:e}) is {found:e}, not {exact:e}");
-            let bits = |z: Wide| [z.re, z.im].map(|x| (!x.is_nan()).then(|| x.to_bits()));
+            // The sign of a NaN may differ between devices, and a result may take its own from that.
+            let bits = |of: Wide| {
+                [of.re, of.im].map(|x| (!x.is_nan()).then(|| x.to_bits() << u32::from(z.is_nan())))
+            };
             assert_eq!(bits(found), bits(host), "on the host, {}", context());
             // C99 leaves some signs open where the input has no angle or no size.
             let has_signs = !z.is_nan()

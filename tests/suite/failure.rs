@@ -40,7 +40,7 @@ fn runs_that_are_queued_together_each_keep_their_own_error() -> Result {
     // More than a handle has slots for.
     let mut results: Vec<_> = (0..10_000).map(|_| Tensor::<f32, 1>::zeros([1]).unwrap()).collect();
     let (values, index) =
-        (row([10.0f32, 20., 30.]), |k: usize| if k % 7 == 0 { k + 3 } else { k % 3 });
+        (row([10.0f32, 20., 30.]), |k: usize| if k.is_multiple_of(7) { k + 3 } else { k % 3 });
     let values = values.view();
     for (k, result) in results.iter_mut().enumerate() {
         _ = result.assign(apply(move |k| values[[k]], index(k))).run();

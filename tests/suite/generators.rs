@@ -53,7 +53,8 @@ fn a_range_starts_at_its_start_and_never_reaches_its_stop() -> Result {
         let [from, to, by] =
             [start, start + count * step, step].map(|hundredths| hundredths as f32 / 100.0);
         let found = matx::arange(from, to, by)?.to_vec()?;
-        assert_eq!(found.len(), count as usize, "{from} to {to} by {by}");
+        // The last may fall just short of the stop, by the rounding of those decimals.
+        assert!((count..=count + 1).contains(&(found.len() as i32)), "{from} to {to} by {by}");
         assert!(found.iter().all(|&x| (to - x) * by > 0.0));
     }
     Ok(())

@@ -18,7 +18,7 @@ pub fn take(module: &Module, target: &Target, size: u64) -> Vec<u64> {
             let is_load = key.opcode() == Opcode::Load;
             match is_load.then(|| places(key.operand(0), target, 0)).flatten() {
                 Some(places) => offsets.extend(places),
-                // A view that is picked by an index may be anywhere. Other words are not keys.
+                // A view that is picked by an index may be anywhere. The launch tells which words are keys.
                 None => {
                     let step =
                         if is_load { u64::from(key.alignment()).min(KEY_BYTES) } else { KEY_BYTES };
@@ -28,7 +28,11 @@ pub fn take(module: &Module, target: &Target, size: u64) -> Vec<u64> {
         }
         call.replace(call.operand(0));
     }
-    offsets.into_iter().filter(|offset| offset.saturating_add(KEY_BYTES) <= size).collect()
+    // Each follows a home.
+    offsets
+        .into_iter()
+        .filter(|offset| (KEY_BYTES..=size.saturating_sub(KEY_BYTES)).contains(offset))
+        .collect()
 }
 
 /// The values that `value` is one of.

@@ -71,7 +71,8 @@ pub fn global(address: usize) -> *mut u8 {
 /// Returns `value`, through which the tensor with this key is read.
 ///
 /// The device compiler lists where each such key lies in the kernel's parameter. So a launch knows
-/// which tensors it reads, even of those that a closure captures.
+/// which tensors it reads, even of those that a closure captures. Where a view is picked by an index,
+/// the list has every place, and a key is known by the [`Home`] that it must follow in memory.
 #[inline(always)]
 pub fn reading(value: usize, key: usize) -> usize {
     // SAFETY: it gives its first operand.

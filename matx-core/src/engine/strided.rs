@@ -16,12 +16,14 @@ use crate::views::Layout;
 ///
 /// It is only a description. Whoever reads or writes through it vouches for the memory.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Strided<T, R: Rank> {
     /// From an index to an address.
     pub layout: Layout<[usize; 1], R>,
     /// Whose memory that is.
     pub home: Home,
     /// What the device knows it by, if a run that writes it fails. For 0 it keeps no record.
+    /// It follows `home`, as [`reading`] needs.
     pub key: usize,
     element: PhantomData<T>,
 }
@@ -272,6 +274,8 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
     fn bind(&mut self, binder: &mut Binder<R>) -> Result<()> {
         let (own, shape) = (self.layout.shape, binder.shape);
         crate::ensure!(own == shape, "destinations of shapes {shape:?} and {own:?} differ");
+        // A launch must not take the destination for something that it reads.
+        self.key = 0;
         self.bind_to(binder)
     }
 
