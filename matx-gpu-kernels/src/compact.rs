@@ -41,6 +41,11 @@ impl<O: Op<Item = bool>, R: Rank> Kernel for Mark<O, R> {
         // SAFETY: the reduction is made first, and each cell and count belongs to one thread.
         unsafe {
             let (sum, mut count) = (block::Reduction::new(thread, Team::BLOCK, 0u32, 1), 0u32);
+            // The last batch is read whole, so its padding is written too.
+            let padding = at.chunks.wrapping_add(thread.thread_idx_x());
+            if chunk == 0 && padding <= at.chunks.wrapping_sub(1) | (BATCH - 1) {
+                element::<u32>(at.counts, padding).write(0);
+            }
             for round in 0..CHUNK / step / BLOCK_THREADS {
                 let cell = chunk.wrapping_mul(CHUNK / step)
                     | round.wrapping_mul(BLOCK_THREADS)

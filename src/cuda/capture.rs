@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use matx_abi::{FIXED_SLOTS, RING_SLOTS};
 use matx_core::{ShapeError, ensure};
 
-use super::driver::{call, get, log_failure};
+use super::driver::{call, get};
 use super::fault::Faults;
 use super::journal::{Journal, Step};
 use super::{Gpu, api, handles};
@@ -110,13 +110,8 @@ unsafe extern "C" fn on_destruction(token: *mut c_void) {
     // SAFETY: `hold` made this box, and the driver calls this once.
     let (is_destroyed, gpu) = *unsafe { Box::from_raw(token.cast::<Token>()) };
     is_destroyed.store(true, Ordering::Release);
-    // This thread is the driver's, and may not call it. So the handle leaks if no other starts.
-    if let Some(gpu) = gpu.filter(|_| !handles::is_exiting()).map(std::mem::ManuallyDrop::new) {
-        _ = std::thread::Builder::new().spawn(move || {
-            let gpu = std::mem::ManuallyDrop::into_inner(gpu);
-            log_failure(gpu.enter().map(|current| gpu.tidy(&current, false)));
-        });
-    }
+    // This thread is the driver's, and may not call it.
+    gpu.into_iter().for_each(handles::tidy_elsewhere);
 }
 
 /// Whether the host program is capturing this stream.

@@ -1,19 +1,21 @@
 //! The live handles: how a view leads back to its own, and what they say as the program ends.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Once, PoisonError, RwLock, RwLockReadGuard, Weak};
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, Once, PoisonError, RwLock, RwLockReadGuard, Weak};
 
 use matx_core::engine::Home;
 
 use super::capture::is_capturing;
 use super::{Gpu, driver};
+use crate::lock;
 
 /// By home: the handle, its context and its stream.
 type Handles = BTreeMap<usize, (Weak<Gpu>, usize, usize)>;
 
 static HANDLES: RwLock<Handles> = RwLock::new(BTreeMap::new());
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
+/// Whether the program is ending. A thread of ours holds it while it uses the driver.
+static IS_EXITING: Mutex<bool> = Mutex::new(false);
 
 fn handles() -> RwLockReadGuard<'static, Handles> {
     HANDLES.read().unwrap_or_else(PoisonError::into_inner)
@@ -45,13 +47,22 @@ pub(super) fn is_any_captured(context: usize) -> bool {
     streams.chain([0]).any(|stream| unsafe { is_capturing(stream) } != Ok(false))
 }
 
-pub(super) fn is_exiting() -> bool {
-    IS_EXITING.load(Ordering::Relaxed)
+/// Has a new thread tidy a handle and let go of it. The handle leaks if there can be no thread, or if
+/// the program is ending, when the driver could be shut down under one.
+pub(super) fn tidy_elsewhere(gpu: Arc<Gpu>) {
+    let gpu = ManuallyDrop::new(gpu);
+    _ = std::thread::Builder::new().spawn(move || {
+        let is_exiting = lock(&IS_EXITING);
+        if !*is_exiting {
+            let gpu = ManuallyDrop::into_inner(gpu);
+            driver::log_failure(gpu.enter().map(|current| gpu.tidy(&current, false)));
+        }
+    });
 }
 
 extern "C" fn on_exit() {
-    IS_EXITING.store(true, Ordering::Relaxed);
     if driver::check_process().is_ok() {
+        *lock(&IS_EXITING) = true;
         let live: Vec<_> = handles().values().filter_map(|handle| handle.0.upgrade()).collect();
         // The program's logger may rely on thread-locals that are gone, and panic.
         _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
