@@ -12,8 +12,8 @@ const SLOTS: usize = RING_SLOTS + FIXED_SLOTS;
 /// [`Claims::first`], so that a graph can be replayed with other slots and the same parameters.
 #[inline(always)]
 pub const fn slot_of(ticket: u32, first: u32) -> usize {
-    let in_ring = ticket.wrapping_add(first) as usize % RING_SLOTS;
-    if ticket as usize >= RING_SLOTS { ticket as usize } else { in_ring }
+    let in_ring = ticket.wrapping_add(first) % RING_SLOTS as u32;
+    (if ticket >= RING_SLOTS as u32 { ticket } else { in_ring }) as usize
 }
 
 /// The first panic of a launch.

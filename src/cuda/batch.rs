@@ -134,7 +134,16 @@ impl Gpu {
     /// Puts the launches that a batch has held back on the stream. The context is current.
     #[inline]
     pub(super) fn flush(&self, queue: &mut Queue) -> Result<()> {
-        let Some(mut batch) = queue.batch.take_if(|batch| batch.len() > 0) else { return Ok(()) };
+        if queue.batch.as_ref().is_some_and(|batch| batch.len() > 0) {
+            self.flush_batch(queue)
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline(never)]
+    fn flush_batch(&self, queue: &mut Queue) -> Result<()> {
+        let mut batch = queue.batch.take().expect("it has launches");
         let flushed = self.flush_launches(queue, &mut batch);
         // Their runs have returned already, so it is their destinations that must say so.
         if let Err(error) = &flushed {
@@ -167,7 +176,10 @@ impl Gpu {
             batch.launches.iter().zip(&batch.steps).try_for_each(|((kernel, at), step)| {
                 // SAFETY: it was promised when the launch was held back, and nothing has been released since.
                 unsafe {
-                    self.start(queue, kernel, &batch.parameters[at.clone()], || step.clone())?
+                    self.start(queue, kernel, &batch.parameters[at.clone()], |risk| Step {
+                        risk,
+                        ..step.clone()
+                    })?
                 };
                 started += 1;
                 Ok(())

@@ -30,6 +30,7 @@ pub(crate) fn check_process() -> Result<()> {
 }
 
 /// The driver's functions, once [`gpu_count`] has succeeded.
+#[inline]
 pub(crate) fn functions() -> &'static Api {
     API.get().expect("a GPU handle is opened before any other call")
 }
@@ -60,6 +61,7 @@ macro_rules! own {
 }
 pub(crate) use {call, get, own};
 
+#[inline]
 pub(crate) fn check(call: &'static str, code: Code) -> Result<()> {
     #[cold]
     fn error(call: &'static str, code: Code) -> Error {
@@ -129,6 +131,7 @@ pub(crate) struct Current {
 impl Current {
     /// # Safety
     /// `context` outlives the guard.
+    #[inline]
     pub unsafe fn enter(context: usize) -> Result<Current> {
         check_process()?;
         // SAFETY: the context is live.
@@ -143,6 +146,7 @@ impl Current {
 }
 
 impl Drop for Current {
+    #[inline]
     fn drop(&mut self) {
         if self.pushed {
             // SAFETY: this pops what `enter` pushed.

@@ -42,7 +42,7 @@ pub(super) enum Risk {
 /// A launch or a copy.
 #[derive(Clone)]
 pub(super) struct Step {
-    pub reads: SmallVec<[usize; 6]>,
+    pub reads: SmallVec<[usize; 5]>,
     pub writes: Parts,
     pub risk: Risk,
     /// Whether it starts a run, and so ends the earlier failures of what it writes.
@@ -51,14 +51,10 @@ pub(super) struct Step {
 }
 
 impl Step {
-    pub fn new(reads: impl IntoIterator<Item = usize>, writes: Parts, risk: Risk) -> Step {
-        Step {
-            reads: reads.into_iter().collect(),
-            writes,
-            risk,
-            is_first: true,
-            thread: this_thread(),
-        }
+    /// One that reads nothing of its handle's.
+    #[inline]
+    pub fn new(writes: Parts, risk: Risk) -> Step {
+        Step { reads: SmallVec::new(), writes, risk, is_first: true, thread: this_thread() }
     }
 }
 
@@ -105,6 +101,7 @@ impl Journal {
         self.entries.is_empty() && self.ledger.is_empty()
     }
 
+    #[inline]
     pub fn push(&mut self, entry: Entry) {
         self.entries.push_back(entry);
     }

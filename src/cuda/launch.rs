@@ -46,12 +46,12 @@ impl<'a> Launch<'a> {
     /// The PTX that would run.
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
-        Ok(entry.kernel.variants[variant(entry, &self.bytes())].ptx)
+        Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
     }
 
-    /// The parameter, with arbitrary bytes for its padding.
-    fn bytes(&self) -> Bytes {
-        let mut bytes = Bytes::with_capacity(self.layout.size());
+    /// A copy of the parameter, with arbitrary bytes for its padding.
+    fn copy_into<'b>(&self, bytes: &'b mut Bytes) -> &'b [u8] {
+        bytes.reserve_exact(self.layout.size());
         // SAFETY: there is room for the parameter. The copy passes through assembly, which may have
         // written it, before its padding is taken as numbers.
         unsafe {
@@ -63,7 +63,7 @@ impl<'a> Launch<'a> {
     }
 }
 
-/// A parameter. Most fit on the stack.
+/// Room for a parameter. Most fit on the stack.
 type Bytes = SmallVec<[u8; 1024]>;
 
 fn word(parameter: &[u8], offset: u64) -> u64 {
@@ -107,8 +107,9 @@ impl Gpu {
         writes: &dyn Fn() -> Parts,
         is_first: bool,
     ) -> Result<()> {
-        let (entry, parameter) = (table::find(launch.key)?, launch.bytes());
-        let variant = variant(entry, &parameter);
+        let mut room = Bytes::new();
+        let (entry, parameter) = (table::find(launch.key)?, launch.copy_into(&mut room));
+        let variant = variant(entry, parameter);
         ensure!(
             launch.blocks <= i32::MAX as usize,
             "the shape needs {} blocks, more than a GPU can start",
@@ -132,21 +133,20 @@ impl Gpu {
             can_panic,
             fills,
         };
-        let step = || {
-            let is_key = |&&offset: &&u64| word(&parameter, offset - 8) as usize == self.home().0;
-            let keys = entry
-                .kernel
-                .reads
-                .iter()
-                .filter(is_key)
-                .map(|&offset| word(&parameter, offset) as usize);
-            Step { is_first, ..Step::new(keys, writes(), Risk::None) }
+        let step = |risk| {
+            let mut step = Step { is_first, ..Step::new(writes(), risk) };
+            for &offset in &entry.kernel.reads {
+                if word(parameter, offset - 8) as usize == self.home().0 {
+                    step.reads.push(word(parameter, offset) as usize);
+                }
+            }
+            step
         };
         let submit = |parameter: &[u8]| {
             let mut queue = self.with_room(&current)?;
             match &mut queue.batch {
                 Some(batch) if batch.is_open() => {
-                    batch.push(kernel, parameter, step());
+                    batch.push(kernel, parameter, step(Risk::None));
                     if batch.is_full() { self.flush(&mut queue) } else { Ok(()) }
                 }
                 // SAFETY: promised by the caller.
@@ -157,7 +157,7 @@ impl Gpu {
             self.catch_up(queue, &current)
         };
         if !matx_abi::passed_by_address(parameter.len(), launch.layout.align()) {
-            return submit(&parameter);
+            return submit(parameter);
         }
         ensure!(
             !self.is_captured()?,

@@ -128,7 +128,7 @@ impl Gpu {
         queue: &mut Queue,
         kernel: &Start,
         parameter: &[u8],
-        step: impl FnOnce() -> Step,
+        step: impl FnOnce(Risk) -> Step,
     ) -> Result<()> {
         let launch = |ticket: usize| {
             let (home, threads) = (self.home().0, BLOCK_THREADS as u32);
@@ -154,10 +154,7 @@ impl Gpu {
                 ))
             })
         };
-        let with_risk = |slot| Step {
-            risk: if kernel.can_panic { Risk::Slot(slot) } else { Risk::None },
-            ..step()
-        };
+        let with_risk = |slot| step(if kernel.can_panic { Risk::Slot(slot) } else { Risk::None });
         if self.is_captured()? {
             let words = parameter.array_windows().map(|&word| usize::from_ne_bytes(word));
             self.hold(&mut queue.captures)?.into_iter().for_each(|hold| hold.keep(words.clone()));

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use smallvec::smallvec;
+
 use super::Gpu;
 use super::driver::{Current, call, log_failure, outside_capture};
 use super::journal::{Entry, Journal, Outcome, Probe, Risk, Step};
@@ -128,12 +130,12 @@ impl Gpu {
     pub fn note_arrival(&self, parts: Parts, outcome: Outcome) -> Result<()> {
         let risk =
             if let Outcome::Known(None) = outcome { Risk::None } else { Risk::Copies(outcome) };
-        self.note(Step::new([], parts, risk))
+        self.note(Step::new(parts, risk))
     }
 
     /// Takes note of a copy into `parts`, from this handle's memory with a key.
     pub fn note_copy(&self, parts: Parts, key: usize) -> Result<()> {
-        self.note(Step::new([key], parts, Risk::None))
+        self.note(Step { reads: smallvec![key], ..Step::new(parts, Risk::None) })
     }
 
     /// Takes note that the memory with this key is gone, once what is queued has run.

@@ -1,6 +1,7 @@
 //! The kernels that `cargo matx` embedded in this program.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use matx_abi::Kernel;
 
@@ -65,8 +66,16 @@ pub(super) fn entries() -> Result<&'static [Entry]> {
 }
 
 pub(super) fn find(key: u64) -> Result<&'static Entry> {
-    let entries = entries()?;
-    match entries.binary_search_by_key(&key, |entry| entry.kernel.key).map(|k| &entries[k]) {
+    /// The entries found last, by some bits of their keys. A search would miss the cache at each step.
+    static RECENT: [AtomicUsize; 256] = [const { AtomicUsize::new(0) }; _];
+
+    let (entries, recent) = (entries()?, &RECENT[key as usize % RECENT.len()]);
+    let search = || {
+        let found = entries.binary_search_by_key(&key, |entry| entry.kernel.key);
+        found.inspect(|&k| recent.store(k, Ordering::Relaxed)).map(|k| &entries[k])
+    };
+    let last = entries.get(recent.load(Ordering::Relaxed)).filter(|entry| entry.kernel.key == key);
+    match last.map_or_else(search, Ok) {
         Ok(entry) if entry.kernel.refusal.is_empty() => Ok(entry),
         Ok(entry) => Err(Error::NoKernel(entry.kernel.refusal.into())),
         Err(_) if entries.is_empty() => Err(Error::NoKernel(HOW_TO_BUILD.into())),

@@ -23,13 +23,19 @@ pub(crate) struct Part {
 }
 
 impl Part {
+    #[inline]
     pub fn packed(key: usize, bytes: Range<usize>) -> Part {
         Part { key, first: bytes, repeats: SmallVec::new() }
     }
 
     /// The elements of a layout that has some, each once.
     pub fn new<R: Rank>(key: usize, layout: &Layout<[usize; 1], R>, element_bytes: usize) -> Part {
-        let strides = layout.byte_strides();
+        let (strides, [start]) = (layout.byte_strides(), layout.origin);
+        let grow =
+            |run: usize, k: usize| (strides[k] == run as isize).then(|| run * layout.shape[k]);
+        if let Some(bytes) = (0..R::N).rev().try_fold(element_bytes, grow) {
+            return Part::packed(key, start..start + bytes);
+        }
         Part::of_axes(key, layout.origin[0], layout.shape.as_ref(), strides.as_ref(), element_bytes)
     }
 

@@ -74,6 +74,7 @@ where
         self.imitation.shape()
     }
 
+    #[inline(always)]
     fn is_nearest(&self) -> bool {
         self.imitation.is_nearest()
     }

@@ -13,10 +13,12 @@ pub struct Divisor {
 
 impl Divisor {
     /// Prepares `value`, which is at most `isize::MAX`. Zero is taken as 1.
+    #[inline]
     pub fn new(value: usize) -> Self {
         let value = value.clamp(1, isize::MAX as usize);
         let power = value.next_power_of_two();
-        let fraction = ((((power - value) as u128) << 64) / value as u128) as u64;
+        let excess = (power - value) as u128;
+        let fraction = if excess == 0 { 0 } else { ((excess << 64) / value as u128) as u64 };
         Divisor { value, fraction, shift: power.trailing_zeros() }
     }
 

@@ -128,7 +128,7 @@ pub(super) fn blend<S: Pixel, P: Pixel, V: Pixel<Channel = f32>, const TAPS: usi
         )
     } else if const { TAPS == 2 } {
         // Just below 0 the fraction rounds to one, though the first tap still has some weight.
-        let (a, b, rest) = (tap(0), tap(1), (1.0 - t).max(f32::MIN_POSITIVE));
+        let (a, b, rest) = (tap(0), tap(1), 1.0 - t + f32::MIN_POSITIVE);
         V::from_channels(
             #[inline(always)]
             |k| {
@@ -136,8 +136,7 @@ pub(super) fn blend<S: Pixel, P: Pixel, V: Pixel<Channel = f32>, const TAPS: usi
                     return fma(t, b.channel(k).biased() - a.channel(k).biased(), value(a, k));
                 }
                 // A difference could overflow, or be NaN where the blend is infinite.
-                let (a, b) = (value(a, k), value(b, k));
-                if (t == 0.0) | (a == b) { a } else { fma(t, b, rest * a) }
+                add_tap(false, rest * value(a, k), t, value(b, k))
             },
         )
     } else {

@@ -1,9 +1,11 @@
-//! Resizing, with positions worked out in integers.
+//! Resizing, in which a position that should be whole is.
 
 use core::array::from_fn;
 
 use super::Sample;
+use super::filter::LIMIT;
 use super::resampled::resampled;
+use crate::engine::speculate;
 use crate::error::Result;
 use crate::math::fma;
 use crate::{Expr, Op, Rank};
@@ -55,8 +57,11 @@ where
 {
     let from = source.shape();
     let steps: [HalfStep; N] = from_fn(|k| HalfStep::new(from[k], shape[k]));
-    // A coordinate just short of halfway could round to it, so the nearest pixel is named outright.
-    let (unit, centre) = if source.is_nearest() { (0.0, 0.0) } else { (1.0 / 16_777_216.0, -0.5) };
+    let scales: [[f32; 2]; N] = from_fn(|k| {
+        let scale = from[k] as f64 / shape[k] as f64;
+        [scale as f32, (scale - f64::from(scale as f32)) as f32]
+    });
+    let is_long = usize::from(from.iter().chain(&shape).any(|&len| len > LIMIT / 2));
     resampled(
         "resize",
         source,
@@ -64,8 +69,18 @@ where
         #[inline(always)]
         move |index| {
             from_fn(|k| {
-                let (pixel, across) = steps[k].locate(index[k]);
-                pixel + fma(across, unit, centre)
+                let ((pixel, across), [high, low]) = (steps[k].locate(index[k]), scales[k]);
+                if source.is_nearest() {
+                    // A coordinate just short of halfway could round to it.
+                    pixel
+                } else if speculate(is_long, !0, 0) != 0 {
+                    pixel + fma(across, 1.0 / 16_777_216.0, -0.5)
+                } else {
+                    // This is quicker, and as good where floats hold halves: the product has twice
+                    // the digits that it is rounded to, so a whole position comes out whole.
+                    let centre = index[k] as f32 + 0.5;
+                    fma(centre, high, centre * low) - 0.5
+                }
             })
         },
     )

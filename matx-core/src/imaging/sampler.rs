@@ -25,6 +25,7 @@ pub trait Sample<const N: usize>: Inputs {
 
     /// Whether each point has the value of the nearest element.
     #[doc(hidden)]
+    #[inline(always)]
     fn is_nearest(&self) -> bool {
         false
     }
@@ -170,6 +171,7 @@ where
         self.source.size()
     }
 
+    #[inline(always)]
     fn is_nearest(&self) -> bool {
         self.filter.into() == Filter::Nearest
     }

@@ -2,10 +2,11 @@
 
 use super::{ANY, Show, count};
 use crate::ensure;
-use crate::error::Result;
+use crate::error::{Result, ShapeError};
 use crate::rank::{Max, Rank};
 
 /// The first axis of the broadcast on which two shapes disagree.
+#[inline]
 fn conflict(a: &[usize], b: &[usize]) -> Option<usize> {
     let stretches = |len: usize| len == 1 || len == ANY;
     let mut pairs = a.iter().rev().zip(b.iter().rev());
@@ -19,6 +20,7 @@ pub fn can_broadcast(a: impl AsRef<[usize]>, b: impl AsRef<[usize]>) -> bool {
 }
 
 /// Whether `from` stretches to exactly `to`.
+#[inline]
 pub fn broadcasts_to(from: impl AsRef<[usize]>, to: impl AsRef<[usize]>) -> bool {
     let (from, to) = (from.as_ref(), to.as_ref());
     let mut pairs = from.iter().rev().zip(to.iter().rev());
@@ -57,7 +59,11 @@ pub(crate) fn broadcast_unchecked<A: Rank, B: Rank>(a: A, b: B) -> Max<A, B> {
     })
 }
 
+#[inline]
 pub(crate) fn check_broadcasts_to(from: &[usize], to: &[usize]) -> Result<()> {
-    ensure!(broadcasts_to(from, to), "cannot broadcast shape {} to {}", Show(from), Show(to));
-    Ok(())
+    #[cold]
+    fn error(from: &[usize], to: &[usize]) -> ShapeError {
+        ShapeError::new(format_args!("cannot broadcast shape {} to {}", Show(from), Show(to)))
+    }
+    if broadcasts_to(from, to) { Ok(()) } else { Err(error(from, to)) }
 }
