@@ -86,18 +86,31 @@ impl Header {
         if lens.len() > MOST_AXES {
             return Err(format!("it has {} axes, and the limit is {MOST_AXES}", lens.len()));
         }
-        // Python 2 marked its long integers.
-        let lens = lens.iter().map(|len| {
-            len.text.trim_end_matches('L').parse().ok().filter(|&len| len <= isize::MAX as usize)
-        });
+        let lens = lens.iter().map(|len| len.count().filter(|&len| len <= isize::MAX as usize));
         Ok(Header {
             description: brief(dtype.text),
-            dtype: if let Value::String(name) = dtype.value { Dtype::parse(name) } else { None },
+            dtype: single_number(dtype),
             is_fortran: order.text == "True",
             shape: lens.collect::<Option<_>>().ok_or_else(|| {
                 format!("its shape {} overflows, or is not of lengths", brief(shape.text))
             })?,
         })
+    }
+}
+
+/// The type that a description names, which may be as an array of one element.
+fn single_number(description: &Literal<'_>) -> Option<Dtype> {
+    let is_one = |len: &Literal<'_>| len.count() == Some(1);
+    match &description.value {
+        Value::String(name) => Dtype::parse(name),
+        Value::Tuple(parts) => match &parts[..] {
+            [inner, Literal { value: Value::Tuple(lens), .. }] if lens.iter().all(is_one) => {
+                single_number(inner)
+            }
+            [inner, len] if is_one(len) => single_number(inner),
+            _ => None,
+        },
+        _ => None,
     }
 }
 

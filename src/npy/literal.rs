@@ -23,6 +23,18 @@ pub(super) enum Value<'a> {
     Dictionary(Vec<Literal<'a>>),
 }
 
+impl Literal<'_> {
+    /// Its value, if it is a whole number that is not negative.
+    pub fn count(&self) -> Option<usize> {
+        // Python 2 marked its long integers.
+        let digits = self.text.trim_end_matches('L').replace('_', "").to_ascii_lowercase();
+        let based = |(prefix, radix)| digits.strip_prefix(prefix).zip(Some(radix));
+        let found = [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(based);
+        let (digits, radix) = found.unwrap_or((&digits, 10));
+        usize::from_str_radix(digits, radix).ok()
+    }
+}
+
 /// The one literal that `text` is, or what is wrong with it.
 pub(super) fn parse(mut text: &str) -> Result<Literal<'_>, String> {
     let literal = take(&mut text, 0)?;

@@ -39,6 +39,7 @@ fn whatever_numpy_loads_is_loaded() -> Result {
     for (version, header) in [
         (2, "{\"shape\":(2,3),\"fortran_order\":False,\"descr\":\"<f4\"}"),
         (3, " {u'descr': u'<f4', # a note\r\n\t'fortran_order': (False), 'shape': ((2), +3)}\r\n"),
+        (1, "{'descr': (('<f4', ()), 1), 'fortran_order': False, 'shape': (0x2, 0b1_1)}"),
         // As the first release wrote it.
         (
             1,
