@@ -108,6 +108,9 @@ pub struct Machine {
     pub launches: AtomicUsize,
     /// The threads that have panicked, and so exited.
     pub panics: AtomicUsize,
+    /// On a GPU, the zeroing after a panic races with the other threads' writes. Here it follows them,
+    /// or with this comes before them.
+    pub zeroes_first: bool,
 }
 
 // SAFETY: it runs each thread of each block once, in memory of the size asked for.
@@ -156,13 +159,17 @@ unsafe impl Grid for Machine {
                 block.barrier.leave(BLOCK_THREADS);
             }
         };
+        let zero_if = |is_due: bool| {
+            if is_due && !fills.is_empty() {
+                // SAFETY: promised by the caller.
+                unsafe { element::<u8>(fills.start, 0).write_bytes(0, fills.len()) };
+            }
+        };
+        zero_if(self.zeroes_first);
         std::thread::scope(|scope| {
             (0..BLOCK_THREADS).for_each(|id| _ = scope.spawn(move || work(id)))
         });
-        if self.panics.load(Ordering::Relaxed) > panics && !fills.is_empty() {
-            // SAFETY: promised by the caller.
-            unsafe { element::<u8>(fills.start, 0).write_bytes(0, fills.len()) };
-        }
+        zero_if(!self.zeroes_first && self.panics.load(Ordering::Relaxed) > panics);
         Ok(())
     }
 }

@@ -152,15 +152,16 @@ fn searches_and_compactions_list_positions_in_order() {
 
 #[test]
 fn threads_that_exit_leave_no_hang_and_no_stray_value() {
-    let (machine, values) = (Machine::default(), values([1, 1, 20_000]));
+    let values = values([1, 1, 20_000]);
     let view = View::from_slice([1, 1, 20_000], &values).unwrap();
     let risky = apply(|x| if x == 5 { std::panic::resume_unwind(Box::new(())) } else { x }, view);
-    assert_eq!(reduced(&machine, risky.0, Fold(0, u32::max), [true; 3]), [1023]);
-    let (_, _, listed) = searched(&machine, risky.gt(1022).0, 100);
-    assert!(
-        listed.iter().all(|&position| position < 20_000)
-            && machine.panics.load(Ordering::Relaxed) > 0
-    );
+    for (zeroes_first, greatest) in [(true, 1023), (false, 0)] {
+        let machine = Machine { zeroes_first, ..Machine::default() };
+        assert_eq!(reduced(&machine, risky.0, Fold(0, u32::max), [true; 3]), [greatest]);
+        let (_, _, listed) = searched(&machine, risky.gt(1022).0, 100);
+        assert!(listed.iter().all(|&position| position < 20_000));
+        assert!(machine.panics.load(Ordering::Relaxed) > 0);
+    }
 }
 
 #[test]
