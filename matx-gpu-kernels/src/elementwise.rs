@@ -13,7 +13,7 @@ use matx_core::{Op, Rank};
 
 use crate::intrinsics::Thread;
 use crate::tiling::{Tiling, below};
-use crate::tuning::{self, Work};
+use crate::tuning::{self, Tile, Work};
 use crate::{BLOCK_THREADS, Kernel};
 
 /// Assigns `O` to `D`. With `WORDS`, it stores aligned words of up to 16 bytes and uses 32-bit
@@ -60,6 +60,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
     const PACKET: usize = Lanes::<D, O, WORDS>::PACKET;
     /// The packets that a thread computes.
     const GROUPS: usize = Lanes::<D, O, WORDS>::GROUPS;
+    const USUAL_TILE: Option<Tile> = work::<D, O>().usual_tile(WORDS);
     /// Whether a group should keep to one column, so that what depends on that is done once.
     const SHARES_COLUMN: bool =
         !WORDS && D::Rank::N > 1 && (O::HINTS.has_index || O::HINTS.computed);
@@ -87,8 +88,10 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
         };
         let threads = cells.on(axis).div_ceil(Self::GROUPS);
         let (step, spacing) = if is_stacked { (1, Self::GROUPS) } else { (threads, 1) };
-        let (tiling, step) =
-            (Tiling::new(cells.with(axis, threads), tile), D::Rank::ZERO.with(axis, step));
+        let (tiling, step) = (
+            Tiling::new(cells.with(axis, threads), tile, Self::USUAL_TILE),
+            D::Rank::ZERO.with(axis, step),
+        );
         let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS
             && shape.as_ref().iter().all(|&len| len <= NARROW);
         let index_bits = if narrow { NARROW } else { usize::MAX };
@@ -128,7 +131,9 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             (false, false) => self.index_bits,
         };
         let guess = const { Lanes::<D, O, WORDS>::GUESSES_WORDS };
-        let Some(cell) = self.tiling.locate(thread, index_bits, guess) else { return };
+        let Some(cell) = self.tiling.locate(thread, index_bits, guess, Self::USUAL_TILE) else {
+            return;
+        };
         // Masking changes nothing, but lets a GPU work in 32 bits.
         let last = D::Rank::N.wrapping_sub(1);
         let mut step = D::Rank::from_fn(|k| self.step[k] & index_bits);

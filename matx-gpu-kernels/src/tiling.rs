@@ -17,19 +17,21 @@ pub struct Tiling<R: Rank> {
     /// The threads in a row, or with a tile, the blocks.
     across: Divisor,
     tile: Option<Tile>,
+    /// Whether that is the tile that `locate` is given as a constant.
+    is_usual: bool,
     /// 1 if there is one row, and no tile. Otherwise 0.
     is_line: usize,
 }
 
 impl<R: Rank> Tiling<R> {
-    /// Covers `shape`, in tiles or along its rows.
-    pub fn new(shape: R, tile: Option<Tile>) -> Self {
+    /// Covers `shape`, in tiles or along its rows. `locate` must be given the same `usual`.
+    pub fn new(shape: R, tile: Option<Tile>, usual: Option<Tile>) -> Self {
         let (&columns, outer) = shape.as_ref().split_last().unwrap_or((&1, &[]));
         let rows = outer.iter().product();
         let across = Divisor::new(columns.div_ceil(tile.map_or(1, |tile| 1 << tile.width_log2)));
         let axes = R::each(|k| Divisor::new(if k == 0 || k + 1 == R::N { 1 } else { shape[k] }));
         let is_line = usize::from(rows == 1 && tile.is_none());
-        Tiling { axes, rows, columns, across, tile, is_line }
+        Tiling { axes, rows, columns, across, tile, is_usual: tile == usual, is_line }
     }
 
     /// The blocks in the grid.
@@ -46,24 +48,33 @@ impl<R: Rank> Tiling<R> {
     }
 
     /// The index of a thread, or `None` if it lies past the edge. `index_bits` is [`NARROW`] if the
-    /// grid has fewer than 2^31 threads, and otherwise all bits. If `guess`, one row is likely.
+    /// grid has fewer than 2^31 threads, and otherwise all bits. If `guess`, one row is likely. A `usual`
+    /// tile, which is a constant, gets code of its own with half the instructions.
     #[inline(always)]
-    pub fn locate(&self, thread: impl Thread, index_bits: usize, guess: bool) -> Option<R> {
+    pub fn locate(
+        &self,
+        thread: impl Thread,
+        index_bits: usize,
+        guess: bool,
+        usual: Option<Tile>,
+    ) -> Option<R> {
         let narrow = index_bits == NARROW;
         let div_rem = |by: &Divisor, n| if narrow { by.div_rem_narrow(n) } else { by.div_rem(n) };
         let (block, id) = (thread.block_idx_x(), thread.thread_idx_x());
-        let (mut row, column) = match self.tile {
+        let in_tile = |tile: Tile| {
+            let (tile_row, tile_column) = div_rem(&self.across, block);
+            let (y, x) = place_in(tile, id as u32);
+            let height_log2 = BLOCK_THREADS.ilog2().wrapping_sub(tile.width_log2);
+            let row = (tile_row as u32).wrapping_shl(height_log2) | y;
+            (row as usize, ((tile_column as u32).wrapping_shl(tile.width_log2) | x) as usize)
+        };
+        let (mut row, column) = match (self.tile, usual) {
             _ if R::N < 2 || guess && speculate(self.is_line, !0, 1) == 1 => {
                 (0, block.wrapping_mul(BLOCK_THREADS) | id)
             }
-            None => div_rem(&self.across, block.wrapping_mul(BLOCK_THREADS) | id),
-            Some(tile) => {
-                let (tile_row, tile_column) = div_rem(&self.across, block);
-                let (y, x) = place_in(tile, id as u32);
-                let height_log2 = BLOCK_THREADS.ilog2().wrapping_sub(tile.width_log2);
-                let row = (tile_row as u32).wrapping_shl(height_log2) | y;
-                (row as usize, ((tile_column as u32).wrapping_shl(tile.width_log2) | x) as usize)
-            }
+            (_, Some(usual)) if self.is_usual => in_tile(usual),
+            (None, _) => div_rem(&self.across, block.wrapping_mul(BLOCK_THREADS) | id),
+            (Some(tile), _) => in_tile(tile),
         };
         if !below(row, self.rows, index_bits) || !below(column, self.columns, index_bits) {
             return None;

@@ -51,6 +51,13 @@ impl Work {
         !self.computed && self.loaded_bytes * self.packet() > BYTES_IN_FLIGHT
     }
 
+    /// The tile for gathered reads, which is the one that can be known at compile time.
+    pub const fn usual_tile(self, has_words: bool) -> Option<Tile> {
+        // Stores of less than 16 bytes need wider warps to fill cache lines.
+        let warp_width_log2 = if has_words && self.packet() == self.full_packet { 3 } else { 4 };
+        if self.computed { Some(Tile { warp_width_log2, width_log2: 5 }) } else { None }
+    }
+
     /// The packets of this length that one thread computes.
     pub const fn groups(self, packet: usize) -> usize {
         // Whatever a closure gathers is taken to be as large as what it stores.
@@ -95,19 +102,16 @@ pub fn tile(
     rows: usize,
     columns: usize,
 ) -> Option<Tile> {
-    // Single elements need wide warps, or their stores fill no sector.
-    let (warp_width_log2, width_log2) = match (reads.transposed, work.computed, has_words) {
-        (true, _, true) => (2, 3),
-        (true, _, false) => (5, 6),
+    let tile = match (reads.transposed, has_words) {
+        (true, true) => Tile { warp_width_log2: 2, width_log2: 3 },
+        // Single elements need wide warps, or their stores fill no sector.
+        (true, false) => Tile { warp_width_log2: 5, width_log2: 6 },
         // A texture unit takes four lanes at once, and is fastest when they make a square.
-        (false, true, true) if reads.textured => (1, 4),
-        // Packets of less than 16 bytes need wider warps to fill cache lines.
-        (false, true, true) if work.packet() < work.full_packet => (4, 5),
-        (false, true, true) => (3, 5),
-        (false, true, false) => (4, 5),
-        (false, false, _) => return None,
+        (false, true) if work.computed && reads.textured => {
+            Tile { warp_width_log2: 1, width_log2: 4 }
+        }
+        (false, _) => work.usual_tile(has_words)?,
     };
-    let tile = Tile { warp_width_log2, width_log2 };
     // Where tiles hang far over the edges, too many threads would idle.
     let width = 1 << tile.width_log2;
     let large = columns >= 4 * width && rows >= 4 * (BLOCK_THREADS / width);
