@@ -89,25 +89,35 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Scan<'_, T, R, F> {
         let mut totals = vec![reducer.identity(); lines.len()];
         let first_place = |line: usize| line / stride * stride * self.table.items + line % stride;
         let places: Vec<usize> = lines.clone().map(first_place).collect();
-        let step = |total: &mut F::Partial, k: usize, item: usize, value: T| {
-            *total = reducer.combine(*total, reducer.lift(value, item));
-            if let Some(carry) = carry {
-                let results = ptr::with_exposed_provenance_mut::<F::Output>(self.address);
-                let result = reducer.finish(reducer.combine(carry[k], *total), item + 1);
-                // SAFETY: `scan` was promised the room, and each element belongs to one leaf.
-                unsafe { results.add(places[k] + item * stride).write(result) };
-            }
-        };
+        let results = ptr::with_exposed_provenance_mut::<F::Output>(self.address);
+        // Only an argument can have the attribute.
+        let step = std::convert::identity(
+            #[inline(always)]
+            |total: F::Partial, k: usize, item: usize, value: T| {
+                let total = reducer.combine(total, reducer.lift(value, item));
+                if let Some(carry) = carry {
+                    let result = reducer.finish(reducer.combine(carry[k], total), item + 1);
+                    // SAFETY: `scan` was promised the room, and each element belongs to one leaf.
+                    unsafe { results.add(places[k] + item * stride).write(result) };
+                }
+                total
+            },
+        );
         if self.table.along {
             for (k, (total, line)) in totals.iter_mut().zip(lines.clone()).enumerate() {
                 self.table.read_along(line, items.clone(), buffer);
-                items.clone().zip(&*buffer).for_each(|(item, &value)| step(total, k, item, value));
+                let mut running = *total;
+                for (item, &value) in items.clone().zip(&*buffer) {
+                    running = step(running, k, item, value);
+                }
+                *total = running;
             }
         } else {
             for item in items {
                 self.table.read_across(lines.clone(), item, buffer);
-                let values = totals.iter_mut().zip(&*buffer).enumerate();
-                values.for_each(|(k, (total, &value))| step(total, k, item, value));
+                for (k, (total, &value)) in totals.iter_mut().zip(&*buffer).enumerate() {
+                    *total = step(*total, k, item, value);
+                }
             }
         }
         totals

@@ -229,6 +229,20 @@ fn a_product_is_spoilt_only_if_the_whole_overflows() -> Result {
     ] {
         assert_eq!(row(items).prod().item()?.to_bits(), expected.to_bits(), "{items:?}");
     }
+    // Six floats of any size have a product that an `f64` holds.
+    let mut random = fastrand::Rng::with_seed(1);
+    let items: Vec<f32> =
+        (0..60_000).map(|_| f32::from_bits(random.u32(..inf.to_bits()))).collect();
+    let rows = Tensor::from_vec([10_000, 6], items.clone())?;
+    let (running, whole) = (rows.cumprod(1).to_vec()?, rows.prod().axis(1).to_vec()?);
+    let ends = whole.iter().enumerate().map(|(k, found)| (6 * k + 5, found));
+    for (k, &found) in running.iter().enumerate().chain(ends) {
+        let exact = items[k / 6 * 6..=k].iter().map(|&x| f64::from(x)).product::<f64>() as f32;
+        assert!(
+            found.to_bits().abs_diff(exact.to_bits()) <= 5,
+            "item {k}: {found:e}, not {exact:e}"
+        );
+    }
     assert!(row([0.0, 2.0, inf]).prod().item()?.is_nan());
     assert_eq!(row([[200u8, 3], [200, 5]]).prod().item()?, [40_000, 15]);
     Ok(())

@@ -28,12 +28,16 @@ pub trait Binary: Element + Real + FloatCore + FloatConst {
     #[must_use]
     fn fma(self, a: Self, b: Self) -> Self;
 
-    /// `self * 2^exponent`, rounded once. `self` is 0, not finite, or within `2^±REACH`.
+    /// `self * 2^exponent`, rounded once.
     #[inline(always)]
     #[must_use]
     fn scaled(self, exponent: i32) -> Self {
+        // A processor may take a hundred cycles over a product that underflows.
+        if exponent < -3 * Self::REACH && self.is_finite() {
+            return self * Self::zero();
+        }
         let limited = |exponent: i32| exponent.clamp(-Self::REACH, Self::REACH);
-        // The longest step comes last, so that only it can leave the normal range.
+        // The longest step comes last, so that an earlier one rounds only where the result is 0 or infinite.
         let last = limited(exponent);
         let middle = limited(exponent.wrapping_sub(last));
         let first = limited(exponent.wrapping_sub(last).wrapping_sub(middle));

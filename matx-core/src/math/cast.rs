@@ -112,7 +112,8 @@ macro_rules! numbers {
         cast!(bool => $number, |x| u8::from(x).as_());
         cast!(f16 => $number, |x| x.to_f32().as_());
         cast!(bf16 => $number, |x| x.to_f32().as_());
-        cast!($number => f16, |x| f16::from_f32(x.round_to_odd()));
+        // An integer that an `f32` must round is far too large for an `f16`.
+        cast!($number => f16, |x| f16::from_f32(if Cast::<f64>::ordinal(x).is_some() { x.as_() } else { x.round_to_odd() }));
         cast!($number => bf16, |x| bf16::from_f32(x.round_to_odd()));
         cast!($number => Complex<f32>, |x| Complex::new(x.as_(), 0.0));
         cast!($number => Complex<f64>, |x| Complex::new(x.as_(), 0.0));

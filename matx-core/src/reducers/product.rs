@@ -2,6 +2,7 @@
 //! underflow where the whole product does not.
 
 use num_complex::Complex;
+use num_traits::Zero;
 
 use super::{Reducer, Ring, Widen};
 use crate::Element;
@@ -48,7 +49,7 @@ impl<T: Ring> Factors<T> for Plain<T> {
     }
 }
 
-/// A value near one, and the power of two to scale it by.
+/// A value, and the power of two to scale it by. That changes only where a product would not be normal.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Scaled<T>(i64, T);
@@ -57,6 +58,11 @@ pub struct Scaled<T>(i64, T);
 unsafe impl<T: Element> Element for Scaled<T> {
     const PLAIN: bool = T::PLAIN && size_of::<Self>() == size_of::<i64>() + size_of::<T>();
 }
+
+/// Keeps the branch that calls it from being computed in any case.
+#[cold]
+#[inline]
+fn rarely() {}
 
 macro_rules! scaled {
     ($($float:ty)*) => {$(
@@ -67,21 +73,42 @@ macro_rules! scaled {
     (@ $type:ty, $float:ty, |$x:ident| $extent:expr, |$exponent:ident| $scaled:expr) => {
         impl Factors<$type> for Scaled<$type> {
             #[inline(always)]
-            fn of($x: $type) -> Self {
-                let exponent = $extent.exponent();
-                Scaled(exponent.into(), $x * <$float>::power_of_two(exponent.wrapping_neg()))
+            fn of(item: $type) -> Self {
+                Scaled(0, item)
             }
 
             #[inline(always)]
             fn and(self, other: Self) -> Self {
-                let Scaled(exponent, near_one) = Self::of(self.1 * other.1);
-                Scaled(exponent.wrapping_add(self.0).wrapping_add(other.0), near_one)
+                let times = |a: Self, b: Self| Scaled(a.0.wrapping_add(b.0), a.1 * b.1);
+                let plain @ Scaled(_, $x) = times(self, other);
+                if $extent.is_normal() {
+                    return plain;
+                }
+                rarely();
+                if self.1.is_zero() || other.1.is_zero() {
+                    return Scaled(0, plain.1);
+                }
+                times(self.near_one(), other.near_one())
             }
 
             #[inline(always)]
             fn value(self) -> $type {
-                let ($exponent, $x) = (self.0.clamp(i16::MIN.into(), i16::MAX.into()) as i32, self.1);
+                let Scaled(exponent, $x) = self;
+                if exponent == 0 {
+                    return $x;
+                }
+                rarely();
+                let $exponent = exponent.clamp(i16::MIN.into(), i16::MAX.into()) as i32;
                 $scaled
+            }
+        }
+
+        impl Scaled<$type> {
+            #[inline(always)]
+            fn near_one(self) -> Self {
+                let Scaled(exponent, $x) = self;
+                let more = $extent.exponent();
+                Scaled(exponent.wrapping_add(more.into()), $x * <$float>::power_of_two(more.wrapping_neg()))
             }
         }
     };
