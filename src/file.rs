@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 /// The bytes go to a file beside the target, which then takes its name, permissions and owner.
 /// Symbolic links are followed, and pipes and devices are written directly. Where a new file could
 /// not stand for the old, as when that has other hard links or its folder is read-only, the complete
-/// bytes are then copied over it.
+/// bytes are then copied over it, and only a kill during that copy can leave it partly written.
 ///
 /// ```
 /// use std::io::Write;
@@ -50,7 +50,7 @@ pub fn write_file<E: From<io::Error>>(
         return fill(&old);
     }
     let (can_replace, mut new) = match beside(&target, Some(&about)) {
-        Ok(new) => (!has_access_list(&old) && take_place(new.as_file(), &about), new),
+        Ok(new) => (take_place(new.as_file(), &old, &about), new),
         Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
             return Err(error.into());
         }
@@ -93,27 +93,34 @@ fn beside(target: &Path, old: Option<&Metadata>) -> io::Result<NamedTempFile> {
 }
 
 /// Gives `new` the owner and the permissions of an old file. Returns whether it can then stand for that.
-fn take_place(new: &File, old: &Metadata) -> bool {
+fn take_place(new: &File, old: &File, about: &Metadata) -> bool {
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};
-        if old.nlink() != 1 || fchown(new, Some(old.uid()), Some(old.gid())).is_err() {
+        if about.nlink() != 1 || fchown(new, Some(about.uid()), Some(about.gid())).is_err() {
             return false;
         }
     }
-    new.set_permissions(old.permissions()).is_ok()
+    copy_access_list(new, old).is_ok() && new.set_permissions(about.permissions()).is_ok()
 }
 
-/// Whether a file has permissions beyond its mode, which a new one would lack.
-fn has_access_list(_file: &File) -> bool {
+/// Gives `new` the permissions that `old` has beyond its mode, in the place of any from its folder.
+fn copy_access_list(_new: &File, _old: &File) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     {
-        let (file, name) = (std::os::fd::AsRawFd::as_raw_fd(_file), c"system.posix_acl_access");
-        // SAFETY: with a size of 0 it writes nothing.
-        unsafe { libc::fgetxattr(file, name.as_ptr(), std::ptr::null_mut(), 0) > 0 }
+        use xattr::FileExt;
+        let name = "system.posix_acl_access";
+        let list = |file: &File| match file.get_xattr(name) {
+            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+            list => list,
+        };
+        match (list(_old)?, list(_new)?) {
+            (Some(list), _) => _new.set_xattr(name, &list)?,
+            (None, Some(_)) => _new.remove_xattr(name)?,
+            (None, None) => {}
+        }
     }
-    #[cfg(not(target_os = "linux"))]
-    false
+    Ok(())
 }
 
 /// Makes `old` a copy of `new`. What lies past its end comes first, so that a full disk loses nothing.

@@ -49,7 +49,7 @@ impl<R: Rank> Tiling<R> {
 
     /// The index of a thread, or `None` if it lies past the edge. `index_bits` is [`NARROW`] if the
     /// grid has fewer than 2^31 threads, and otherwise all bits. If `guess`, one row is likely. A `usual`
-    /// tile, which is a constant, gets code of its own with half the instructions.
+    /// tile, which is a constant, gets shorter code of its own.
     #[inline(always)]
     pub fn locate(
         &self,

@@ -70,6 +70,28 @@ fn links_and_permissions_keep_working() -> Result {
 }
 
 #[test]
+fn a_file_keeps_just_its_own_access_list_and_is_still_replaced_in_one_step() -> Result {
+    // In Linux's format: its owner may read and write, and user 1234 and its group may read.
+    let entries = [(1, 6, !0), (2, 4, 1234), (4, 4, !0), (16, 4, !0), (32, 0, !0)];
+    let words = entries.iter().flat_map(|&(tag, rights, id)| [tag | rights << 16, id]);
+    let list: Vec<u8> = [2u32].into_iter().chain(words).flat_map(u32::to_le_bytes).collect();
+    let folder = tempfile::tempdir()?;
+    let path = |name| folder.path().join(name);
+    fs::write(path("listed"), "old")?;
+    fs::write(path("plain"), "old")?;
+    xattr::set(path("listed"), "system.posix_acl_access", &list)?;
+    // A new file in the folder now inherits a list.
+    xattr::set(&folder, "system.posix_acl_default", &list)?;
+    for (name, expected) in [("listed", Some(list)), ("plain", None)] {
+        let old = File::open(path(name))?;
+        row([1u8]).save_npy(path(name))?;
+        assert_eq!((loaded(path(name)), io::read_to_string(old)?), (vec![1], "old".into()));
+        assert_eq!(xattr::get(path(name), "system.posix_acl_access")?, expected, "{name}");
+    }
+    Ok(())
+}
+
+#[test]
 fn pipes_and_open_files_are_written_through() -> Result {
     let folder = tempfile::tempdir()?;
     let (pipe, values) =
