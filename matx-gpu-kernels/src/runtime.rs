@@ -144,16 +144,35 @@ pub unsafe extern "C" fn record_panic(
 unsafe fn wipe([start, end]: [u64; 2]) {
     let (mut at, end) = (start as usize, end as usize);
     while at < end {
-        let is_word = at % 16 == 0 && end.wrapping_sub(at) >= 16;
-        // SAFETY: promised by the caller, and the word is aligned.
-        unsafe { if is_word { *global(at).cast::<u128>() = 0 } else { *global(at) = 0 } };
-        at = at.wrapping_add(if is_word { 16 } else { 1 });
+        let is_stretch = at % 16 == 0 && end.wrapping_sub(at) >= 256;
+        // SAFETY: promised by the caller, and the words are aligned.
+        unsafe {
+            // A turn of the loop takes a lone thread far longer than a store. These are volatile, or
+            // they would be merged into a `memset`, which a GPU does byte by byte.
+            macro_rules! words {
+                ($($k:literal)*) => {{ $(global(at).cast::<u128>().wrapping_add($k).write_volatile(0);)* }};
+            }
+            if is_stretch { words!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) } else { *global(at) = 0 }
+        }
+        at = at.wrapping_add(if is_stretch { 256 } else { 1 });
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_wipe_zeroes_just_its_bytes() {
+        for (start, len) in (0..20).flat_map(|start| (0..560).map(move |len| (start, len))) {
+            let mut bytes = [1u8; 600];
+            let first = bytes.as_mut_ptr().expose_provenance() + start;
+            // SAFETY: the array has those bytes.
+            unsafe { wipe([first, first + len].map(|address| address as u64)) };
+            let is_left = |k| u8::from(!(start..start + len).contains(&k));
+            assert_eq!(bytes, core::array::from_fn(is_left), "{len} from {start}");
+        }
+    }
 
     #[test]
     fn wide_conversions_agree_with_as() {
