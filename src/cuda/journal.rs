@@ -15,6 +15,9 @@ use crate::{Error, Result};
 /// The most errors that are kept for `synchronize`, which returns only the first.
 const MOST_UNREPORTED: usize = 1024;
 
+/// The room that an empty journal keeps, which is what a program needs while its GPU keeps up.
+const KEPT_ENTRIES: usize = 2 * super::queue::MILESTONE_ENTRIES as usize;
+
 /// Whether some data had failed at one point in its device's queue.
 #[derive(Clone)]
 pub(crate) enum Outcome {
@@ -144,6 +147,9 @@ impl Journal {
             Entry::Forget(key) => self.ledger.forget(key),
         }
         self.settled += 1;
+        if self.entries.is_empty() {
+            self.entries.shrink_to(KEPT_ENTRIES);
+        }
         Ok(())
     }
 
@@ -214,5 +220,18 @@ impl Journal {
                 _ = probe.answer.set(Some(Failure::heard(error)));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_room_that_a_backlog_took_is_given_back() {
+        let mut journal = Journal::new();
+        (0..5000).for_each(|key| journal.push(Entry::Forget(key)));
+        (0..5000).for_each(|_| assert!(journal.settle_one(|_| None).is_ok()));
+        assert_eq!(journal.entries.capacity(), KEPT_ENTRIES);
     }
 }

@@ -16,7 +16,7 @@ use super::{Gpu, profiler};
 use crate::{Result, lock};
 
 /// The journal's entries from one milestone to the next.
-const MILESTONE_ENTRIES: u64 = 256;
+pub(super) const MILESTONE_ENTRIES: u64 = 256;
 
 pub(super) struct Queue {
     pub journal: Journal,
