@@ -14,62 +14,38 @@
 //!
 //! Build with `cargo matx` to include GPU code. A plain `cargo build` gives a CPU program.
 
-mod aggregate;
-mod assign;
-mod buffer;
-mod compact;
-mod compare;
-mod copy;
-mod cpu;
-mod cuda;
-mod destination;
-mod device;
-mod display;
+// Each of these floors uses only those before it.
 mod error;
-mod evaluate;
-mod event;
-mod failure;
-#[cfg(feature = "npy")]
-mod file;
-mod foreign;
-mod fork;
-mod graph;
+
+mod device;
+
+mod tensor;
+
+mod algorithms;
+
+mod arrays;
 pub mod imaging;
+
 pub mod interop;
 #[cfg(feature = "npy")]
 pub mod npy;
-mod pinned;
-mod ragged;
-mod run;
-mod tensor;
-mod view_mut;
 
-pub use aggregate::{Aggregate, Reduce, Reduction, Scan, Whole};
-pub use assign::Assign;
-pub use compact::Compact;
-pub use compare::Compare;
+pub use algorithms::aggregate::{Aggregate, Whole};
+pub use algorithms::assign::{Assign, Destination, Evaluate, ItemOf, Root};
 #[doc(hidden)]
-pub use compare::mismatch;
-pub use destination::{Destination, ItemOf, Root};
-pub use device::Device;
-pub use display::Printed;
+pub use algorithms::compact::mismatch;
+pub use algorithms::compact::{Compact, Compare};
+pub use algorithms::reduce::{Reduce, Reduction};
+pub use algorithms::scan::Scan;
+pub use arrays::{Printed, RowSplits, dense_to_ragged, ragged_to_dense};
+pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
-pub use evaluate::Evaluate;
-pub use event::Event;
-#[cfg(feature = "npy")]
-pub use file::write_file;
-pub use graph::Graph;
 pub use matx_core::*;
 pub use matx_macros::Element;
-pub use pinned::Pinned;
-pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
-pub use tensor::{Tensor, TensorOf};
-pub use view_mut::{ViewMut, ViewMutOf};
-
-/// Takes a lock whose data is whole at every point that can panic.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+#[cfg(feature = "npy")]
+#[doc(inline)]
+pub use npy::write_file;
+pub use tensor::{Pinned, Tensor, TensorOf, ViewMut, ViewMutOf};
 
 /// Everything that writing and running an expression needs.
 pub mod prelude {

@@ -9,12 +9,16 @@ use matx_core::{Expr, Operand, Rank, View, ViewOf, apply, ensure};
 use smallvec::smallvec;
 
 use super::TextureSampler;
-use crate::cuda::api::{Resource, TextureDescription};
-use crate::cuda::driver::Owned;
-use crate::cuda::texture::Texels;
-use crate::cuda::{Release, Resource as Released};
-use crate::failure::{Part, host, new_key};
-use crate::{Destination, Device, Result, Tensor, assign};
+use crate::algorithms::assign;
+use crate::algorithms::assign::Destination;
+use crate::device::Device;
+use crate::device::cuda::api::{Resource, TextureDescription};
+use crate::device::cuda::driver::Owned;
+use crate::device::cuda::texture::Texels;
+use crate::device::cuda::{Release, Resource as Released};
+use crate::device::failure::{Part, host, new_key};
+use crate::error::Result;
+use crate::tensor::Tensor;
 
 /// An image, or an array of one or three axes, that a GPU's texture units sample.
 ///
@@ -127,7 +131,7 @@ where
         };
         // SAFETY: the resource is the array, which goes with the object, or the borrowed view.
         let create = |(gpu, resource)| unsafe {
-            crate::cuda::Gpu::create_texture(gpu, &resource, &description)
+            crate::device::cuda::Gpu::create_texture(gpu, &resource, &description)
         };
         let object = device.gpu().zip(resource).map(create).transpose()?;
         let sampler = TextureSampler {

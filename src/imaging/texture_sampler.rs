@@ -115,7 +115,7 @@ where
     #[inline(never)]
     fn imitate(&self, at: [f32; N]) -> P::Float {
         let is_coarse = self.filter.into() == Filter::Linear;
-        crate::cpu::fused(
+        crate::device::cpu::vectors::fused(
             at,
             #[inline(always)]
             |at| {

@@ -7,8 +7,10 @@ use matx_core::engine::Strided;
 use matx_core::views::Layout;
 use matx_core::{Element, Rank, ViewOf, ensure};
 
-use crate::tensor::check_len;
-use crate::{Device, Result, ViewMutOf};
+use crate::device::Device;
+use crate::error::Result;
+use crate::tensor::ViewMutOf;
+use matx_core::shape::check_len;
 
 /// A handle that queues its work on this stream.
 ///

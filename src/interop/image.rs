@@ -16,8 +16,10 @@ use std::ops::Deref;
 use ::image::{ImageBuffer, Luma, LumaA, Primitive, Rgb, Rgba};
 use matx_core::{Element, View, ensure};
 
-use crate::buffer::vec_with_room;
-use crate::{Device, Result, Tensor, ViewMut};
+use crate::device::Device;
+use crate::device::buffer::vec_with_room;
+use crate::error::Result;
+use crate::tensor::{Tensor, ViewMut};
 
 /// A pixel type of the `image` crate.
 pub trait ImagePixel: ::image::Pixel<Subpixel: Element> {

@@ -16,7 +16,8 @@ use matx_core::engine::{Homes, Strided};
 use matx_core::{Element, Rank, View, ensure};
 
 use crate::device::CPU;
-use crate::{Result, ViewMut};
+use crate::error::Result;
+use crate::tensor::ViewMut;
 
 fn parts<T, const N: usize>(shape: &[usize], strides: &[isize]) -> ([usize; N], [isize; N]) {
     // The stride of an axis that has no second element may be anything.

@@ -12,6 +12,7 @@
 //! ```
 
 mod dtype;
+mod file;
 mod header;
 mod literal;
 
@@ -25,8 +26,12 @@ pub use dtype::Npy;
 use header::Header;
 use matx_core::{Rank, shape};
 
-use crate::buffer::{out_of_memory, vec_with_room};
-use crate::{Device, Error, Result, TensorOf, write_file};
+use crate::device::Device;
+use crate::device::buffer::{out_of_memory, vec_with_room};
+use crate::error::{Error, Result};
+use crate::tensor::TensorOf;
+#[doc(hidden)]
+pub use file::write_file;
 
 /// The bytes that are read at once.
 const CHUNK_BYTES: usize = 1 << 18;

@@ -153,3 +153,11 @@ pub fn next_index<R: Rank>(mut index: R, shape: R) -> R {
     }
     index
 }
+
+/// Checks that `shape` has `len` elements.
+#[doc(hidden)]
+pub fn check_len(shape: impl Rank, len: usize) -> Result<()> {
+    let elements = count(shape)?;
+    ensure!(elements == len, "shape {shape:?} needs {elements} elements, but there are {len}");
+    Ok(())
+}

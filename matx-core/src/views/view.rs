@@ -53,12 +53,7 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
     /// # Errors
     /// If `shape` has another number of elements than `data`.
     pub fn from_slice(shape: R, data: &'a [T]) -> Result<Self> {
-        let elements = crate::shape::count(shape)?;
-        crate::ensure!(
-            elements == data.len(),
-            "shape {shape:?} needs {elements} elements, but there are {}",
-            data.len()
-        );
+        crate::shape::check_len(shape, data.len())?;
         let layout = Layout::packed(data.as_ptr().expose_provenance(), shape, size_of::<T>());
         // SAFETY: the layout covers exactly `data`, which is borrowed for `'a`.
         Ok(unsafe { Self::from_strided(Strided::new(layout, Home::HOST)) })

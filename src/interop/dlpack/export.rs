@@ -6,8 +6,9 @@ use matx_core::rank::MAX_RANK;
 use matx_core::{Rank, ensure, shape};
 
 use super::{DlTensor, Dlpack, Managed, device_of};
-use crate::buffer::Buffer;
-use crate::{Result, TensorOf};
+use crate::device::buffer::Buffer;
+use crate::error::Result;
+use crate::tensor::TensorOf;
 
 /// The consumer's pointer is to the first field.
 #[repr(C)]

@@ -7,9 +7,11 @@ use matx_core::engine::Strided;
 use matx_core::{Rank, ShapeError, View, ViewOf, ensure};
 
 use super::{DataType, DlDevice, Dlpack, Managed, device_of};
-use crate::cuda::{Release, Resource};
-use crate::failure::new_key;
-use crate::{Device, Result, ViewMut, ViewMutOf};
+use crate::device::Device;
+use crate::device::cuda::{Release, Resource};
+use crate::device::failure::new_key;
+use crate::error::Result;
+use crate::tensor::{ViewMut, ViewMutOf};
 
 /// Calls a producer's deleter when dropped.
 struct Owner(usize, unsafe fn(usize));

@@ -22,7 +22,7 @@ pub use abi::{DataType, DlDevice, DlTensor, Dlpack, Legacy, Managed, Versioned};
 pub use export::export;
 pub use import::Imported;
 
-use crate::Device;
+use crate::device::Device;
 
 /// What `__dlpack_device__` returns for tensors on `device`.
 pub fn device_of(device: &Device) -> DlDevice {

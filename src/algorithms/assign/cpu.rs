@@ -1,0 +1,94 @@
+//! Assignments on the CPU.
+
+use std::ops::Range;
+
+use matx_core::engine::{Assignment, Cursor, Mode, Reads, Single, Sink};
+use matx_core::{Op, Rank, shape};
+
+use crate::device::cpu::rows::rows;
+use crate::device::cpu::threads;
+use crate::device::cpu::vectors::{self, Run};
+use crate::error::Result;
+
+fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> bool {
+    vectors::suits_runs(assignment.source(), assignment.shape())
+}
+
+pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> String {
+    match uses_runs(assignment) {
+        true => format!("{} loop, {} elements a step", vectors::name(), Run::PACKET),
+        false => "scalar loop".into(),
+    }
+}
+
+/// Runs an assignment whose shape is not empty.
+///
+/// # Safety
+/// Its views are on the host, and nothing else uses its destination.
+pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
+    assignment: &Assignment<D, O>,
+    reads: Reads,
+) -> Result<()> {
+    let shape = assignment.shape();
+    let step = |start: D::Rank, len: usize, whole: bool| {
+        if whole {
+            vectors::widest(
+                start,
+                #[inline(always)]
+                move |start| {
+                    // A local copy cannot be overwritten by the stores, so its fields stay in registers.
+                    let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
+                    for run in 0..len / Run::PACKET {
+                        let index = start.with(last, start.on(last) + run * Run::PACKET);
+                        // SAFETY: as below, the expression suits runs, and `rows` keeps them within
+                        // a row and on their boundaries.
+                        unsafe { assignment.compute::<Run>(vectors::run_at::<O, _>(index)) };
+                    }
+                },
+            );
+        } else {
+            vectors::fused(
+                start,
+                #[inline(always)]
+                move |start| {
+                    let (assignment, mut index) = (*assignment, start);
+                    for _ in 0..len {
+                        // SAFETY: `walk` gives each position of the shape to one thread.
+                        unsafe { assignment.compute::<Single>(Cursor::at(index)) };
+                        index = shape::next_index(index, shape);
+                    }
+                },
+            );
+        }
+    };
+    // A transposed or gathered read finds its neighbours from the row above still in the cache.
+    let tile =
+        if reads.transposed { Some([64, 64]) } else { O::HINTS.computed.then_some([64, 512]) };
+    walk(shape, tile, threads::grain(O::HINTS.computed), uses_runs(assignment), &step)
+}
+
+/// Covers the shape, on several threads, with the calls of `step` that [`rows`] describes.
+fn walk<R: Rank>(
+    shape: R,
+    tile: Option<[usize; 2]>,
+    grain: usize,
+    by_runs: bool,
+    step: &(dyn Fn(R, usize, bool) + Sync),
+) -> Result<()> {
+    let cover = |part: Range<usize>| match by_runs {
+        true => rows(shape, part, &mut { step }),
+        false => step(shape::unravel(part.start, shape), part.len(), false),
+    };
+    let (len, width) =
+        (shape.as_ref().iter().product(), shape.as_ref().last().map_or(1, |&width| width));
+    let Some([tall, wide]) = tile.filter(|tile| width > tile[1] && len > width) else {
+        return threads::split(len, grain, &cover);
+    };
+    let (height, across) = (len / width, width.div_ceil(wide));
+    threads::split(height.div_ceil(tall) * across, grain.div_ceil(tall * wide), &|tiles| {
+        for (top, left) in tiles.map(|k| (k / across * tall, k % across * wide)) {
+            (top..height.min(top + tall))
+                .for_each(|row| cover(row * width + left..row * width + width.min(left + wide)));
+        }
+    })
+}

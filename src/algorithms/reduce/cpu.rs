@@ -1,0 +1,174 @@
+//! Reductions on the CPU. Items are combined in a tree that depends only on the shape, so sums are
+//! accurate, and the same on any number of threads.
+
+use std::hint::black_box;
+use std::ops::Range;
+use std::ptr;
+
+use matx_core::engine::Partition;
+use matx_core::reducers::Reducer;
+use matx_core::{Op, Rank, shape};
+
+use crate::device::cpu::panic::catch;
+use crate::device::cpu::reader::Reader;
+use crate::device::cpu::{threads, vectors};
+use crate::error::Result;
+
+/// The partial results that take turns with an output's items, so that the loop is vectorised.
+const LANES: usize = 32;
+
+/// An input as outputs by items, and the order in which to read it.
+pub(crate) struct Table<'a, T, R> {
+    reader: &'a dyn Reader<T, R>,
+    kept: R,
+    reduced: R,
+    pub outputs: usize,
+    pub items: usize,
+    /// Whether an output's items are read together, rather than an item of many outputs.
+    pub along: bool,
+    /// The outputs that are worked on together.
+    pub strip: usize,
+    /// The least work worth another thread.
+    pub grain: usize,
+}
+
+impl<'a, T, R: Rank> Table<'a, T, R> {
+    /// # Safety
+    /// The input's views are on the host.
+    pub unsafe fn new<O: Op<Item = T, Rank = R>>(input: &'a Partition<O>) -> Self {
+        let (outputs, items) = (input.outputs(), input.items());
+        let along = items >= LANES && (input.is_along() || outputs < LANES);
+        let strip = if along && input.is_along() { (4096 / items).max(1) } else { 2048 };
+        let (kept, reduced, grain) = (input.kept, input.reduced, threads::grain(O::HINTS.computed));
+        Table { reader: &input.source, kept, reduced, outputs, items, along, strip, grain }
+    }
+
+    /// Reads some items of one output.
+    pub fn read_along(&self, output: usize, items: Range<usize>, into: &mut Vec<T>) {
+        assert!(output < self.outputs && items.end <= self.items);
+        // SAFETY: a kept index and a reduced one make an index of the input.
+        unsafe { self.reader.read(shape::unravel(output, self.kept), self.reduced, items, into) }
+    }
+
+    /// Reads one item of some outputs.
+    pub fn read_across(&self, outputs: Range<usize>, item: usize, into: &mut Vec<T>) {
+        assert!(outputs.end <= self.outputs && item < self.items);
+        // SAFETY: as above.
+        unsafe { self.reader.read(shape::unravel(item, self.reduced), self.kept, outputs, into) }
+    }
+
+    /// Calls `work` on each strip of outputs.
+    pub fn strips(&self, work: &(dyn Fn(Range<usize>) -> Result<()> + Sync)) -> Result<()> {
+        let grain = (self.grain / (self.strip * self.items).max(1)).max(1);
+        threads::try_split(self.outputs.div_ceil(self.strip), grain, &|mut strips| {
+            strips.try_for_each(|k| work(k * self.strip..self.outputs.min((k + 1) * self.strip)))
+        })
+    }
+}
+
+/// Cuts a range in two at a multiple of `unit`, unless it is no longer than that.
+pub(crate) fn halves(range: &Range<usize>, unit: usize) -> Option<[Range<usize>; 2]> {
+    let middle = range.start + (range.len() / 2).next_multiple_of(unit);
+    (range.len() > unit).then_some([range.start..middle, middle..range.end])
+}
+
+/// Writes the results to `address`.
+///
+/// # Safety
+/// The input's views are on the host. `address` has room for its outputs, and nothing else uses that.
+pub(crate) unsafe fn reduce<O: Op, F: Reducer<O::Item>>(
+    input: &Partition<O>,
+    reducer: F,
+    address: usize,
+) -> Result<()> {
+    // SAFETY: promised by the caller.
+    unsafe { write_all(&Table::new(input), reducer, address) }
+}
+
+/// # Safety
+/// As for [`reduce`].
+unsafe fn write_all<T: Copy, R: Rank, F: Reducer<T>>(
+    table: &Table<T, R>,
+    reducer: F,
+    address: usize,
+) -> Result<()> {
+    table.strips(&|outputs| {
+        let totals = tree(table, reducer, &outputs, 0..table.items, &mut Vec::new())?;
+        for (k, total) in outputs.zip(totals) {
+            let slot = ptr::with_exposed_provenance_mut::<F::Output>(address).wrapping_add(k);
+            // SAFETY: each output belongs to one strip.
+            unsafe { slot.write(reducer.finish(total, table.items)) };
+        }
+        Ok(())
+    })
+}
+
+fn tree<T: Copy, R: Rank, F: Reducer<T>>(
+    table: &Table<T, R>,
+    reducer: F,
+    outputs: &Range<usize>,
+    items: Range<usize>,
+    buffer: &mut Vec<T>,
+) -> Result<Vec<F::Partial>> {
+    let Some([left, right]) = halves(&items, if table.along { 64 * LANES } else { 64 }) else {
+        return Ok(leaf(table, reducer, outputs, items, buffer));
+    };
+    let half = |items, buffer: &mut Vec<T>| tree(table, reducer, outputs, items, buffer);
+    let (left, right) = if outputs.len() * items.len() >= 4 * table.grain {
+        let apart = |items| catch(|| half(items, &mut Vec::new()))?;
+        threads::on_pool(|| Ok(rayon::join(|| apart(left), || apart(right))))?
+    } else {
+        (half(left, buffer), half(right, buffer))
+    };
+    Ok(left?.into_iter().zip(right?).map(|(a, b)| reducer.combine(a, b)).collect())
+}
+
+fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
+    table: &Table<T, R>,
+    reducer: F,
+    outputs: &Range<usize>,
+    items: Range<usize>,
+    buffer: &mut Vec<T>,
+) -> Vec<F::Partial> {
+    let mut totals = vec![reducer.identity(); outputs.len()];
+    vectors::widest(
+        &mut totals[..],
+        #[inline(always)]
+        |totals| {
+            if !table.along {
+                for item in items {
+                    table.read_across(outputs.clone(), item, buffer);
+                    for (total, &value) in totals.iter_mut().zip(&*buffer) {
+                        *total = reducer.combine(*total, reducer.lift(value, item));
+                    }
+                }
+                return;
+            }
+            for (total, output) in totals.iter_mut().zip(outputs.clone()) {
+                table.read_along(output, items.clone(), buffer);
+                let ((runs, tail), mut position) = (buffer.as_chunks::<LANES>(), items.start);
+                let mut lanes = [reducer.identity(); LANES];
+                let mut add = |lanes: &mut [F::Partial; LANES], values: &[T]| {
+                    for (k, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
+                        *lane =
+                            reducer.combine(*lane, reducer.lift(value, position.wrapping_add(k)));
+                    }
+                    position = position.wrapping_add(LANES);
+                };
+                for run in runs {
+                    add(&mut lanes, run);
+                }
+                // Otherwise the steps below decide which lanes share a vector in the loop above.
+                let mut lanes = black_box(lanes);
+                add(&mut lanes, tail);
+                for half in [16, 8, 4, 2, 1] {
+                    for k in 0..half {
+                        lanes[k] = reducer.combine(lanes[k], lanes[k + half]);
+                    }
+                }
+                *total = lanes[0];
+            }
+        },
+    );
+    totals
+}

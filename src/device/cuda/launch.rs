@@ -1,0 +1,206 @@
+//! Loading and launching kernels.
+
+use std::alloc::Layout;
+use std::ffi::{CStr, CString};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr;
+use std::sync::OnceLock;
+
+use matx_abi::Guard;
+use matx_core::{ensure, marker};
+use matx_gpu_kernels::{Kernel, entry};
+use smallvec::SmallVec;
+
+use super::driver::{Owned, get, outside_capture, own};
+use super::journal::{Risk, Step};
+use super::queue::Start;
+use super::{Gpu, api, table};
+use crate::device::failure::Parts;
+use crate::error::{Error, Result};
+
+/// A kernel and its grid, with the type erased so that what follows is compiled once.
+#[derive(Clone, Copy)]
+pub(crate) struct Launch<'a> {
+    key: u64,
+    parameter: *const u8,
+    layout: Layout,
+    blocks: usize,
+    borrow: PhantomData<&'a ()>,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new<K: Kernel>(kernel: &'a K, blocks: usize) -> Self {
+        // This is what puts the kernel's code in the program, for the device compiler to find.
+        std::hint::black_box(entry::kernel_entry::<K> as unsafe fn(*const K));
+        let parameter = ptr::from_ref(kernel).cast();
+        Launch {
+            key: entry::key::<K>(),
+            parameter,
+            layout: Layout::new::<K>(),
+            blocks,
+            borrow: PhantomData,
+        }
+    }
+
+    /// The PTX that would run.
+    pub fn ptx(&self) -> Result<&'static str> {
+        let entry = table::find(self.key)?;
+        Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
+    }
+
+    /// A copy of the parameter, with arbitrary bytes for its padding.
+    fn copy_into<'b>(&self, bytes: &'b mut Bytes) -> &'b [u8] {
+        bytes.reserve_exact(self.layout.size());
+        // SAFETY: there is room for the parameter. The copy passes through assembly, which may have
+        // written it, before its padding is taken as numbers.
+        unsafe {
+            bytes.as_mut_ptr().copy_from_nonoverlapping(self.parameter, self.layout.size());
+            marker!(ordered "freeze", bytes.as_mut_ptr().expose_provenance());
+            bytes.set_len(self.layout.size());
+        }
+        bytes
+    }
+}
+
+/// Room for a parameter. Most fit on the stack.
+type Bytes = SmallVec<[u8; 1024]>;
+
+fn word(parameter: &[u8], offset: u64) -> u64 {
+    u64::from_ne_bytes(
+        *parameter[offset as usize..].first_chunk().expect("it is within the parameter"),
+    )
+}
+
+/// The first variant whose guards hold.
+fn variant(entry: &table::Entry, parameter: &[u8]) -> usize {
+    let holds = |guard: &Guard| word(parameter, guard.offset) & guard.mask == guard.bits;
+    let mut variants = entry.kernel.variants.iter();
+    variants.position(|variant| variant.guards.iter().all(holds)).expect("the last has no guards")
+}
+
+struct Module {
+    _module: Owned,
+    function: usize,
+}
+
+/// A slot for each variant in the program. Only those that run are handed to the driver.
+pub(super) struct Modules(Box<[OnceLock<Module>]>);
+
+impl Modules {
+    pub fn new() -> Result<Modules> {
+        let variants = table::entries()?.iter().flat_map(|entry| &entry.kernel.variants);
+        Ok(Modules(variants.map(|_| OnceLock::new()).collect()))
+    }
+}
+
+impl Gpu {
+    /// Queues a kernel of a run that `writes` these parts. If it panics, it zeroes `fills`.
+    ///
+    /// # Safety
+    /// The grid is the one that the kernel was made for, the memory that it names is this handle's,
+    /// and nothing else may use what it writes or fills.
+    pub unsafe fn launch(
+        &self,
+        launch: Launch<'_>,
+        fills: Range<usize>,
+        writes: &dyn Fn() -> Parts,
+        is_first: bool,
+    ) -> Result<()> {
+        let mut room = Bytes::new();
+        let (entry, parameter) = (table::find(launch.key)?, launch.copy_into(&mut room));
+        let variant = variant(entry, parameter);
+        ensure!(
+            launch.blocks <= i32::MAX as usize,
+            "the shape needs {} blocks, more than a GPU can start",
+            launch.blocks
+        );
+        let current = self.enter()?;
+        let slot = &self.modules.0[entry.variants_before + variant];
+        let module = match slot.get() {
+            Some(module) => module,
+            None => {
+                log::debug!("loading {} on {}", entry.kernel.name, self.name());
+                let module = outside_capture(|| self.load(entry.kernel.variants[variant].ptx))?;
+                slot.get_or_init(|| module)
+            }
+        };
+        let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());
+        let kernel = Start {
+            name,
+            function: module.function,
+            blocks: launch.blocks as u32,
+            can_panic,
+            fills,
+        };
+        let step = |risk| {
+            let mut step = Step { is_first, ..Step::new(writes(), risk) };
+            for &offset in &entry.kernel.reads {
+                if word(parameter, offset - 8) as usize == self.home().0 {
+                    step.reads.push(word(parameter, offset) as usize);
+                }
+            }
+            step
+        };
+        let submit = |parameter: &[u8]| {
+            let mut queue = self.with_room(&current)?;
+            match &mut queue.batch {
+                Some(batch) if batch.is_open() => {
+                    batch.push(kernel, parameter, step(Risk::None));
+                    if batch.is_full() { self.flush(&mut queue) } else { Ok(()) }
+                }
+                // SAFETY: promised by the caller.
+                _ => self
+                    .flush(&mut queue)
+                    .and_then(|()| unsafe { self.start(&mut queue, &kernel, parameter, step) }),
+            }?;
+            self.catch_up(queue, &current)
+        };
+        if !matx_abi::passed_by_address(parameter.len(), launch.layout.align()) {
+            return submit(parameter);
+        }
+        ensure!(
+            !self.is_captured()?,
+            "an expression of {} bytes, aligned to {}, cannot be captured into a graph: keep what it \
+             captures in a tensor",
+            parameter.len(),
+            launch.layout.align()
+        );
+        let ((memory, address), source) =
+            (self.allocate(launch.layout, false)?, parameter.to_vec());
+        // SAFETY: the memory has the parameter's size. The copy may happen after this returns, so its
+        // source is kept until then.
+        let copied =
+            unsafe { self.copy(address, source.as_ptr().expose_provenance(), source.len()) };
+        let started = copied.and_then(|()| submit(&address.to_ne_bytes()));
+        self.release(memory);
+        self.retire(Box::new(source));
+        started
+    }
+
+    /// Has the driver compile PTX for this GPU. The context is current.
+    #[cold]
+    fn load(&self, ptx: &str) -> Result<Module> {
+        let (text, mut errors) = (CString::new(ptx).expect("PTX holds no NUL"), [0u8; 2048]);
+        let options = [api::JIT_ERROR_LOG, api::JIT_ERROR_LOG_BYTES];
+        let mut values = [errors.as_mut_ptr().expose_provenance(), errors.len() - 1];
+        // SAFETY: the pointers are to locals of the sizes given, and `self` keeps the context.
+        unsafe {
+            let loaded = own!(
+                self.context,
+                cuModuleLoadDataEx(text.as_ptr(), 2, options.as_ptr(), values.as_mut_ptr()),
+                cuModuleUnload
+            );
+            let log = CStr::from_bytes_until_nul(&errors).unwrap_or_default().to_string_lossy();
+            let module = loaded.map_err(|error| match log.is_empty() {
+                true => error,
+                false => Error::NoKernel(format!(
+                    "the driver rejected a kernel, which is a bug in matx: {log}"
+                )),
+            })?;
+            let function =
+                get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            Ok(Module { _module: module, function })
+        }
+    }
+}
