@@ -40,7 +40,18 @@ pub use algorithms::scan::Scan;
 pub use arrays::{Printed, RowSplits, dense_to_ragged, ragged_to_dense};
 pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
-pub use matx_core::*;
+pub use matx_core::{
+    Complex, Element, Elementwise, Expr, IntoOp, Op, OpOf, Operand, Pad, Position, Rank, RankOf,
+    ShapeError, SharedViews, Tolerance, View, ViewOf, Views, Visitor, bf16, f16,
+};
+#[doc(hidden)]
+pub use matx_core::{Full, Random, Steps, functions, generators, mappings, operators};
+pub use matx_core::{
+    apply, apply_idx, arange, bartlett, blackman, concat, downsample, eye, fftshift, from_fn, full,
+    hamming, hann, ifftshift, index, index_of, kron, linspace, logspace, meshgrid, normal, ones,
+    outer, pad, repeat, roll, s, stack, take, tile, uniform, upsample, where_, zeros,
+};
+pub use matx_core::{math, nodes, rank, reducers, shape, views};
 pub use matx_macros::Element;
 #[cfg(feature = "npy")]
 #[doc(inline)]

@@ -35,7 +35,10 @@ pub use element::Element;
 pub use error::ShapeError;
 pub use expr::Expr;
 pub use functions::{Elementwise, where_};
-pub use generators::*;
+pub use generators::{
+    Full, Random, Steps, arange, bartlett, blackman, eye, from_fn, full, hamming, hann, linspace,
+    logspace, normal, ones, uniform, zeros,
+};
 pub use half::{bf16, f16};
 pub use mappings::{
     Pad, Position, concat, downsample, fftshift, ifftshift, kron, meshgrid, outer, pad, repeat,

@@ -48,7 +48,7 @@ impl Team {
 }
 
 /// Combines a few values from each member of a team, by way of shared memory.
-pub struct Reduction<T> {
+pub struct TeamTotals<T> {
     team: Team,
     identity: T,
     count: usize,
@@ -56,7 +56,7 @@ pub struct Reduction<T> {
     slot: *mut T,
 }
 
-impl<T: Element> Reduction<T> {
+impl<T: Element> TeamTotals<T> {
     /// Prepares for `count` values from each thread. That is a constant.
     ///
     /// # Safety
@@ -67,7 +67,7 @@ impl<T: Element> Reduction<T> {
         let slot = thread
             .shared::<T>(count.wrapping_mul(BLOCK_THREADS))
             .wrapping_add(thread.thread_idx_x());
-        let reduction = Reduction { team, identity, count, slot };
+        let reduction = TeamTotals { team, identity, count, slot };
         // SAFETY: the slots are this thread's own.
         (0..count).for_each(|k| unsafe { reduction.slot(k).write(identity) });
         reduction

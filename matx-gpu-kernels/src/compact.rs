@@ -40,7 +40,7 @@ impl<O: Op<Item = bool>, R: Rank> Kernel for Mark<O, R> {
         let (Mark(flags, at), step, chunk) = (self, Flags::<O, R>::STEP, thread.block_idx_x());
         // SAFETY: the reduction is made first, and each cell and count belongs to one thread.
         unsafe {
-            let (sum, mut count) = (block::Reduction::new(thread, Team::BLOCK, 0u32, 1), 0u32);
+            let (sum, mut count) = (block::TeamTotals::new(thread, Team::BLOCK, 0u32, 1), 0u32);
             // The last batch is read whole, so its padding is written too.
             let padding = at.chunks.wrapping_add(thread.thread_idx_x());
             if chunk == 0 && padding <= at.chunks.wrapping_sub(1) | (BATCH - 1) {

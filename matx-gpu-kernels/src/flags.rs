@@ -5,10 +5,10 @@ use core::marker::PhantomData;
 use matx_core::engine::{Access, Cursor, Mode, Source, Unravel};
 use matx_core::{Op, Rank, shape};
 
-struct Lanes<O>(PhantomData<O>);
+struct FlagsMode<O>(PhantomData<O>);
 
 // SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
-unsafe impl<O: Op> Mode for Lanes<O> {
+unsafe impl<O: Op> Mode for FlagsMode<O> {
     const PACKET: usize = if matches!(O::HINTS.loaded_bytes, 1 | 2) { 16 } else { 8 };
     const ACCESS: Access = Access::Words;
     type Array<T: Copy> = [T; 16];
@@ -25,7 +25,7 @@ pub struct Flags<O, R: Rank> {
 
 impl<O: Op<Item = bool>, R: Rank> Flags<O, R> {
     /// The values that a thread takes at once: 8 or 16.
-    pub const STEP: usize = Lanes::<O>::PACKET;
+    pub const STEP: usize = FlagsMode::<O>::PACKET;
 
     /// Prepares `source`.
     pub fn new(source: Source<O, R>) -> Self {
@@ -49,8 +49,8 @@ impl<O: Op<Item = bool>, R: Rank> Flags<O, R> {
             index.on(last) % Self::STEP == 0 && index.on(last) | (Self::STEP - 1) < shape.on(last);
         if const { O::HINTS.loaded_bytes <= 32 } && left > 0 && is_packet {
             // SAFETY: the packet lies within a row.
-            let values = unsafe { self.source.lanes::<Lanes<O>>(Cursor::at(index)) };
-            Lanes::<O>::each(|lane| bits |= u32::from(values(lane)) << lane);
+            let values = unsafe { self.source.lanes::<FlagsMode<O>>(Cursor::at(index)) };
+            FlagsMode::<O>::each(|lane| bits |= u32::from(values(lane)) << lane);
             return bits;
         }
         for lane in 0..left.min(Self::STEP) {

@@ -6,9 +6,9 @@
 
 #![no_std]
 
+pub mod assign;
 pub mod block;
 pub mod compact;
-pub mod elementwise;
 pub mod entry;
 pub mod flags;
 pub mod grid;

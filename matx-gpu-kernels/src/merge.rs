@@ -64,7 +64,7 @@ impl Target {
                 reducer,
                 stretches.div_ceil(tuning::MERGED * team.threads()),
                 &|to| {
-                    let kernel = Merge { reducer, from, to, team, tiles, item: PhantomData };
+                    let kernel = MergeKernel { reducer, from, to, team, tiles, item: PhantomData };
                     grid.launch(&kernel, tiles.get() * to.stretches, to.bytes::<T, F>())
                 },
             )
@@ -93,7 +93,7 @@ impl Target {
     }
 }
 
-struct Merge<T, F> {
+struct MergeKernel<T, F> {
     reducer: F,
     from: Target,
     to: Target,
@@ -103,13 +103,13 @@ struct Merge<T, F> {
     item: PhantomData<fn(T)>,
 }
 
-impl<T, F: Reducer<T>> Kernel for Merge<T, F> {
+impl<T, F: Reducer<T>> Kernel for MergeKernel<T, F> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let (Merge { reducer, from, team, .. }, identity) = (self, self.reducer.identity());
+        let (MergeKernel { reducer, from, team, .. }, identity) = (self, self.reducer.identity());
         // SAFETY: the reduction is made first, rows and columns are checked, and a team has its own output.
         unsafe {
-            let shared = block::Reduction::new(thread, *team, identity, 1);
+            let shared = block::TeamTotals::new(thread, *team, identity, 1);
             let ((stretch, tile), (seat, member)) =
                 (self.tiles.div_rem_narrow(thread.block_idx_x()), team.locate(thread));
             let output = tile.wrapping_mul(team.per_block()) | seat;

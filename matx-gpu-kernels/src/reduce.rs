@@ -28,9 +28,9 @@ const SHORT: u8 = 3;
 
 /// For partial results of type `P`. A bound on the reducer would have rustc work out `O::Item` again
 /// from deep inside the lanes' type, where a long expression takes it past its recursion limit.
-struct Lanes<O, P, const WAY: u8>(PhantomData<(O, P)>);
+struct ReduceMode<O, P, const WAY: u8>(PhantomData<(O, P)>);
 
-impl<O: Op, P, const WAY: u8> Lanes<O, P, WAY> {
+impl<O: Op, P, const WAY: u8> ReduceMode<O, P, WAY> {
     const SHAPE: (usize, usize) = match WAY {
         ALONG => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, 0),
         ACROSS => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, size_of::<P>()),
@@ -48,7 +48,7 @@ impl<O: Op, P, const WAY: u8> Lanes<O, P, WAY> {
 }
 
 // SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
-unsafe impl<O: Op, P, const WAY: u8> Mode for Lanes<O, P, WAY> {
+unsafe impl<O: Op, P, const WAY: u8> Mode for ReduceMode<O, P, WAY> {
     const PACKET: usize = Self::SHAPE.0;
     const GROUPS: usize = Self::SHAPE.1;
     const ACCESS: Access = if WAY <= ACROSS { Access::Words } else { Access::Elements };
@@ -75,7 +75,7 @@ struct Slabs {
 
 /// The first pass of a reduction.
 #[derive(Clone, Copy)]
-pub struct Reduce<O: Op, F, const WAY: u8> {
+pub struct ReduceKernel<O: Op, F, const WAY: u8> {
     source: Source<O, O::Rank>,
     reducer: F,
     kept: O::Rank,
@@ -90,9 +90,9 @@ pub struct Reduce<O: Op, F, const WAY: u8> {
     target: Target,
 }
 
-impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
-    const PACKET: usize = Lanes::<O, F::Partial, WAY>::PACKET;
-    const OUTPUTS: usize = Lanes::<O, F::Partial, WAY>::OUTPUTS;
+impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
+    const PACKET: usize = ReduceMode::<O, F::Partial, WAY>::PACKET;
+    const OUTPUTS: usize = ReduceMode::<O, F::Partial, WAY>::OUTPUTS;
 
     const INDEX_BITS: usize = if WAY == SINGLE { usize::MAX } else { NARROW };
 
@@ -110,7 +110,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
             let mut cells = shape.with(last, shape.on(last) / packet);
             if has_slabs && let Some(axis) = (0..O::Rank::N).max_by_key(|&k| cells[k]) {
                 let (len, unit) = (cells[axis], if axis == last { packet } else { 1 });
-                cells[axis] = len.div_ceil(Lanes::<O, F::Partial, WAY>::GROUPS);
+                cells[axis] = len.div_ceil(ReduceMode::<O, F::Partial, WAY>::GROUPS);
                 let whole = len.saturating_sub(1) / cells[axis].max(1);
                 slabs = Slabs {
                     axis,
@@ -126,7 +126,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
             _ if input.is_along() => tuning::team_along(
-                Lanes::<O, F::Partial, WAY>::LANES * O::HINTS.loaded_bytes,
+                ReduceMode::<O, F::Partial, WAY>::LANES * O::HINTS.loaded_bytes,
                 items.count,
             ),
             _ => tuning::team_across(
@@ -181,7 +181,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
         &self,
         output: O::Rank,
         item: O::Rank,
-    ) -> (Cursor<O::Rank, Lanes<O, F::Partial, WAY>>, usize) {
+    ) -> (Cursor<O::Rank, ReduceMode<O, F::Partial, WAY>>, usize) {
         let (axis, step) = (self.slabs.axis, self.slabs.step & Self::INDEX_BITS);
         let at = if WAY == SHORT { output } else { item }.on(axis);
         // The last slabs may be short, or empty.
@@ -203,21 +203,21 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Reduce<O, F, WAY> {
     }
 }
 
-impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
+impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WAY> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let (identity, last) = (self.reducer.identity(), O::Rank::N.wrapping_sub(1));
         let combine = |a, b| self.reducer.combine(a, b);
         let team = if WAY == SHORT { Team { stride_log2: 0, len_log2: 0 } } else { self.team };
         let each_output = |f: &mut dyn FnMut(usize)| {
-            Lanes::<O, F::Partial, WAY>::each(|lane| {
+            ReduceMode::<O, F::Partial, WAY>::each(|lane| {
                 if lane < Self::OUTPUTS {
                     f(lane)
                 }
             });
         };
         // SAFETY: nothing has run yet that could panic.
-        let shared = unsafe { block::Reduction::new(thread, team, identity, Self::OUTPUTS) };
+        let shared = unsafe { block::TeamTotals::new(thread, team, identity, Self::OUTPUTS) };
 
         let (stretch, tile) = self.tiles.div_rem_narrow(thread.block_idx_x());
         let (seat, member) = team.locate(thread);
@@ -234,7 +234,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for Reduce<O, F, WAY> {
             let (cursor, last_group) = self.cursor(output, first);
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
             let (values, mut round) = (unsafe { self.source.lanes(cursor) }, [identity; 16]);
-            Lanes::<O, F::Partial, WAY>::each(|lane| {
+            ReduceMode::<O, F::Partial, WAY>::each(|lane| {
                 let (lifted, k) =
                     (self.lift(values(lane), cursor.index(lane)), lane % Self::OUTPUTS);
                 let lifted = if lane / Self::PACKET <= last_group { lifted } else { identity };
@@ -289,7 +289,8 @@ pub unsafe fn reduce<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
 ) -> Result<(), G::Error> {
     const { assert!(size_of::<F::Partial>() <= 128, "a reduction holds at most 128 bytes") };
     let (count, width) = (input.items(), input.source.shape.as_ref().last().map_or(1, |&len| len));
-    let (along, across) = (Reduce::<O, F, ALONG>::PACKET, Reduce::<O, F, ACROSS>::PACKET);
+    let (along, across) =
+        (ReduceKernel::<O, F, ALONG>::PACKET, ReduceKernel::<O, F, ACROSS>::PACKET);
     let target = Target::results(address, input.outputs(), count);
     let is_narrow = count.max(input.outputs()) <= NARROW;
     let has_packets = width >= 4 * along && (width.is_multiple_of(along) || width == count);
@@ -297,14 +298,14 @@ pub unsafe fn reduce<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
     unsafe {
         if const { Q::N > 0 } {
             if is_narrow && !input.is_along() && width > 1 && width.is_multiple_of(across) {
-                return Reduce::<O, F, ACROSS>::queue(grid, input, reducer, target);
+                return ReduceKernel::<O, F, ACROSS>::queue(grid, input, reducer, target);
             } else if is_narrow && count <= if input.is_along() { 16 } else { 4 } {
-                return Reduce::<O, F, SHORT>::queue(grid, input, reducer, target);
+                return ReduceKernel::<O, F, SHORT>::queue(grid, input, reducer, target);
             }
         }
         if is_narrow && input.is_along() && has_packets {
-            return Reduce::<O, F, ALONG>::queue(grid, input, reducer, target);
+            return ReduceKernel::<O, F, ALONG>::queue(grid, input, reducer, target);
         }
-        Reduce::<O, F, SINGLE>::queue(grid, input, reducer, target)
+        ReduceKernel::<O, F, SINGLE>::queue(grid, input, reducer, target)
     }
 }

@@ -13,10 +13,10 @@ use crate::grid::{Grid, element, filled};
 use crate::intrinsics::{Thread, WARP_THREADS};
 use crate::{BLOCK_THREADS, Kernel, warp};
 
-struct Lanes<O>(PhantomData<O>);
+struct ScanMode<O>(PhantomData<O>);
 
 // SAFETY: the default `each` visits the lanes, which are fewer than the array's slots.
-unsafe impl<O: Op> Mode for Lanes<O> {
+unsafe impl<O: Op> Mode for ScanMode<O> {
     const PACKET: usize = 1;
     const GROUPS: usize = if O::HINTS.loaded_bytes <= 16 && !O::HINTS.computed { 8 } else { 2 };
     const ACCESS: Access = Access::Elements;
@@ -36,7 +36,7 @@ enum Writes {
 
 /// One pass of a scan.
 #[derive(Clone, Copy)]
-pub struct Scan<O: Op, F> {
+pub struct ScanKernel<O: Op, F> {
     source: Source<O, O::Rank>,
     reducer: F,
     axis: usize,
@@ -53,15 +53,15 @@ pub struct Scan<O: Op, F> {
     writes: Writes,
 }
 
-impl<O: Op, F: Reducer<O::Item>> Scan<O, F> {
+impl<O: Op, F: Reducer<O::Item>> ScanKernel<O, F> {
     fn new(input: &Partition<O>, reducer: F, address: usize, writes: Writes) -> Self {
-        let (len, lines, groups) = (input.items(), input.outputs(), Lanes::<O>::GROUPS);
+        let (len, lines, groups) = (input.items(), input.outputs(), ScanMode::<O>::GROUPS);
         let run = len.div_ceil(groups).next_power_of_two().min(WARP_THREADS);
         let run = if input.is_along() { run } else { 1 };
         // With enough lines to fill a GPU, longer stretches may save evaluating the input twice.
         let steps = if lines * run >= 1 << 17 { 256 } else { 32 };
         let rounds = len.div_ceil(run * groups).min(steps / groups);
-        Scan {
+        ScanKernel {
             source: input.source,
             reducer,
             axis: (0..O::Rank::N).find(|&k| input.reduced[k] != 1).unwrap_or(usize::MAX),
@@ -100,17 +100,17 @@ impl<O: Op, F: Reducer<O::Item>> Scan<O, F> {
             let (_totals, totals) = grid.scratch::<F::Partial>(runs)?;
             let (_carries, carries) = grid.scratch::<F::Partial>(runs)?;
             grid.launch(
-                &Scan { address: totals, writes: Writes::Totals, ..self },
+                &ScanKernel { address: totals, writes: Writes::Totals, ..self },
                 blocks,
                 filled::<F::Partial>(totals, runs),
             )?;
             scan_totals(totals, [self.stretches, self.lines.get()], carries)?;
-            grid.launch(&Scan { carries, ..self }, blocks, fills)
+            grid.launch(&ScanKernel { carries, ..self }, blocks, fills)
         }
     }
 }
 
-impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
+impl<O: Op, F: Reducer<O::Item>> Kernel for ScanKernel<O, F> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let (identity, run) = (self.reducer.identity(), 1usize.wrapping_shl(self.run_log2));
@@ -127,15 +127,15 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
             false => identity,
         };
 
-        let (round_len, mut total) = (run.wrapping_mul(Lanes::<O>::GROUPS), identity);
+        let (round_len, mut total) = (run.wrapping_mul(ScanMode::<O>::GROUPS), identity);
         let mut first = stretch.wrapping_mul(self.rounds).wrapping_mul(round_len) | member;
         for _ in 0..self.rounds {
-            // Lanes past the end load the last item again, and take part with the identity.
+            // ScanMode past the end load the last item again, and take part with the identity.
             let start = first.min(self.len.wrapping_sub(1));
             let last_group =
                 self.len.wrapping_sub(1).wrapping_sub(start).wrapping_shr(self.run_log2);
             let step = O::Rank::ZERO.with(self.axis, run);
-            let cursor = Cursor::<_, Lanes<O>>::grouped(
+            let cursor = Cursor::<_, ScanMode<O>>::grouped(
                 line.with(self.axis, start),
                 step,
                 last_group,
@@ -143,7 +143,7 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for Scan<O, F> {
             );
             // SAFETY: every lane lies on the line.
             let values = unsafe { self.source.lanes(cursor) };
-            Lanes::<O>::each(|group| {
+            ScanMode::<O>::each(|group| {
                 let at = first.wrapping_add(group.wrapping_mul(run));
                 let lifted = self.reducer.lift(values(group), at);
                 let own = if at < self.len { lifted } else { identity };
@@ -195,7 +195,7 @@ pub unsafe fn scan<G: Grid, O: Op, F: Reducer<O::Item>>(
 ) -> Result<(), G::Error> {
     // SAFETY: promised by the caller.
     unsafe {
-        Scan::new(input, reducer, address, Writes::Results)
+        ScanKernel::new(input, reducer, address, Writes::Results)
             .queue(grid, |from, shape, to| scan_totals(grid, reducer, from, shape, to))
     }
 }
@@ -212,7 +212,7 @@ unsafe fn scan_totals<G: Grid, T, F: Reducer<T>>(
     // SAFETY: promised by the caller.
     unsafe {
         let input = Partition::of_partials(from, shape, grid.home())?;
-        Scan::new(&input, Merge::new(reducer), to, Writes::Partials)
+        ScanKernel::new(&input, Merge::new(reducer), to, Writes::Partials)
             .queue(grid, |from, shape, to| scan_totals(grid, reducer, from, shape, to))
     }
 }

@@ -5,6 +5,13 @@
 mod texture;
 mod texture_sampler;
 
-pub use matx_core::imaging::*;
+pub use matx_core::imaging::{
+    Border, Clamp, ColorSpace, Constant, Cubic, Filter, Homography, Linear, Matrix, Mirror,
+    Nearest, Pixel, Projection, Range, Reflect, Sample, Sampler, Wrap, convolve, grey_to_rgb,
+    i420_to_rgb, nv12_to_rgb, remap, resize, rgb_to_grey, rgb_to_i420, rgb_to_nv12, rgb_to_uyvy,
+    rgb_to_yuv, rgb_to_yuyv, uyvy_to_rgb, warp_affine, warp_perspective, yuv_to_rgb, yuyv_to_rgb,
+};
+#[doc(hidden)]
+pub use matx_core::imaging::{Channel, Image};
 pub use texture::Texture;
 pub use texture_sampler::TextureSampler;

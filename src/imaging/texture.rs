@@ -12,10 +12,10 @@ use super::TextureSampler;
 use crate::algorithms::assign;
 use crate::algorithms::assign::Destination;
 use crate::device::Device;
-use crate::device::cuda::api::{Resource, TextureDescription};
+use crate::device::cuda::api::{ResourceDescription, TextureDescription};
 use crate::device::cuda::driver::Owned;
 use crate::device::cuda::texture::Texels;
-use crate::device::cuda::{Release, Resource as Released};
+use crate::device::cuda::{Release, Resource};
 use crate::device::failure::{Part, host, new_key};
 use crate::error::Result;
 use crate::tensor::Tensor;
@@ -96,7 +96,7 @@ where
         view: View<'a, P, N>,
         filter: F,
         border: Border<P>,
-        resource: Option<Resource>,
+        resource: Option<ResourceDescription>,
         array: Option<Owned>,
         device: Device,
     ) -> Result<Self> {
@@ -237,7 +237,7 @@ where
             gpu.release(Release {
                 words: handle..=handle,
                 key,
-                what: Released::Other(Box::new(objects.clone())),
+                what: Resource::Other(Box::new(objects.clone())),
             });
         }
     }

@@ -113,7 +113,7 @@ impl Op for Growing {
     type Rank = [usize; 1];
 
     fn size(&self) -> [usize; 1] {
-        if matx::engine::on_gpu() {
+        if matx_core::engine::on_gpu() {
             [0]
         } else {
             [3 * 10usize.pow(ASKED.replace(ASKED.get() + 1) as u32)]

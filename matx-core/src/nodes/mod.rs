@@ -10,10 +10,14 @@ mod reshape;
 mod scalar;
 mod zip;
 
-pub use apply::{Apply, Function, Operands, Spread, apply};
+pub use apply::{Apply, Spread, apply};
+#[doc(hidden)]
+pub use apply::{Function, Operands};
 pub use apply_idx::{ApplyIdx, apply_idx};
 pub use broadcast::Broadcast;
-pub use gather::{Gather, Inputs, gather, sized};
+#[doc(hidden)]
+pub use gather::Inputs;
+pub use gather::{Gather, gather, sized};
 pub use index::{Index, IndexOf, index, index_of};
 pub use remap::Remap;
 pub use reshape::{Reshape, ReshapedView};

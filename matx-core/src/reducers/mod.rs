@@ -8,11 +8,18 @@ mod widen;
 
 use core::marker::PhantomData;
 
-pub use extremes::{ArgExtreme, Best, Bounds, Extreme};
-pub use product::{Factors, Plain, Product, Scaled};
+pub use extremes::{ArgExtreme, Extreme};
+pub use product::Product;
 pub use sums::{Mean, Sum};
-pub use variance::{Moments, Variance};
-pub use widen::{Field, Ring, Widen};
+pub use variance::Variance;
+pub use widen::Widen;
+#[doc(hidden)]
+pub use {
+    extremes::{Best, Bounds},
+    product::{Factors, Plain, Scaled},
+    variance::Moments,
+    widen::{Field, Ring},
+};
 
 use crate::Element;
 

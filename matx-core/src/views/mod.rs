@@ -6,8 +6,11 @@ mod reinterpret;
 mod slice;
 mod view;
 
+#[doc(hidden)]
 pub use layout::Layout;
-pub use slice::{Slice, SlicePart, SliceRange, Slices, Stepped};
+pub use slice::Slices;
+#[doc(hidden)]
+pub use slice::{Slice, SlicePart, SliceRange, Stepped};
 pub use view::{View, ViewOf};
 
 use crate::ensure;

@@ -5,7 +5,7 @@ impl matx::Op for Meddler {
     type Item = u8;
     type Rank = [usize; 0];
     const PACKET: usize = 3;
-    const HINTS: matx::engine::Hints = todo!();
+    const HINTS: matx_core::engine::Hints = todo!();
 
     fn size(&self) -> [usize; 0] {
         []
@@ -15,15 +15,15 @@ impl matx::Op for Meddler {
         0
     }
 
-    fn checked_size(&self, _: &mut matx::engine::Sizing) -> Result<[usize; 0], matx::ShapeError> {
+    fn checked_size(&self, _: &mut matx_core::engine::Sizing) -> Result<[usize; 0], matx::ShapeError> {
         Ok([])
     }
 
-    fn bind<R: matx::Rank>(&mut self, _: &mut matx::engine::Binder<R>) -> Result<(), matx::ShapeError> {
+    fn bind<R: matx::Rank>(&mut self, _: &mut matx_core::engine::Binder<R>) -> Result<(), matx::ShapeError> {
         Ok(())
     }
 
-    fn label(&self, _: matx::engine::Check) -> Option<&'static str> {
+    fn label(&self, _: matx_core::engine::Check) -> Option<&'static str> {
         None
     }
 }

@@ -11,8 +11,8 @@ use matx_core::reducers::{ArgExtreme, Fold, Reducer, Sum};
 use matx_core::shape::{ravel, unravel};
 use matx_core::views::Layout;
 use matx_core::{Elementwise as _, Op, Rank, View, Views, apply, s};
+use matx_gpu_kernels::assign::AssignKernel;
 use matx_gpu_kernels::compact::Marks;
-use matx_gpu_kernels::elementwise::Elementwise;
 use matx_gpu_kernels::flags::Flags;
 use matx_gpu_kernels::grid::Grid;
 use matx_gpu_kernels::{reduce, scan, search};
@@ -183,15 +183,15 @@ fn assignments_cover_each_element_on_both_paths() {
         )
         .unwrap();
         assert_eq!(
-            Elementwise::<_, _, true>::new(&assignment, reads).is_some(),
+            AssignKernel::<_, _, true>::new(&assignment, reads).is_some(),
             is_wide,
             "{shape:?}"
         );
         // SAFETY: the layout lies within the vector.
         let written = unsafe {
-            match Elementwise::<_, _, true>::new(&assignment, reads) {
+            match AssignKernel::<_, _, true>::new(&assignment, reads) {
                 Some(wide) => Machine::default().launch(&wide, wide.blocks(), 0..0).unwrap(),
-                None => Elementwise::<_, _, false>::new(&assignment, reads).into_iter().for_each(
+                None => AssignKernel::<_, _, false>::new(&assignment, reads).into_iter().for_each(
                     |strided| {
                         Machine::default().launch(&strided, strided.blocks(), 0..0).unwrap();
                     },

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use matx_core::Op;
 use matx_core::engine::{Assignment, Measured, Reads, Sink, describe};
-use matx_gpu_kernels::elementwise::Elementwise;
+use matx_gpu_kernels::assign::AssignKernel;
 
 use crate::device::Device;
 use crate::device::cuda::Launch;
@@ -127,9 +127,9 @@ fn with_kernel<D: Sink, O: Op<Item = D::Item>, T>(
     reads: Reads,
     then: impl FnOnce(Launch<'_>, &dyn std::fmt::Display) -> T,
 ) -> T {
-    if let Some(wide) = Elementwise::<D, O, true>::new(assignment, reads) {
+    if let Some(wide) = AssignKernel::<D, O, true>::new(assignment, reads) {
         return then(Launch::new(&wide, wide.blocks()), &wide);
     }
-    let strided = Elementwise::<D, O, false>::new(assignment, reads).expect("it takes any layout");
+    let strided = AssignKernel::<D, O, false>::new(assignment, reads).expect("it takes any layout");
     then(Launch::new(&strided, strided.blocks()), &strided)
 }

@@ -19,7 +19,7 @@ const CHUNK: usize = 1 << 13;
 type Bits = [u64; CHUNK / 64];
 
 /// An expression of `bool`, read a chunk at a time.
-struct Chunks<'a, R> {
+struct Chunked<'a, R> {
     reader: &'a dyn Reader<bool, R>,
     shape: R,
     len: usize,
@@ -27,12 +27,12 @@ struct Chunks<'a, R> {
     grain: usize,
 }
 
-impl<'a, R: Rank> Chunks<'a, R> {
+impl<'a, R: Rank> Chunked<'a, R> {
     /// # Safety
     /// The views are on the host.
     unsafe fn new<O: Op<Item = bool>>(source: &'a Source<O, R>) -> Self {
         let (shape, grain) = (source.shape, threads::grain(O::HINTS.computed) / CHUNK);
-        Chunks { reader: source, shape, len: shape.as_ref().iter().product(), grain }
+        Chunked { reader: source, shape, len: shape.as_ref().iter().product(), grain }
     }
 
     fn bits(&self, chunk: usize, buffer: &mut Vec<bool>) -> Bits {
@@ -75,7 +75,7 @@ impl<'a, R: Rank> Chunks<'a, R> {
         Ok(Some(best.into_inner()).filter(|&position| position != usize::MAX))
     }
 
-    fn marks(&self) -> Result<Marks> {
+    fn marks(&self) -> Result<HostMarks> {
         let chunks = self.len.div_ceil(CHUNK);
         let mut bits = vec_with_room::<Bits>(chunks)?;
         let (parts, first) = (Mutex::new(Vec::new()), bits.as_mut_ptr().expose_provenance());
@@ -89,7 +89,7 @@ impl<'a, R: Rank> Chunks<'a, R> {
                     std::ptr::with_exposed_provenance_mut::<Bits>(first).add(chunk).write(own)
                 };
             }
-            lock(&parts).push(Part { chunks, offset: count });
+            lock(&parts).push(Share { chunks, offset: count });
         })?;
         // SAFETY: the parts cover the chunks.
         unsafe { bits.set_len(chunks) };
@@ -98,7 +98,7 @@ impl<'a, R: Rank> Chunks<'a, R> {
         for part in &mut parts {
             count += std::mem::replace(&mut part.offset, count);
         }
-        Ok(Marks { bits, parts, count })
+        Ok(HostMarks { bits, parts, count })
     }
 }
 
@@ -110,28 +110,28 @@ pub(crate) unsafe fn first<O: Op<Item = bool>, R: Rank>(
     source: &Source<O, R>,
 ) -> Result<Option<usize>> {
     // SAFETY: promised by the caller.
-    unsafe { Chunks::new(source) }.first()
+    unsafe { Chunked::new(source) }.first()
 }
 
-struct Part {
+struct Share {
     chunks: Range<usize>,
     /// The true values before it.
     offset: usize,
 }
 
 /// Which values of an expression are true, in a bit for each.
-pub(crate) struct Marks {
+pub(crate) struct HostMarks {
     bits: Vec<Bits>,
-    parts: Vec<Part>,
+    parts: Vec<Share>,
     pub count: usize,
 }
 
-impl Marks {
+impl HostMarks {
     /// # Safety
     /// The views are on the host.
-    pub unsafe fn new<O: Op<Item = bool>, R: Rank>(source: &Source<O, R>) -> Result<Marks> {
+    pub unsafe fn new<O: Op<Item = bool>, R: Rank>(source: &Source<O, R>) -> Result<HostMarks> {
         // SAFETY: promised by the caller.
-        unsafe { Chunks::new(source) }.marks()
+        unsafe { Chunked::new(source) }.marks()
     }
 
     /// Calls `write(k, position)` for the `k`th true value, for each `k` below `capacity`.

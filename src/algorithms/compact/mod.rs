@@ -119,7 +119,7 @@ impl<X: Operand> Compact for X {}
 
 /// Which values of a mask are true, on either device.
 enum Marked<'a> {
-    Cpu(cpu::Marks),
+    Cpu(cpu::HostMarks),
     Gpu(Marks<Scratch<'a>>),
 }
 
@@ -138,7 +138,7 @@ impl<'a> Marked<'a> {
             if let Some(gpu) = gpu {
                 return Ok(Marked::Gpu(Marks::new(gpu, Flags::new(mask), total)?));
             }
-            let marks = cpu::Marks::new(&mask)?;
+            let marks = cpu::HostMarks::new(&mask)?;
             element::<i64>(total, 0).write(marks.count as i64);
             Ok(Marked::Cpu(marks))
         }

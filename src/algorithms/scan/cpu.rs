@@ -16,7 +16,7 @@ use crate::error::Result;
 /// The pieces that a few long lines are cut into, to share them among threads.
 const PIECES: usize = 64;
 
-struct Scan<'a, T, R, F> {
+struct Lines<'a, T, R, F> {
     table: Table<'a, T, R>,
     reducer: F,
     address: usize,
@@ -37,10 +37,10 @@ pub(crate) unsafe fn scan<O: Op, F: Reducer<O::Item>>(
     let after = (0..O::Rank::N).rev().take_while(|&k| input.reduced[k] == 1);
     let stride = after.map(|k| input.kept[k]).product();
     // SAFETY: promised by the caller.
-    Scan { table: unsafe { Table::new(input) }, reducer, address, stride }.run()
+    Lines { table: unsafe { Table::new(input) }, reducer, address, stride }.run()
 }
 
-impl<T: Copy, R: Rank, F: Reducer<T>> Scan<'_, T, R, F> {
+impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
     fn run(&self) -> Result<()> {
         let table = &self.table;
         table.strips(&|lines| {

@@ -118,7 +118,7 @@ functions! {
     cuArray3DCreate_v2(*mut usize, *const ArrayDescription);
     cuArrayDestroy(usize);
     cuMemcpy3DAsync_v2(*const Copy3d, usize);
-    cuTexObjectCreate(*mut usize, *const Resource, *const TextureDescription, *const c_void);
+    cuTexObjectCreate(*mut usize, *const ResourceDescription, *const TextureDescription, *const c_void);
     cuTexObjectDestroy(usize);
 }
 
@@ -215,7 +215,7 @@ pub struct CopyEnd {
 /// `CUDA_RESOURCE_DESC`, with the fields of its `pitch2D` case. An array uses only the first two.
 #[derive(Default)]
 #[repr(C)]
-pub struct Resource {
+pub struct ResourceDescription {
     pub kind: u32,
     pub handle: usize,
     pub format: u32,
@@ -243,6 +243,6 @@ const _: () = assert!(
     size_of::<PoolProperties>() == 88
         && size_of::<KernelNode>() == 72
         && size_of::<Copy3d>() == 200
-        && size_of::<Resource>() == 144
+        && size_of::<ResourceDescription>() == 144
         && size_of::<TextureDescription>() == 104
 );

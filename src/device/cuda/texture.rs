@@ -6,7 +6,7 @@ use matx_core::ensure;
 
 use super::Gpu;
 use super::api::{
-    self, ArrayDescription, Attribute, Copy3d, CopyEnd, Resource, TextureDescription,
+    self, ArrayDescription, Attribute, Copy3d, CopyEnd, ResourceDescription, TextureDescription,
 };
 use super::driver::{Owned, call, outside_capture, own};
 use crate::error::Result;
@@ -44,7 +44,7 @@ impl Gpu {
     }
 
     /// An array, which must not outlive `self`, and its description as a texture's resource.
-    pub fn create_array(&self, texels: Texels) -> Result<(Owned, Resource)> {
+    pub fn create_array(&self, texels: Texels) -> Result<(Owned, ResourceDescription)> {
         use Attribute::*;
         // It would be filled only when the graph ran.
         self.check_not_captured("make a texture on a device")?;
@@ -63,7 +63,8 @@ impl Gpu {
             own!(self.context, cuArray3DCreate_v2(&description), cuArrayDestroy)
         })
         .map_err(|error| self.sized(error, bytes * extent[0] * extent[1] * extent[2].max(1)))?;
-        let resource = Resource { handle: array.handle, ..Resource::default() };
+        let resource =
+            ResourceDescription { handle: array.handle, ..ResourceDescription::default() };
         Ok((array, resource))
     }
 
@@ -73,14 +74,14 @@ impl Gpu {
         texels: Texels,
         address: usize,
         pitch_bytes: usize,
-    ) -> Result<Resource> {
+    ) -> Result<ResourceDescription> {
         let Texels { format, channels, extent: [width, height, _], .. } = texels;
         self.check_limit("width", width, Attribute::PitchedTextureWidth)?;
         self.check_limit("height", height, Attribute::PitchedTextureHeight)?;
         self.check_limit("pitch", pitch_bytes, Attribute::PitchedTexturePitch)?;
         self.check_aligned("pitch", pitch_bytes, Attribute::TexturePitchAlignment)?;
         self.check_aligned("address", address, Attribute::TextureAlignment)?;
-        Ok(Resource {
+        Ok(ResourceDescription {
             kind: 3,
             handle: address,
             format,
@@ -88,7 +89,7 @@ impl Gpu {
             width,
             height,
             pitch_bytes,
-            ..Resource::default()
+            ..ResourceDescription::default()
         })
     }
 
@@ -120,7 +121,7 @@ impl Gpu {
     /// The resource is this handle's, and is live whenever the texture is read.
     pub unsafe fn create_texture(
         &self,
-        resource: &Resource,
+        resource: &ResourceDescription,
         description: &TextureDescription,
     ) -> Result<Owned> {
         let _current = self.enter()?;

@@ -18,7 +18,7 @@ use crate::{BLOCK_THREADS, Kernel};
 
 /// Assigns `O` to `D`. With `WORDS`, it stores aligned words of up to 16 bytes and uses 32-bit
 /// indices. Without, it stores single elements, and takes any layout and size.
-pub struct Elementwise<D: Sink, O, const WORDS: bool> {
+pub struct AssignKernel<D: Sink, O, const WORDS: bool> {
     assignment: Assignment<D, O>,
     tiling: Tiling<D::Rank>,
     /// The elements before a row's first packet.
@@ -35,7 +35,7 @@ pub struct Elementwise<D: Sink, O, const WORDS: bool> {
     index_bits: usize,
 }
 
-struct Lanes<D, O, const WORDS: bool>(PhantomData<(D, O)>);
+struct AssignMode<D, O, const WORDS: bool>(PhantomData<(D, O)>);
 
 const fn work<D: Sink, O: Op>() -> Work {
     Work {
@@ -47,7 +47,7 @@ const fn work<D: Sink, O: Op>() -> Work {
 }
 
 // SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
-unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for Lanes<D, O, WORDS> {
+unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for AssignMode<D, O, WORDS> {
     const PACKET: usize = if WORDS { work::<D, O>().packet() } else { 1 };
     const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
@@ -55,11 +55,11 @@ unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for Lanes<D, O, WORDS> {
     type Array<T: Copy> = [T; 16];
 }
 
-impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS> {
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> AssignKernel<D, O, WORDS> {
     /// The neighbours that a thread moves at once.
-    const PACKET: usize = Lanes::<D, O, WORDS>::PACKET;
+    const PACKET: usize = AssignMode::<D, O, WORDS>::PACKET;
     /// The packets that a thread computes.
-    const GROUPS: usize = Lanes::<D, O, WORDS>::GROUPS;
+    const GROUPS: usize = AssignMode::<D, O, WORDS>::GROUPS;
     const USUAL_TILE: Option<Tile> = work::<D, O>().usual_tile(WORDS);
     /// Whether a group should keep to one column, so that what depends on that is done once.
     const SHARES_COLUMN: bool =
@@ -95,7 +95,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
         let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS
             && shape.as_ref().iter().all(|&len| len <= NARROW);
         let index_bits = if narrow { NARROW } else { usize::MAX };
-        let kernel = Elementwise {
+        let kernel = AssignKernel {
             assignment: *assignment,
             tiling,
             head,
@@ -114,7 +114,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Elementwise<D, O, WORDS>
     }
 }
 
-impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for Elementwise<D, O, WORDS> {
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for AssignKernel<D, O, WORDS> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = if WORDS { "wide" } else { "strided" };
         let tiles = if self.tiling.tile().is_some() { ", in tiles" } else { "" };
@@ -122,7 +122,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for Element
     }
 }
 
-impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D, O, WORDS> {
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for AssignKernel<D, O, WORDS> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let index_bits = match const { (WORDS, O::HINTS.computed || O::HINTS.has_index) } {
@@ -130,7 +130,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             (false, true) => speculate(self.index_bits, !0, NARROW),
             (false, false) => self.index_bits,
         };
-        let guess = const { Lanes::<D, O, WORDS>::GUESSES_WORDS };
+        let guess = const { AssignMode::<D, O, WORDS>::GUESSES_WORDS };
         let Some(cell) = self.tiling.locate(thread, index_bits, guess, Self::USUAL_TILE) else {
             return;
         };
@@ -146,7 +146,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
             _ => cell.with(row, cell.on(row).wrapping_mul(self.spacing) & index_bits),
         };
         // An expression that uses the index never has a head.
-        let head = if const { Lanes::<D, O, WORDS>::GUESSES_WORDS } {
+        let head = if const { AssignMode::<D, O, WORDS>::GUESSES_WORDS } {
             speculate(self.head, !0, 0) & index_bits
         } else if const { WORDS && !O::HINTS.has_index && !O::HINTS.computed } {
             self.head & index_bits
@@ -174,7 +174,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for Elementwise<D
                 Cursor::grouped(scaled(cell, head), scaled(step, 0), last_group, index_bits);
             // SAFETY: each cell lies within the shape and belongs to one thread, and `new` has
             // checked that the destination takes words if they are used.
-            return unsafe { self.assignment.compute::<Lanes<D, O, WORDS>>(cursor) };
+            return unsafe { self.assignment.compute::<AssignMode<D, O, WORDS>>(cursor) };
         }
         // A thread with a cell at the end of a row goes one element at a time.
         let (mut group, mut within) = (0, 0);
