@@ -41,8 +41,8 @@ pub use arrays::{Printed, RowSplits, dense_to_ragged, ragged_to_dense};
 pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
 pub use matx_core::{
-    Complex, Element, Elementwise, Expr, IntoOp, Op, OpOf, Operand, Pad, Position, Rank, RankOf,
-    ShapeError, SharedViews, Tolerance, View, ViewOf, Views, Visitor, bf16, f16,
+    Complex, Element, Elementwise, Expr, Float, IntoOp, Op, OpOf, Operand, Pad, Position, Rank,
+    RankOf, ShapeError, SharedViews, Tolerance, View, ViewOf, Views, Visitor, bf16, f16,
 };
 #[doc(hidden)]
 pub use matx_core::{Full, Random, Steps, functions, generators, mappings, operators};

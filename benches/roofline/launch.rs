@@ -24,8 +24,11 @@ fn batch(device: &Device, count: u32, mut launch: impl FnMut() -> Result<()>) ->
 
 /// Prints the times, and returns that of the dearer kind of run over the driver's.
 pub fn ratio(device: &Device) -> Result<f64> {
-    let (a, b, mut out) =
-        (Tensor::<f32, 1>::zeros([1024])?, Tensor::zeros([1024])?, Tensor::zeros([1024])?);
+    let (a, b, mut out) = (
+        Tensor::<f32, 1>::zeros([1024])?,
+        Tensor::<f32, 1>::zeros([1024])?,
+        Tensor::zeros([1024])?,
+    );
     let (context, stream) =
         device.raw_context().zip(device.raw_stream()).context("it is no GPU")?;
     let (mut times, mut address, lookup) =

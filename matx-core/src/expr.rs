@@ -4,7 +4,7 @@ use core::fmt;
 
 use crate::engine::{Measured, describe};
 use crate::error::Result;
-use crate::op::{IntoOp, Op, Operand};
+use crate::op::Op;
 
 /// A lazy expression. Nothing is computed until it is assigned or read.
 ///
@@ -37,20 +37,4 @@ impl<O: Op> fmt::Debug for Expr<O> {
     }
 }
 
-impl<O: Op> IntoOp<O::Item> for Expr<O> {
-    type Op = O;
-
-    fn into_op(self) -> O {
-        self.0
-    }
-}
-
-impl<O: Op> Operand for Expr<O> {
-    type Item = O::Item;
-    type Shape = O::Rank;
-    type Node = O;
-
-    fn node(self) -> O {
-        self.0
-    }
-}
+crate::impl_operand!([O: Op] Expr<O> => O, O::Item, O::Rank, |expr| expr.0);

@@ -18,6 +18,7 @@ pub mod generators;
 pub mod imaging;
 pub mod mappings;
 pub mod math;
+mod mixing;
 pub mod nodes;
 mod op;
 pub mod operators;
@@ -44,9 +45,11 @@ pub use mappings::{
     Pad, Position, concat, downsample, fftshift, ifftshift, kron, meshgrid, outer, pad, repeat,
     roll, stack, take, tile, upsample,
 };
-pub use math::Tolerance;
+pub use math::{Float, Tolerance};
 pub use nodes::{apply, apply_idx, index, index_of};
 pub use num_complex::Complex;
+#[doc(hidden)]
+pub use op::Term;
 pub use op::{IntoOp, Op, OpOf, Operand, RankOf, Visitor};
 pub use rank::Rank;
 pub use views::{SharedViews, View, ViewOf, Views};

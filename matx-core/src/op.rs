@@ -138,16 +138,76 @@ pub trait Visitor {
     fn visit<O: Op>(&mut self, operand: &O);
 }
 
+/// What may stand beside an operator. Its type alone says which node it becomes.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an operand",
+    note = "operands are `&tensor`, views, expressions and scalars: borrow a tensor, put `?` after a \
+            `Result`, and wrap your own `Op` with `.expr()`"
+)]
+pub trait Term {
+    type Value;
+    type Leaf: Op<Item = Self::Value>;
+
+    fn leaf(self) -> Self::Leaf;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Element> Term for T {
+    type Value = T;
+    type Leaf = Scalar<T>;
+
+    fn leaf(self) -> Scalar<T> {
+        Scalar(self)
+    }
+}
+
+/// Makes an [`Operand`] a [`Term`], and an [`IntoOp`] of its items.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! impl_operand {
+    ([$($generics:tt)*] $operand:ty => $node:ty, $item:ty, $rank:ty, |$this:ident| $make:expr) => {
+        impl<$($generics)*> $crate::Operand for $operand {
+            type Item = $item;
+            type Shape = $rank;
+            type Node = $node;
+
+            fn node(self) -> $node {
+                let $this = self;
+                $make
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> $crate::Term for $operand {
+            type Value = $item;
+            type Leaf = $node;
+
+            fn leaf(self) -> $node {
+                $crate::Operand::node(self)
+            }
+        }
+
+        impl<$($generics)*> $crate::IntoOp<$item> for $operand {
+            type Op = $node;
+
+            fn into_op(self) -> $node {
+                $crate::Operand::node(self)
+            }
+        }
+    };
+}
+
 /// Anything that stands for an array of `T` in an expression: `&Tensor`, a view, an [`Expr`], a
 /// scalar, or a tuple of these, whose items are tuples.
 ///
-/// The item is a parameter so that the `2.0` in `x * 2.0` takes the type of `x`'s items.
+/// The item is a parameter so that the `2.0` in `x.maximum(2.0)` takes the type of `x`'s items.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand with items of type `{T}`",
     note = "operands are `&tensor`, views, expressions, scalars and tuples of these",
     note = "wrap your own `Op` with `.expr()`, and convert items with `.cast()`"
 )]
-pub trait IntoOp<T> {
+pub trait IntoOp<T>: Term<Value = T> {
     /// The node that this becomes.
     type Op: Op<Item = T>;
 
@@ -155,6 +215,7 @@ pub trait IntoOp<T> {
     fn into_op(self) -> Self::Op;
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Element> IntoOp<T> for T {
     type Op = Scalar<T>;
 

@@ -2,6 +2,8 @@
 
 use crate::element::Element;
 use crate::expr::Expr;
+#[doc(hidden)]
+pub use crate::mixing::{Meets, RealFirst};
 use crate::nodes::Function;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -16,13 +18,15 @@ macro_rules! functions {
             #[derive(Clone, Copy)]
             pub struct $name;
 
-            impl<T: Copy + core::ops::$name<Output = T>> Function<(T, T)> for $name {
+            #[diagnostic::do_not_recommend]
+            impl<T: Copy + core::ops::$name<U, Output = T>, U> Function<(T, U)> for $name {
                 type Output = T;
                 const NAME: &'static str = stringify!($method);
                 const VERB: &'static str = $verb;
+                const IS_COSTLY: bool = matches!($verb.as_bytes(), b"divide");
 
                 #[inline(always)]
-                fn call(&self, (a, b): (T, T)) -> T {
+                fn call(&self, (a, b): (T, U)) -> T {
                     functions!(@call $method $($function)?)(a, b)
                 }
             }
@@ -35,6 +39,7 @@ macro_rules! functions {
             impl<T: Copy + core::ops::$unary<Output = T>> Function<T> for $unary {
                 type Output = T;
                 const NAME: &'static str = stringify!($call);
+                const IS_COSTLY: bool = false;
 
                 #[inline(always)]
                 fn call(&self, a: T) -> T {
@@ -47,7 +52,7 @@ macro_rules! functions {
 
 functions! {
     binary [
-        Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide" by crate::math::divide,
+        Add add "add", Sub sub "subtract", Mul mul "multiply", Div div "divide" by crate::math::complex::divide_by,
         Rem rem "divide",
         BitAnd bitand "combine", BitOr bitor "combine", BitXor bitxor "combine",
         Shl shl "shift", Shr shr "shift",
@@ -56,40 +61,42 @@ functions! {
 }
 
 /// Gives an operand type all operators, with any operand on the right or a number on the left.
-///
-/// `$left` names a macro that calls the `@left` rule for the type with a given item.
 #[macro_export]
 #[doc(hidden)]
 macro_rules! impl_operators {
-    ([$($generics:tt)*] $operand:ty => $item:ty; $left:ident) => {
-        $crate::impl_operators!(@each [$($generics)*] $operand => $item; $left:
+    ([$($generics:tt)*] $operand:ty => $item:ty) => {
+        $crate::impl_operators!(@each [$($generics)*] $operand => $item:
             Add add, Sub sub, Mul mul, Div div, Rem rem;
             [u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64
                 $crate::f16 $crate::bf16 $crate::Complex<f32> $crate::Complex<f64>]);
-        $crate::impl_operators!(@each [$($generics)*] $operand => $item; $left:
+        $crate::impl_operators!(@each [$($generics)*] $operand => $item:
             BitAnd bitand, BitOr bitor, BitXor bitxor;
             [bool u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize]);
-        $crate::impl_operators!(@each [$($generics)*] $operand => $item; $left:
+        $crate::impl_operators!(@each [$($generics)*] $operand => $item:
             Shl shl, Shr shr; [u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize]);
         $crate::impl_operators!(@unary [$($generics)*] $operand => $item; Neg neg);
         $crate::impl_operators!(@unary [$($generics)*] $operand => $item; Not not);
     };
-    (@each $generics:tt $operand:ty => $item:ty; $left:ident: $($name:ident $method:ident),*; $numbers:tt) => {$(
+    (@each $generics:tt $operand:ty => $item:ty: $($name:ident $method:ident),*; $numbers:tt) => {$(
         $crate::impl_operators!(@binary $generics $operand => $item; $name $method);
-        $crate::impl_operators!(@numbers $left $name $method $numbers);
+        $crate::impl_operators!(@numbers $generics $operand => $item; $name $method $numbers);
     )*};
     (@binary [$($generics:tt)*] $operand:ty => $item:ty; $name:ident $method:ident) => {
-        impl<$($generics)*, Rhs: $crate::IntoOp<$item>> ::core::ops::$name<Rhs> for $operand
+        impl<$($generics)*, Rhs: $crate::Term> ::core::ops::$name<Rhs> for $operand
         where
-            $item: ::core::ops::$name<Output = $item>,
+            $item: $crate::operators::Meets<Rhs::Value, Rhs::Leaf> + ::core::ops::$name<Output = $item>,
         {
             type Output = $crate::Expr<
-                $crate::nodes::Call<$crate::operators::$name, $crate::OpOf<Self>, Rhs::Op>,
+                $crate::nodes::Call<
+                    <$item as $crate::operators::Meets<Rhs::Value, Rhs::Leaf>>::Function<$crate::operators::$name>,
+                    $crate::OpOf<Self>,
+                    Rhs::Leaf,
+                >,
             >;
 
             fn $method(self, rhs: Rhs) -> Self::Output {
-                let operands = ($crate::IntoOp::<$item>::into_op(self), rhs.into_op());
-                $crate::Expr($crate::nodes::Call::from(($crate::operators::$name, operands)))
+                let function = <$item as $crate::operators::Meets<_, _>>::function($crate::operators::$name);
+                $crate::Expr($crate::nodes::Call::from((function, ($crate::Operand::node(self), rhs.leaf()))))
             }
         }
     };
@@ -102,43 +109,35 @@ macro_rules! impl_operators {
                 $crate::Expr<$crate::nodes::Apply<$crate::operators::$name, $crate::OpOf<Self>>>;
 
             fn $method(self) -> Self::Output {
-                let operand = $crate::IntoOp::<$item>::into_op(self);
-                $crate::Expr($crate::nodes::Apply($crate::operators::$name, operand))
+                $crate::Expr($crate::nodes::Apply($crate::operators::$name, $crate::Operand::node(self)))
             }
         }
     };
-    (@numbers $left:ident $name:ident $method:ident [$($number:ty)*]) => {
-        $($left!($number, $name $method);)*
+    (@numbers $generics:tt $operand:ty => $item:ty; $name:ident $method:ident [$($number:ty)*]) => {
+        $($crate::impl_operators!(@left $generics $operand => $item, $number, $name $method);)*
     };
-    (@left [$($generics:tt)*] $operand:ty, $number:ty, $name:ident $method:ident) => {
+    (@left [$($generics:tt)*] $operand:ty => $item:ty, $number:ty, $name:ident $method:ident) => {
         #[doc(hidden)]
-        impl<$($generics)*> ::core::ops::$name<$operand> for $number {
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> ::core::ops::$name<$operand> for $number
+        where
+            $number: $crate::operators::Meets<$item, $crate::OpOf<$operand>, $crate::nodes::Scalar<()>>,
+        {
             type Output = $crate::Expr<
                 $crate::nodes::Call<
-                    $crate::operators::$name,
+                    <$number as $crate::operators::Meets<$item, $crate::OpOf<$operand>, $crate::nodes::Scalar<()>>>::Function<$crate::operators::$name>,
                     $crate::nodes::Scalar<$number>,
                     $crate::OpOf<$operand>,
                 >,
             >;
 
             fn $method(self, rhs: $operand) -> Self::Output {
-                let operands = ($crate::nodes::Scalar(self), $crate::IntoOp::<$number>::into_op(rhs));
-                $crate::Expr($crate::nodes::Call::from(($crate::operators::$name, operands)))
+                let function = <$number as $crate::operators::Meets<_, _, _>>::function($crate::operators::$name);
+                $crate::Expr($crate::nodes::Call::from((function, ($crate::nodes::Scalar(self), $crate::Operand::node(rhs)))))
             }
         }
     };
 }
 
-macro_rules! left_of_expr {
-    ($number:ty, $($operator:tt)*) => {
-        impl_operators!(@left [O: Op<Item = $number>] Expr<O>, $number, $($operator)*);
-    };
-}
-impl_operators!([O: Op] Expr<O> => O::Item; left_of_expr);
-
-macro_rules! left_of_view {
-    ($number:ty, $($operator:tt)*) => {
-        impl_operators!(@left ['a, R: Rank] ViewOf<'a, $number, R>, $number, $($operator)*);
-    };
-}
-impl_operators!(['a, T: Element, R: Rank] ViewOf<'a, T, R> => T; left_of_view);
+impl_operators!([O: Op] Expr<O> => O::Item);
+impl_operators!(['a, T: Element, R: Rank] ViewOf<'a, T, R> => T);

@@ -3,13 +3,16 @@
 use core::fmt::Debug;
 use core::ops::IndexMut;
 
+use arithmetic::{Algebra, Beside};
+use typenum::{U0, U1, U2, U3, U4, U5, U6, U7, U8};
+
 /// The most axes that a tensor or an expression can have.
 pub const MAX_RANK: usize = 8;
 
 /// A number of axes, written as the type of its shapes and indices: `[usize; 0]` to `[usize; 8]`.
 ///
-/// Arithmetic on ranks is done by associated types, so generic code needs no further bounds and
-/// error messages show plain arrays.
+/// Generic code needs no further bounds. It is known there that a rank broadcast with itself, or with
+/// a scalar's, is that rank.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shape or an index",
     note = "shapes and indices are `[usize; N]`, with N from 0 to 8"
@@ -23,7 +26,16 @@ pub trait Rank:
     + AsRef<[usize]>
     + AsMut<[usize]>
     + IndexMut<usize, Output = usize>
-    + sealed::Table
+    + Algebra<Max<Self> = Self, Max<[usize; 0]> = Self>
+    + Beside<U0, AtLeast = Self>
+    + Beside<U1, Sum = <Self as Rank>::Larger, Difference = <Self as Rank>::Smaller>
+    + Beside<U2>
+    + Beside<U3>
+    + Beside<U4>
+    + Beside<U5>
+    + Beside<U6>
+    + Beside<U7>
+    + Beside<U8>
     + 'static
 {
     /// The number of axes.
@@ -32,8 +44,6 @@ pub trait Rank:
     const ZERO: Self;
     /// One `T` for each axis.
     type Of<T: Copy + Send + Sync>: Copy + Send + Sync + AsRef<[T]> + IndexMut<usize, Output = T>;
-    /// The larger of two ranks, which is the rank of their broadcast.
-    type Max<R: Rank>: Rank;
     /// The sum of two ranks. It stops at 8, so its users check the true sum.
     type Plus<R: Rank>: Rank;
     /// `R` less this rank. It stops at 0, so its users check the true difference.
@@ -70,7 +80,7 @@ pub trait Rank:
 }
 
 /// The rank of the broadcast of `A` and `B`.
-pub type Max<A, B> = <A as Rank>::Max<B>;
+pub type Max<A, B> = <A as Algebra>::Max<B>;
 /// The rank with the axes of both `A` and `B`.
 pub type Plus<A, B> = <A as Rank>::Plus<B>;
 /// The rank `A` without as many axes as `B` has.
@@ -80,36 +90,61 @@ pub type Larger<R> = <R as Rank>::Larger;
 /// The rank `R` with one axis fewer.
 pub type Smaller<R> = <R as Rank>::Smaller;
 
-mod sealed {
+/// `typenum` does the sums. Its bounds are met here, for each of the nine ranks, and so by no user.
+mod arithmetic {
+    use core::ops::{Add, Sub};
+
+    use typenum::{Diff, Max, Maximum, Min, Minimum, Sum, U8};
+
     use super::Rank;
 
-    /// A rank's row in the table of maxima.
-    pub trait Table {
-        type AtLeast0: Rank;
-        type AtLeast1: Rank;
-        type AtLeast2: Rank;
-        type AtLeast3: Rank;
-        type AtLeast4: Rank;
-        type AtLeast5: Rank;
-        type AtLeast6: Rank;
-        type AtLeast7: Rank;
-        type AtLeast8: Rank;
+    /// A rank's number of axes.
+    pub trait Counted {
+        type Count;
+    }
+
+    /// The rank with this number of axes.
+    pub trait Count {
+        type Rank: Rank;
+    }
+
+    type Ranked<N> = <N as Count>::Rank;
+
+    /// This apart from [`Rank`], so that [`Rank`] can state what it comes to.
+    pub trait Algebra {
+        /// The rank of a broadcast with `R`.
+        type Max<R: Rank>: Rank;
+    }
+
+    /// A rank and the number `N`. Sums stop at 8, and differences at 0.
+    pub trait Beside<N> {
+        type AtLeast: Rank;
+        type Sum: Rank;
+        type Difference: Rank;
+    }
+
+    impl<R: Counted<Count = M>, M, N> Beside<N> for R
+    where
+        M: Max<N, Output: Count + Sub<N, Output: Count>> + Add<N, Output: Min<U8, Output: Count>>,
+    {
+        type AtLeast = Ranked<Maximum<M, N>>;
+        type Sum = Ranked<Minimum<Sum<M, N>, U8>>;
+        type Difference = Ranked<Diff<Maximum<M, N>, N>>;
     }
 }
 
-const fn at_least(n: usize, floor: usize) -> usize {
-    if n > floor { n } else { floor }
-}
-
 macro_rules! ranks {
-    (@row $n:literal: $($floor:literal $name:ident)*) => {
-        $(type $name = [usize; at_least($n, $floor)];)*
-    };
-    ($plus:ty, $minus:ty;) => {};
-    ($plus:ty, $minus:ty; $n:literal $column:ident [$($k:literal)*] $($rest:tt)*) => {
-        impl sealed::Table for [usize; $n] {
-            ranks!(@row $n: 0 AtLeast0 1 AtLeast1 2 AtLeast2 3 AtLeast3 4 AtLeast4 5 AtLeast5
-                6 AtLeast6 7 AtLeast7 8 AtLeast8);
+    ($($n:literal $count:ident [$($k:literal)*])*) => {$(
+        impl arithmetic::Counted for [usize; $n] {
+            type Count = $count;
+        }
+
+        impl arithmetic::Count for $count {
+            type Rank = [usize; $n];
+        }
+
+        impl Algebra for [usize; $n] {
+            type Max<R: Rank> = <R as Beside<$count>>::AtLeast;
         }
 
         #[allow(unused_mut, unused_variables)]
@@ -117,11 +152,10 @@ macro_rules! ranks {
             const N: usize = $n;
             const ZERO: Self = [0; $n];
             type Of<T: Copy + Send + Sync> = [T; $n];
-            type Max<R: Rank> = R::$column;
-            type Plus<R: Rank> = $plus;
-            type TakenFrom<R: Rank> = $minus;
-            type Larger = [usize; $n + ($n < MAX_RANK) as usize];
-            type Smaller = [usize; usize::saturating_sub($n, 1)];
+            type Plus<R: Rank> = <R as Beside<$count>>::Sum;
+            type TakenFrom<R: Rank> = <R as Beside<$count>>::Difference;
+            type Larger = <Self as Beside<U1>>::Sum;
+            type Smaller = <Self as Beside<U1>>::Difference;
 
             #[inline(always)]
             fn each<T: Copy + Send + Sync>(mut f: impl FnMut(usize) -> T) -> [T; $n] {
@@ -133,19 +167,17 @@ macro_rules! ranks {
                 Self::each(f)
             }
         }
-
-        ranks!(Larger<$plus>, Smaller<$minus>; $($rest)*);
-    };
+    )*};
 }
 
-ranks!(R, R;
-    0 AtLeast0 []
-    1 AtLeast1 [0]
-    2 AtLeast2 [0 1]
-    3 AtLeast3 [0 1 2]
-    4 AtLeast4 [0 1 2 3]
-    5 AtLeast5 [0 1 2 3 4]
-    6 AtLeast6 [0 1 2 3 4 5]
-    7 AtLeast7 [0 1 2 3 4 5 6]
-    8 AtLeast8 [0 1 2 3 4 5 6 7]
-);
+ranks! {
+    0 U0 []
+    1 U1 [0]
+    2 U2 [0 1]
+    3 U3 [0 1 2]
+    4 U4 [0 1 2 3]
+    5 U5 [0 1 2 3 4]
+    6 U6 [0 1 2 3 4 5]
+    7 U7 [0 1 2 3 4 5 6]
+    8 U8 [0 1 2 3 4 5 6 7]
+}

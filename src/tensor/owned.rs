@@ -5,9 +5,7 @@ use std::marker::PhantomData;
 use matx_core::engine::Strided;
 use matx_core::shape::{self, Int, check_len};
 use matx_core::views::Layout;
-use matx_core::{
-    Element, IntoOp, Operand, Rank, SharedViews, ViewOf, Views, ensure, impl_operators,
-};
+use matx_core::{Element, Rank, SharedViews, ViewOf, Views, ensure, impl_operand, impl_operators};
 
 use crate::device::Device;
 use crate::device::buffer::{Buffer, vec_with_room};
@@ -235,23 +233,7 @@ impl<T: Element, R: Rank> std::fmt::Debug for TensorOf<T, R> {
     }
 }
 
-impl<'a, T: Element, R: Rank> IntoOp<T> for &'a TensorOf<T, R> {
-    type Op = ViewOf<'a, T, R>;
-
-    fn into_op(self) -> ViewOf<'a, T, R> {
-        self.view()
-    }
-}
-
-impl<'a, T: Element, R: Rank> Operand for &'a TensorOf<T, R> {
-    type Item = T;
-    type Shape = R;
-    type Node = ViewOf<'a, T, R>;
-
-    fn node(self) -> ViewOf<'a, T, R> {
-        self.view()
-    }
-}
+impl_operand!(['a, T: Element, R: Rank] &'a TensorOf<T, R> => ViewOf<'a, T, R>, T, R, |tensor| tensor.view());
 
 // SAFETY: it is the tensor's view that is rearranged.
 unsafe impl<'a, T: Element, R: Rank> Views for &'a TensorOf<T, R> {
@@ -272,9 +254,4 @@ unsafe impl<'a, T: Element, R: Rank> Views for &'a TensorOf<T, R> {
 // SAFETY: its views cannot be written.
 unsafe impl<T: Element, R: Rank> SharedViews for &TensorOf<T, R> {}
 
-macro_rules! left_of_tensor {
-    ($number:ty, $($operator:tt)*) => {
-        impl_operators!(@left ['a, R: Rank] &'a TensorOf<$number, R>, $number, $($operator)*);
-    };
-}
-impl_operators!(['a, T: Element, R: Rank] &'a TensorOf<T, R> => T; left_of_tensor);
+impl_operators!(['a, T: Element, R: Rank] &'a TensorOf<T, R> => T);

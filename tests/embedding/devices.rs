@@ -43,7 +43,7 @@ fn no_driver_or_no_visible_gpu_gives_the_cpu_unless_a_gpu_is_asked_for() {
 fn a_stub_driver_gives_the_cpu_unless_a_gpu_is_asked_for() {
     let name = "a_stub_driver_gives_the_cpu";
     default_device(name, &[("MATX_DEVICE", "cpu")]);
-    let functions = include_str!("../../src/cuda/api.rs")
+    let functions = include_str!("../../src/device/cuda/api.rs")
         .lines()
         .filter_map(|line| line.strip_prefix("    cu")?.split_once('('));
     let functions: Vec<_> =

@@ -9,6 +9,7 @@ mod failure;
 mod files;
 mod functions;
 mod generators;
+mod generic;
 mod graphs;
 mod kernels;
 mod language;

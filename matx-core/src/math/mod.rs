@@ -5,6 +5,7 @@ mod cast;
 mod close;
 pub(crate) mod complex;
 pub mod fast;
+mod float;
 mod magnitude;
 mod real;
 
@@ -12,6 +13,7 @@ pub(crate) use binary::Binary;
 pub use cast::Cast;
 pub use close::{Close, Tolerance};
 pub use complex::divide;
+pub use float::Float;
 pub use magnitude::Magnitude;
 pub use real::{Analytic, Real};
 

@@ -8,6 +8,10 @@ use crate::op::{IntoOp, Op, Visitor};
 use crate::rank::Rank;
 
 /// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
+#[diagnostic::on_unimplemented(
+    message = "the operation `{Self}` does not apply to items of type `{T}`",
+    note = "convert the items with `.cast()`"
+)]
 pub trait Function<T>: Copy + Send + Sync {
     /// What it returns.
     type Output: Copy;
@@ -15,6 +19,8 @@ pub trait Function<T>: Copy + Send + Sync {
     const NAME: &'static str = "apply";
     /// What it does to its operands, as in "cannot add shapes".
     const VERB: &'static str = Sizing::VERB;
+    /// Whether it may take so long that a tree which repeats it should compute it once.
+    const IS_COSTLY: bool = true;
 
     /// Calls it.
     fn call(&self, item: T) -> Self::Output;

@@ -3,7 +3,8 @@
 use super::Function;
 use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing};
 use crate::error::Result;
-use crate::op::{IntoOp, Op, Visitor};
+use crate::mixing::Typed;
+use crate::op::{IntoOp, Op, Term, Visitor};
 use crate::rank::{Max, Rank};
 use crate::shape::{broadcast_for, broadcast_unchecked};
 
@@ -109,6 +110,19 @@ macro_rules! zip {
             }
         }
 
+        #[diagnostic::do_not_recommend]
+        impl<$($op: Term),*> Term for ($($op,)*) {
+            type Value = ($($op::Value,)*);
+            type Leaf = ($($op::Leaf,)*);
+
+            fn leaf(self) -> Self::Leaf {
+                ($(self.$k.leaf(),)*)
+            }
+        }
+
+        impl<Func, $($op: Typed),*> Typed for Call<Func, $($op),*> {}
+
+        #[diagnostic::do_not_recommend]
         impl<$($item, $op: IntoOp<$item>),*> IntoOp<($($item,)*)> for ($($op,)*) {
             type Op = ($($op::Op,)*);
 

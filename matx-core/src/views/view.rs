@@ -7,7 +7,7 @@ use super::{Layout, SharedViews, Views};
 use crate::element::Element;
 use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Home, Mode, Strided, fault};
 use crate::error::Result;
-use crate::op::{IntoOp, Op, Operand};
+use crate::op::Op;
 use crate::rank::Rank;
 
 /// A read-only view with `N` axes. See [`ViewOf`] for its methods.
@@ -208,23 +208,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     }
 }
 
-impl<T: Element, R: Rank> IntoOp<T> for ViewOf<'_, T, R> {
-    type Op = Self;
-
-    fn into_op(self) -> Self {
-        self
-    }
-}
-
-impl<T: Element, R: Rank> Operand for ViewOf<'_, T, R> {
-    type Item = T;
-    type Shape = R;
-    type Node = Self;
-
-    fn node(self) -> Self {
-        self
-    }
-}
+crate::impl_operand!(['a, T: Element, R: Rank] ViewOf<'a, T, R> => Self, T, R, |view| view);
 
 // SAFETY: a part of readable memory is readable.
 unsafe impl<'a, T: Element, R: Rank> Views for ViewOf<'a, T, R> {

@@ -20,10 +20,17 @@ use crate::math::Binary;
 /// ```
 #[inline(always)]
 pub fn divide<T: Copy + Div<Output = T>>(a: T, b: T) -> T {
+    divide_by(a, b)
+}
+
+/// [`divide`], by a value of any type.
+#[inline(always)]
+pub(crate) fn divide_by<T: Div<U, Output = T>, U>(a: T, b: U) -> T {
     macro_rules! of_parts {
         ($($part:ty)*) => {$(
-            if const { size_of::<T>() == 2 * size_of::<$part>() && align_of::<T>() == align_of::<$part>() }
+            if const { size_of::<T>() == size_of::<U>() && size_of::<T>() == 2 * size_of::<$part>() && align_of::<T>() == align_of::<$part>() }
                 && typeid::of::<T>() == TypeId::of::<Complex<$part>>()
+                && typeid::of::<U>() == TypeId::of::<Complex<$part>>()
             {
                 // SAFETY: they are the same type.
                 return unsafe {

@@ -10,6 +10,7 @@ mod inverse;
 use num_complex::Complex;
 
 pub use division::divide;
+pub(crate) use division::divide_by;
 pub(super) use exponential::{cosh, exp, ln, sinh, sqrt, tanh};
 pub(super) use inverse::{acos, acosh, asinh, atanh};
 

@@ -1,0 +1,97 @@
+//! Which items an operator takes together: two of one type, or a complex and a real one.
+//!
+//! In `&x + zeros(shape)` the type of the zeros must still be inferred from that of `x`. rustc does that
+//! only if one implementation can apply, so each has a bound on the right node that may rule it out.
+
+use core::ops::{Add, Neg};
+
+use num_complex::Complex;
+use num_traits::Num;
+
+use crate::nodes::{Apply, Function, Remap, Reshape, ReshapedView, Scalar};
+use crate::{Element, Op, Rank, ViewOf, math, operators};
+
+/// Items that an operator takes on its left, with items `R` of the node `O` on its right. `Witness` is
+/// `O`, or for a number on the left, anything that is [`Typed`].
+#[diagnostic::on_unimplemented(
+    message = "cannot combine items of `{Self}` and `{R}`",
+    label = "types never promote",
+    note = "convert one side with `.cast()`, or if only the right one is complex, put that first"
+)]
+pub trait Meets<R, O, Witness = O> {
+    /// The operator `F`, as it applies to the two.
+    type Function<F>;
+
+    /// Makes that.
+    fn function<F>(operator: F) -> Self::Function<F>;
+}
+
+/// Items and their node, which leave the type `L` on their left as it is.
+pub trait Keeps<L> {}
+
+impl<T, O: Op<Item = T>> Keeps<T> for (T, O) {}
+
+#[diagnostic::do_not_recommend]
+impl<L, R, O, Witness> Meets<R, O, Witness> for L
+where
+    (R, O): Keeps<L>,
+{
+    type Function<F> = F;
+
+    fn function<F>(operator: F) -> F {
+        operator
+    }
+}
+
+macro_rules! parts {
+    ($($part:ty)*) => {$(
+        impl<O> Keeps<Complex<$part>> for ($part, O) {}
+
+        #[diagnostic::do_not_recommend]
+        impl<O, Witness: Typed> Meets<Complex<$part>, O, Witness> for $part {
+            type Function<F> = RealFirst<F>;
+
+            fn function<F>(operator: F) -> RealFirst<F> {
+                RealFirst(operator)
+            }
+        }
+    )*};
+}
+parts!(f32 f64);
+
+/// A node whose items do not take their type from where it is used, as a generator's may.
+pub trait Typed {}
+
+impl<T> Typed for Scalar<T> {}
+impl<T, R: Rank> Typed for ViewOf<'_, T, R> {}
+impl<T: Element, R: Rank, Q: Rank> Typed for ReshapedView<'_, T, R, Q> {}
+impl<F, O> Typed for Apply<F, O> {}
+impl<O: Op + Typed, R: Rank> Typed for Remap<O, R> {}
+impl<O: Op + Typed, R> Typed for Reshape<O, R> {}
+
+/// The operator `F`, with a real item on its left and a complex one on its right.
+#[derive(Clone, Copy)]
+pub struct RealFirst<F>(F);
+
+macro_rules! real_first {
+    ($($operator:ident |$x:ident, $z:ident| $value:expr;)*) => {$(
+        impl<T: Copy + Num + Neg<Output = T>> Function<(T, Complex<T>)> for RealFirst<operators::$operator> {
+            type Output = Complex<T>;
+            const NAME: &'static str = <operators::$operator as Function<(T, T)>>::NAME;
+            const VERB: &'static str = <operators::$operator as Function<(T, T)>>::VERB;
+            const IS_COSTLY: bool = <operators::$operator as Function<(T, T)>>::IS_COSTLY;
+
+            #[inline(always)]
+            fn call(&self, ($x, $z): (T, Complex<T>)) -> Complex<T> {
+                $value
+            }
+        }
+    )*};
+}
+
+real_first! {
+    Add |x, z| z.add(x);
+    Sub |x, z| Complex::new(x - z.re, -z.im);
+    Mul |x, z| z * x;
+    Div |x, z| math::divide(Complex::from(x), z);
+}
