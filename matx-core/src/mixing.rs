@@ -1,24 +1,25 @@
 //! Which items an operator takes together: two of one type, or a complex and a real one.
 //!
 //! In `&x + zeros(shape)` the type of the zeros must still be inferred from that of `x`. rustc does that
-//! only if one implementation can apply, so each has a bound on the right node that may rule it out.
+//! only if one implementation can apply, so each has a bound on a node that may rule it out.
 
 use core::ops::{Add, Neg};
 
 use num_complex::Complex;
 use num_traits::Num;
 
+use crate::math::Real;
 use crate::nodes::{Apply, Function, Remap, Reshape, ReshapedView, Scalar};
-use crate::{Element, Op, Rank, ViewOf, math, operators};
+use crate::{Element, Expr, Op, Rank, ViewOf, math, operators};
 
-/// Items that an operator takes on its left, with items `R` of the node `O` on its right. `Witness` is
-/// `O`, or for a number on the left, anything that is [`Typed`].
+/// Holds if an operator takes items `L` of the node `A` on its left, and items `R` of the node `B` on its
+/// right. It is said of `B`, or where the left is a number, of anything that is [`Typed`].
 #[diagnostic::on_unimplemented(
-    message = "cannot combine items of `{Self}` and `{R}`",
+    message = "cannot combine items of `{L}` and `{R}`",
     label = "types never promote",
     note = "convert one side with `.cast()`, or if only the right one is complex, put that first"
 )]
-pub trait Meets<R, O, Witness = O> {
+pub trait Meets<L, A, R, B> {
     /// The operator `F`, as it applies to the two.
     type Function<F>;
 
@@ -26,15 +27,15 @@ pub trait Meets<R, O, Witness = O> {
     fn function<F>(operator: F) -> Self::Function<F>;
 }
 
-/// Items and their node, which leave the type `L` on their left as it is.
-pub trait Keeps<L> {}
+/// Items and their nodes, of which the result has the type of the left.
+pub trait Keeps {}
 
-impl<T, O: Op<Item = T>> Keeps<T> for (T, O) {}
+impl<T, A, B: Op<Item = T>> Keeps for (T, A, T, B) {}
 
 #[diagnostic::do_not_recommend]
-impl<L, R, O, Witness> Meets<R, O, Witness> for L
+impl<Witness, L, A, R, B> Meets<L, A, R, B> for Witness
 where
-    (R, O): Keeps<L>,
+    (L, A, R, B): Keeps,
 {
     type Function<F> = F;
 
@@ -45,10 +46,10 @@ where
 
 macro_rules! parts {
     ($($part:ty)*) => {$(
-        impl<O> Keeps<Complex<$part>> for ($part, O) {}
+        impl<A: Op<Item = Complex<$part>>, B> Keeps for (Complex<$part>, A, $part, B) {}
 
         #[diagnostic::do_not_recommend]
-        impl<O, Witness: Typed> Meets<Complex<$part>, O, Witness> for $part {
+        impl<Witness: Typed, A, B: Op<Item = Complex<$part>>> Meets<$part, A, Complex<$part>, B> for Witness {
             type Function<F> = RealFirst<F>;
 
             fn function<F>(operator: F) -> RealFirst<F> {
@@ -58,6 +59,26 @@ macro_rules! parts {
     )*};
 }
 parts!(f32 f64);
+
+/// Passes real items on. Over a generator, it shows rustc that those are not complex.
+#[derive(Clone, Copy)]
+pub struct Reals;
+
+impl<T: Real> Function<T> for Reals {
+    type Output = T;
+    const NAME: &'static str = "";
+    const IS_COSTLY: bool = false;
+
+    #[inline(always)]
+    fn call(&self, item: T) -> T {
+        item
+    }
+}
+
+/// `generator`, under [`Reals`].
+pub(crate) fn reals<O>(generator: Expr<O>) -> Expr<Apply<Reals, O>> {
+    Expr(Apply(Reals, generator.0))
+}
 
 /// A node whose items do not take their type from where it is used, as a generator's may.
 pub trait Typed {}

@@ -84,18 +84,19 @@ macro_rules! impl_operators {
     (@binary [$($generics:tt)*] $operand:ty => $item:ty; $name:ident $method:ident) => {
         impl<$($generics)*, Rhs: $crate::Term> ::core::ops::$name<Rhs> for $operand
         where
-            $item: $crate::operators::Meets<Rhs::Value, Rhs::Leaf> + ::core::ops::$name<Output = $item>,
+            Rhs::Leaf: $crate::operators::Meets<$item, $crate::OpOf<$operand>, Rhs::Value, Rhs::Leaf>,
+            $item: ::core::ops::$name<Output = $item>,
         {
             type Output = $crate::Expr<
                 $crate::nodes::Call<
-                    <$item as $crate::operators::Meets<Rhs::Value, Rhs::Leaf>>::Function<$crate::operators::$name>,
+                    <Rhs::Leaf as $crate::operators::Meets<$item, $crate::OpOf<$operand>, Rhs::Value, Rhs::Leaf>>::Function<$crate::operators::$name>,
                     $crate::OpOf<Self>,
                     Rhs::Leaf,
                 >,
             >;
 
             fn $method(self, rhs: Rhs) -> Self::Output {
-                let function = <$item as $crate::operators::Meets<_, _>>::function($crate::operators::$name);
+                let function = <Rhs::Leaf as $crate::operators::Meets<_, _, _, _>>::function($crate::operators::$name);
                 $crate::Expr($crate::nodes::Call::from((function, ($crate::Operand::node(self), rhs.leaf()))))
             }
         }
@@ -121,18 +122,18 @@ macro_rules! impl_operators {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> ::core::ops::$name<$operand> for $number
         where
-            $number: $crate::operators::Meets<$item, $crate::OpOf<$operand>, $crate::nodes::Scalar<()>>,
+            $crate::nodes::Scalar<$item>: $crate::operators::Meets<$number, $crate::nodes::Scalar<$number>, $item, $crate::OpOf<$operand>>,
         {
             type Output = $crate::Expr<
                 $crate::nodes::Call<
-                    <$number as $crate::operators::Meets<$item, $crate::OpOf<$operand>, $crate::nodes::Scalar<()>>>::Function<$crate::operators::$name>,
+                    <$crate::nodes::Scalar<$item> as $crate::operators::Meets<$number, $crate::nodes::Scalar<$number>, $item, $crate::OpOf<$operand>>>::Function<$crate::operators::$name>,
                     $crate::nodes::Scalar<$number>,
                     $crate::OpOf<$operand>,
                 >,
             >;
 
             fn $method(self, rhs: $operand) -> Self::Output {
-                let function = <$number as $crate::operators::Meets<_, _, _>>::function($crate::operators::$name);
+                let function = <$crate::nodes::Scalar<$item> as $crate::operators::Meets<_, _, _, _>>::function($crate::operators::$name);
                 $crate::Expr($crate::nodes::Call::from((function, ($crate::nodes::Scalar(self), $crate::Operand::node(rhs)))))
             }
         }

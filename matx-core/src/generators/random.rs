@@ -1,7 +1,8 @@
 //! Random numbers that are a function of a seed and a position, and so the same on every device.
 
 use crate::math::Analytic;
-use crate::nodes::gather;
+use crate::mixing::{Reals, reals};
+use crate::nodes::{Apply, gather};
 use crate::{Element, Expr, Op, Rank, shape};
 
 /// Philox4x32-10, of Salmon, Moraes, Dror and Shaw (2011).
@@ -25,7 +26,7 @@ fn words(seed: u64, stream: u32, position: usize) -> [u64; 2] {
 }
 
 /// A float that random bits can be turned into: `f32` or `f64`.
-pub trait Random: Element {
+pub trait Random: Element + crate::math::Real {
     /// Uniform on `[0, 1)`.
     fn uniform(bits: u64) -> Self;
 
@@ -64,25 +65,31 @@ floats!(f32 u32, f64 u64,);
 /// ```
 ///
 /// They are not for cryptography.
-pub fn uniform<T: Random, R: Rank>(shape: R, seed: u64) -> Expr<impl Op<Item = T, Rank = R>> {
-    gather(
+pub fn uniform<T: Random, R: Rank>(
+    shape: R,
+    seed: u64,
+) -> Expr<Apply<Reals, impl Op<Item = T, Rank = R>>> {
+    reals(gather(
         "uniform",
         (),
         shape,
         #[inline(always)]
         move |(), index| T::uniform(words(seed, 0, shape::ravel(index, shape))[0]),
-    )
+    ))
 }
 
 /// Normal numbers with mean 0 and variance 1. See [`uniform`].
-pub fn normal<T: Random, R: Rank>(shape: R, seed: u64) -> Expr<impl Op<Item = T, Rank = R>> {
-    gather(
+pub fn normal<T: Random, R: Rank>(
+    shape: R,
+    seed: u64,
+) -> Expr<Apply<Reals, impl Op<Item = T, Rank = R>>> {
+    reals(gather(
         "normal",
         (),
         shape,
         #[inline(always)]
         move |(), index| T::normal(words(seed, 1, shape::ravel(index, shape))),
-    )
+    ))
 }
 
 #[cfg(test)]

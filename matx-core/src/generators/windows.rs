@@ -1,64 +1,29 @@
 //! Symmetric window functions, as NumPy defines them.
 
 use core::f64::consts::PI;
-use core::marker::PhantomData;
 
 use num_traits::Num;
 
-use crate::engine::{Check, Sizing};
-use crate::error::Result;
 use crate::math::{Cast, Real};
-use crate::{Expr, Op, shape};
-
-/// The node of a window function. It has a name, so that rustc can tell that the items of the window
-/// in `z * hann(n)` are not complex.
-#[derive(Clone, Copy)]
-pub struct Window<T, F> {
-    name: &'static str,
-    len: usize,
-    scale: f64,
-    value: F,
-    item: PhantomData<fn() -> T>,
-}
-
-impl<T: Real, F: Fn(f64) -> T + Copy + Send + Sync> Op for Window<T, F> {
-    type Item = T;
-    type Rank = [usize; 1];
-
-    #[inline(always)]
-    fn size(&self) -> [usize; 1] {
-        [self.len]
-    }
-
-    #[inline(always)]
-    fn eval(&self, [k]: [usize; 1]) -> T {
-        (self.value)(k.abs_diff(self.len.wrapping_sub(1).wrapping_sub(k)) as f64 * self.scale)
-    }
-
-    fn checked_size(&self, sizing: &mut Sizing) -> Result<[usize; 1]> {
-        shape::count([self.len]).map(|_| sizing.note([self.len]))
-    }
-
-    fn label(&self, _: Check) -> Option<&'static str> {
-        Some(self.name)
-    }
-}
+use crate::mixing::{Reals, reals};
+use crate::nodes::{Apply, gather};
+use crate::{Expr, Op};
 
 /// Each row is a window as a function of `x`, which runs from 1 at either end to 0 at the centre.
 macro_rules! windows {
     ($($(#[$doc:meta])* $name:ident = |$x:ident, $c:ident| $value:expr;)*) => {$(
         $(#[$doc])*
-        pub fn $name<T: Real + Num>(len: usize) -> Expr<Window<T, impl Fn(f64) -> T + Copy + Send + Sync>>
+        pub fn $name<T: Real + Num>(len: usize) -> Expr<Apply<Reals, impl Op<Item = T, Rank = [usize; 1]>>>
         where
             f64: Cast<T>,
         {
-            let value = |x: f64| {
+            let last = len.saturating_sub(1);
+            let scale = 1.0 / last.max(1) as f64;
+            reals(gather(stringify!($name), (), [len], move |(), [k]| {
                 let $c = |constant: f64| -> T { constant.convert() };
-                let $x = $c(x);
+                let $x = $c(k.abs_diff(last.wrapping_sub(k)) as f64 * scale);
                 $value
-            };
-            let scale = 1.0 / len.saturating_sub(1).max(1) as f64;
-            Expr(Window { name: stringify!($name), len, scale, value, item: PhantomData })
+            }))
         }
     )*};
 }
