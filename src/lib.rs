@@ -21,6 +21,8 @@ mod device;
 
 mod tensor;
 
+mod plan;
+
 mod algorithms;
 
 mod arrays;
@@ -30,14 +32,11 @@ pub mod interop;
 #[cfg(feature = "npy")]
 pub mod npy;
 
-pub use algorithms::aggregate::{Aggregate, Whole};
-pub use algorithms::assign::{Assign, Destination, Evaluate, ItemOf, Root};
+pub use algorithms::assign::{Assign, Destination, Evaluate, ItemOf, Printed, Together};
 #[doc(hidden)]
 pub use algorithms::compact::mismatch;
 pub use algorithms::compact::{Compact, Compare};
-pub use algorithms::reduce::{Reduce, Reduction};
-pub use algorithms::scan::Scan;
-pub use arrays::{Printed, RowSplits, dense_to_ragged, ragged_to_dense};
+pub use arrays::{Formulas, Reduce, RowSplits, dense_to_ragged, ragged_to_dense};
 pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
 pub use matx_core::{
@@ -46,6 +45,7 @@ pub use matx_core::{
 };
 #[doc(hidden)]
 pub use matx_core::{Full, Random, Steps, functions, generators, mappings, operators};
+pub use matx_core::{Reduction, Scan};
 pub use matx_core::{
     apply, apply_idx, arange, bartlett, blackman, concat, downsample, eye, fftshift, from_fn, full,
     hamming, hann, ifftshift, index, index_of, kron, linspace, logspace, meshgrid, normal, ones,
@@ -62,8 +62,8 @@ pub use tensor::{Pinned, Tensor, TensorOf, ViewMut, ViewMutOf};
 pub mod prelude {
     pub use crate::imaging::Sample;
     pub use crate::{
-        Aggregate, Compact, Compare, Destination, Elementwise, Evaluate, Op, Reduce, SharedViews,
-        Views,
+        Compact, Compare, Destination, Elementwise, Evaluate, Formulas, Op, Reduce, SharedViews,
+        Together, Views,
     };
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};

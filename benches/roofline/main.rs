@@ -34,12 +34,15 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, device) = (Options::parse(), matx::Device::global()?);
+    if let Ok(k) = std::env::var("KNOB") {
+        matx_gpu_kernels::tuning::KNOB.store(k.parse()?, std::sync::atomic::Ordering::Relaxed);
+    }
     let mut copy = workloads::copy()?;
     let peak = copy.bytes as f64 / copy.seconds()?;
     drop(copy);
     println!("{device}: a copy moves {:.0} GB/s\n", peak / 1e9);
     println!(
-        "{:24}{:>12}{:>8}{:>9}  {}",
+        "{:28}{:>12}{:>8}{:>9}  {}",
         "workload",
         "µs",
         "GB/s",
@@ -58,14 +61,14 @@ fn main() -> Result<()> {
         drop(workload);
         let (fraction, mut programs) =
             (bytes / seconds / peak, BTreeMap::from([("matx", seconds)]));
-        print!("{name:24}{:12.1}{:8.0}{fraction:9.3}", seconds * 1e6, bytes / seconds / 1e9);
+        print!("{name:28}{:12.1}{:8.0}{fraction:9.3}", seconds * 1e6, bytes / seconds / 1e9);
         if !device.is_gpu() {
             for (peer, mut workload) in rust_peers::of(name) {
                 let theirs = *programs.entry(peer).or_insert(workload.seconds()?);
                 print!("  {:.2} times {peer}", theirs / seconds);
             }
         } else if let Some(target) = target {
-            print!("{target:8.2}{}", if fraction < target { "  missed" } else { "" });
+            print!("{target:8.3}{}", if fraction < target { "  missed" } else { "" });
         }
         println!();
         fractions.insert(name, fraction);

@@ -119,23 +119,43 @@ pub fn call_price_with(
     spot * (0.5 + 0.5 * n1) - strike * exp(-rate * years) * (0.5 + 0.5 * n2)
 }
 
-pub fn black_scholes(shape: [usize; 2]) -> Result<Workload> {
+fn call_prices(
+    shape: [usize; 2],
+    job: fn(&mut Tensor<f32, 2>, [&Tensor<f32, 2>; 5]) -> matx::Result<()>,
+) -> Result<Workload> {
     let input = |which| filled(shape, move |k| market(which, k));
-    let (spot, strike, years, rate, volatility) =
-        (input(0)?, input(1)?, input(2)?, input(3)?, input(4)?);
+    let inputs = [input(0)?, input(1)?, input(2)?, input(3)?, input(4)?];
     let erf = |x: f32| Real::erf(f64::from(x)) as f32;
     let expected = |k| {
         call_price_with((f32::ln, f32::exp, erf), [0, 1, 2, 3, 4].map(|which| market(which, k)))
     };
-    Workload::checked(24 * spot.len(), shape, (Tolerance::new(0.0, 1e-4), expected), move |out| {
+    let tolerance = Tolerance::new(0.0, 1e-4);
+    Workload::checked(24 * inputs[0].len(), shape, (tolerance, expected), move |out| {
+        job(out, inputs.each_ref())
+    })
+}
+
+pub fn black_scholes(shape: [usize; 2]) -> Result<Workload> {
+    call_prices(shape, |out, [spot, strike, years, rate, volatility]| {
         out.assign(apply!(
             |s, k, t, r, v| call_price_with((fast::ln, fast::exp, fast::erf), [s, k, t, r, v]),
-            &spot,
-            &strike,
-            &years,
-            &rate,
-            &volatility
+            spot,
+            strike,
+            years,
+            rate,
+            volatility
         ))
         .run()
+    })
+}
+
+pub fn black_scholes_operators(shape: [usize; 2]) -> Result<Workload> {
+    fn normal<O: Op<Item = f32>>(x: Expr<O>) -> Expr<impl Op<Item = f32, Rank = O::Rank>> {
+        0.5 + 0.5 * (x * std::f32::consts::FRAC_1_SQRT_2).erf()
+    }
+    call_prices(shape, |out, [spot, strike, years, rate, volatility]| {
+        let spread = volatility * years.sqrt();
+        let d1 = ((spot / strike).ln() + rate * years) / spread + 0.5 * spread;
+        out.assign(spot * normal(d1) - strike * (-rate * years).exp() * normal(d1 - spread)).run()
     })
 }

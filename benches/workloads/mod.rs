@@ -7,6 +7,7 @@ mod elementwise;
 mod harness;
 mod reductions;
 mod sparse;
+mod stages;
 mod video;
 mod warps;
 
@@ -47,6 +48,16 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("nonzero", 0.62, || sparse::nonzero(SQUARE, 0.1)),
     ("ragged", 0.85, || sparse::ragged([1 << 20, 64], false)),
     ("equals", 0.92, || sparse::equals(SQUARE)),
+    ("softmax", 0.93, || stages::softmax(SQUARE)),
+    ("softmax_short", 0.95, || stages::softmax([1 << 20, 64])),
+    ("softmax_long", 0.64, || stages::softmax([512, 131072])),
+    ("layer_norm", 0.95, || stages::layer_norm([16384, 4096])),
+    ("zscore_columns", 0.64, || stages::zscore::<0>(SQUARE)),
+    ("min_max_sum", 1.00, || stages::min_max_sum(SQUARE)),
+    ("cumsum_axis1", 0.93, || reductions::cumsum(SQUARE, 1)),
+    ("cumsum_flat", 0.70, || reductions::cumsum_flat(SIDE * SIDE)),
+    ("black_scholes_operators", 0.95, || elementwise::black_scholes_operators(SQUARE)),
+    ("nearest_centroid", 0.030, || stages::nearest_centroid([1 << 20, 256, 16])),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.
@@ -102,7 +113,26 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("argmax_axis1", || reductions::argmax(SQUARE)),
     ("prod_axis1", || reductions::prod(SQUARE)),
     ("cumsum_axis0", || reductions::cumsum(SQUARE, 0)),
-    ("cumsum_axis1", || reductions::cumsum(SQUARE, 1)),
+    ("cumsum_axis1_odd", || reductions::cumsum(ODD, 1)),
+    ("cumsum_axis0_short_rows", || reductions::cumsum(SHORT_ROWS, 0)),
+    ("cumsum_axis1_short_rows", || reductions::cumsum(SHORT_ROWS, 1)),
+    ("cumsum_axis1_rows_of_100", || reductions::cumsum([640_000, 100], 1)),
+    ("cumsum_flat_odd", || reductions::cumsum_flat(SIDE * SIDE - 1)),
+    ("softmax_method", || stages::softmax_method::<1>(SQUARE)),
+    ("softmax_columns", || stages::softmax_method::<0>(SQUARE)),
+    ("softmax_odd", || stages::softmax(ODD)),
+    ("softmax_rows_of_10", || stages::softmax([6_400_000, 10])),
+    ("softmax_rows_of_1000", || stages::softmax([64_000, 1000])),
+    ("softmax_rows_of_50257", || stages::softmax([1280, 50257])),
+    ("softmax_small", || stages::softmax([256, 1000])),
+    ("layer_norm_768", || stages::layer_norm([87_000, 768])),
+    ("layer_norm_8192", || stages::layer_norm(SQUARE)),
+    ("zscore_rows", || stages::zscore::<1>(SQUARE)),
+    ("black_scholes_operators_odd", || elementwise::black_scholes_operators(ODD)),
+    ("nearest_centroid_3d", || stages::nearest_centroid([1 << 22, 32, 3])),
+    ("nearest_centroid_64d", || stages::nearest_centroid([100_000, 100, 64])),
+    ("nearest_centroid_few", || stages::nearest_centroid([10_000, 1000, 16])),
+    ("lengths", || stages::lengths(SHORT_ROWS)),
     ("nonzero_dense", || sparse::nonzero(SQUARE, 0.9)),
     ("ragged_with_check", || sparse::ragged([1 << 20, 64], true)),
     ("ragged_long_rows", || sparse::ragged([8, 1 << 23], false)),

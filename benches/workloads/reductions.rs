@@ -65,15 +65,24 @@ pub fn prod(shape: [usize; 2]) -> Result<Workload> {
 }
 
 pub fn cumsum(shape: [usize; 2], axis: usize) -> Result<Workload> {
-    let a = random(shape, 1)?;
-    let expected = |k: usize| {
-        let index = [k / shape[1], k % shape[1]];
-        line(shape, axis, index[1 - axis])
-            .take(index[axis] + 1)
-            .map(|k| f64::from(unit(1, k)))
-            .sum::<f64>() as f32
-    };
-    Workload::checked(8 * a.len(), shape, (ROUNDING, expected), move |out| {
+    let (a, sums) = (random(shape, 1)?, running_sums(shape, axis));
+    Workload::checked(8 * a.len(), shape, (ROUNDING, |k| sums[k] as f32), move |out| {
         out.assign(a.cumsum(axis)).run()
     })
+}
+
+pub fn cumsum_flat(len: usize) -> Result<Workload> {
+    let (a, sums) = (random([len], 1)?, running_sums([1, len], 1));
+    Workload::checked(8 * len, [len], (ROUNDING, |k| sums[k] as f32), move |out| {
+        out.assign(a.cumsum(0)).run()
+    })
+}
+
+fn running_sums([height, width]: [usize; 2], axis: usize) -> Vec<f64> {
+    let mut sums: Vec<_> =
+        (0..height * width).into_par_iter().map(|k| f64::from(unit(1, k))).collect();
+    for (i, j) in (1 - axis..height).flat_map(|i| (axis..width).map(move |j| (i, j))) {
+        sums[i * width + j] += sums[i * width + j - [width, 1][axis]];
+    }
+    sums
 }

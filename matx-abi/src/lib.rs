@@ -9,6 +9,7 @@ extern crate alloc;
 
 mod codec;
 mod fault;
+pub mod twin;
 
 use alloc::vec::Vec;
 
@@ -52,6 +53,10 @@ pub struct Kernel<'a> {
     /// The offsets in its parameter of the keys of the tensors that it reads. A word there is one
     /// only if the word before it is the home of the launch.
     pub reads: Vec<u64>,
+    /// The offsets in its parameter that its [`twin::TWIN`] marks name.
+    pub twins: Vec<u64>,
+    /// The same for [`twin::FIXED`].
+    pub fixed: Vec<u64>,
 }
 
 /// One compiled form of a kernel.

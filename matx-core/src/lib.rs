@@ -25,6 +25,8 @@ pub mod operators;
 pub mod rank;
 pub mod reducers;
 pub mod shape;
+#[doc(hidden)]
+pub mod stages;
 pub mod views;
 
 mod sealed {
@@ -52,4 +54,5 @@ pub use num_complex::Complex;
 pub use op::Term;
 pub use op::{IntoOp, Op, OpOf, Operand, RankOf, Visitor};
 pub use rank::Rank;
+pub use stages::{Reduction, Scan};
 pub use views::{SharedViews, View, ViewOf, Views};

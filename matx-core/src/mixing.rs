@@ -77,7 +77,7 @@ impl<T: Real> Function<T> for Reals {
 
 /// `generator`, under [`Reals`].
 pub(crate) fn reals<O>(generator: Expr<O>) -> Expr<Apply<Reals, O>> {
-    Expr(Apply(Reals, generator.0))
+    Expr(Apply::new(Reals, generator.0))
 }
 
 /// A node whose items do not take their type from where it is used, as a generator's may.

@@ -1,12 +1,13 @@
 //! The trait that every node of an expression implements.
 
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Strided};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Strided, Twins};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::nodes::Scalar;
 use crate::rank::Rank;
 use crate::shape::ANY;
+use crate::stages::{self, Planner, Siblings};
 
 /// A lazy array: a rank, a size, and a value at each index.
 ///
@@ -48,8 +49,9 @@ pub trait Op: Copy + Send + Sync {
 
     /// Shows `visitor` each operator that this one reads.
     ///
-    /// It is optional. With it, their shapes and devices are checked before a run, `to_tensor`
-    /// finds their device, and `describe` lists them.
+    /// With it, their shapes and devices are checked before a run, `to_tensor` finds their device, and
+    /// `describe` lists them. It is optional, unless an operand holds a reduction, a scan or `cached()`:
+    /// a run computes those first, and finds them in the fields of `self` that are shown here.
     fn operands(&self, visitor: &mut impl Visitor) {
         let _ = visitor;
     }
@@ -76,6 +78,34 @@ pub trait Op: Copy + Send + Sync {
     #[doc(hidden)]
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         binder.computed(self)
+    }
+
+    /// Shows `planner` each stage that this reads.
+    #[doc(hidden)]
+    fn prepare<P: Planner>(
+        &mut self,
+        planner: &mut P,
+        _: Check,
+    ) -> core::result::Result<(), P::Error> {
+        stages::prepare_operands(self, planner)
+    }
+
+    /// `list`, and then the reductions that [`Hints::siblings`] counts.
+    #[doc(hidden)]
+    fn siblings(&self, list: impl Siblings, _: Check) -> impl Siblings {
+        list
+    }
+
+    /// The same values. A prepared stage gives a plain view, whose kernels are the same for any input.
+    #[doc(hidden)]
+    fn results(&self, _: Check) -> impl Op<Item = Self::Item, Rank = Self::Rank> {
+        *self
+    }
+
+    /// A number that only equal nodes share. Those that are worth sharing take their class.
+    #[doc(hidden)]
+    fn number(&mut self, twins: &mut Twins) -> usize {
+        twins.number::<Self, _>(self, &[])
     }
 
     /// The value at an index of a shape that this broadcasts to.
@@ -105,7 +135,7 @@ pub trait Op: Copy + Send + Sync {
     /// Loads what the cursor's lanes need, and returns what gives each lane's value.
     ///
     /// # Safety
-    /// `bind` has succeeded, every lane lies within the bound shape, and this runs where the
+    /// `bind` and then `prepare` have succeeded, every lane lies within the bound shape, and this runs where the
     /// bound views live.
     #[doc(hidden)]
     #[inline(always)]

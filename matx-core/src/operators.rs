@@ -110,7 +110,7 @@ macro_rules! impl_operators {
                 $crate::Expr<$crate::nodes::Apply<$crate::operators::$name, $crate::OpOf<Self>>>;
 
             fn $method(self) -> Self::Output {
-                $crate::Expr($crate::nodes::Apply($crate::operators::$name, $crate::Operand::node(self)))
+                $crate::Expr($crate::nodes::Apply::new($crate::operators::$name, $crate::Operand::node(self)))
             }
         }
     };

@@ -8,7 +8,9 @@
 use core::fmt;
 use core::marker::PhantomData;
 
-use matx_core::engine::{Access, Assignment, Cursor, Mode, NARROW, Reads, Single, Sink, speculate};
+use matx_core::engine::{
+    Access, Alone, Assignment, Cursor, Mode, NARROW, Reads, Single, Sink, speculate,
+};
 use matx_core::{Op, Rank};
 
 use crate::intrinsics::Thread;
@@ -40,19 +42,20 @@ struct AssignMode<D, O, const WORDS: bool>(PhantomData<(D, O)>);
 const fn work<D: Sink, O: Op>() -> Work {
     Work {
         full_packet: D::PACKET,
-        loaded_bytes: O::HINTS.loaded_bytes,
+        loaded_bytes: O::HINTS.distinct_bytes(),
         stored_bytes: size_of::<D::Item>(),
         computed: O::HINTS.computed,
     }
 }
 
-// SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
+// SAFETY: the packet is a power of two, and there are at most 16 lanes.
 unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for AssignMode<D, O, WORDS> {
     const PACKET: usize = if WORDS { work::<D, O>().packet() } else { 1 };
     const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
     const GUESSES_WORDS: bool = WORDS && !O::HINTS.has_index && work::<D, O>().guesses_words();
     type Array<T: Copy> = [T; 16];
+    type Team = Alone;
 }
 
 impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> AssignKernel<D, O, WORDS> {
@@ -95,7 +98,10 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> AssignKernel<D, O, WORDS
         let narrow = tiling.blocks() <= NARROW / BLOCK_THREADS
             && shape.as_ref().iter().all(|&len| len <= NARROW);
         let index_bits = if narrow { NARROW } else { usize::MAX };
-        let kernel = AssignKernel {
+        if WORDS && !narrow {
+            return None;
+        }
+        let mut kernel = AssignKernel {
             assignment: *assignment,
             tiling,
             head,
@@ -105,7 +111,8 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> AssignKernel<D, O, WORDS
             spacing,
             index_bits,
         };
-        (narrow || !WORDS).then_some(kernel)
+        tuning::share(&mut kernel.assignment.source);
+        Some(kernel)
     }
 
     /// The blocks to launch.
@@ -114,15 +121,19 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> AssignKernel<D, O, WORDS
     }
 }
 
-impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> fmt::Display for AssignKernel<D, O, WORDS> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for AssignKernel<D, O, WORDS> {
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = if WORDS { "wide" } else { "strided" };
         let tiles = if self.tiling.tile().is_some() { ", in tiles" } else { "" };
-        write!(f, "{path} kernel, {} x {} elements a thread{tiles}", Self::GROUPS, Self::PACKET)
+        write!(
+            f,
+            "{path} kernel, {} x {} elements a thread{tiles}, walked as {:?}",
+            Self::GROUPS,
+            Self::PACKET,
+            self.assignment.shape()
+        )
     }
-}
 
-impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for AssignKernel<D, O, WORDS> {
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let index_bits = match const { (WORDS, O::HINTS.computed || O::HINTS.has_index) } {

@@ -162,3 +162,75 @@ pub unsafe fn prefix_sum(
     }
     (before, all)
 }
+
+/// Passes a value from each thread of a block to the others, again and again, unless one has exited.
+pub struct Relay<T> {
+    shared: *mut RelaySlots<T>,
+    round: u32,
+}
+
+#[repr(C)]
+struct RelaySlots<T> {
+    values: [T; BLOCK_THREADS],
+    /// For each warp, the last round in which it was whole, and its note.
+    warps: [[u32; 2]; BLOCK_THREADS / WARP_THREADS],
+}
+
+impl<T: Element> Relay<T> {
+    /// # Safety
+    /// Every thread calls this before anything can panic. Nothing else uses shared memory.
+    #[inline(always)]
+    pub unsafe fn new(thread: impl Thread) -> Self {
+        let relay = Relay { shared: thread.shared(1), round: 0 };
+        if thread.lane_id() == 0 {
+            // SAFETY: the words are this thread's own.
+            unsafe { relay.warp(thread.warp_id()).write([0; 2]) };
+        }
+        relay
+    }
+
+    #[inline(always)]
+    fn warp(&self, warp: usize) -> *mut [u32; 2] {
+        self.shared
+            .wrapping_byte_add(core::mem::offset_of!(RelaySlots<T>, warps))
+            .cast::<[u32; 2]>()
+            .wrapping_add(warp)
+    }
+
+    /// Shares this thread's value, and its warp's note. Gives the first note that is not 0, or 0, or if a
+    /// thread has exited, `None`.
+    ///
+    /// # Safety
+    /// Every thread of the block that has not exited calls this.
+    #[inline(always)]
+    pub unsafe fn share(&mut self, thread: impl Thread, value: T, note: u32) -> Option<u32> {
+        if self.round > 0 {
+            thread.sync_threads();
+        }
+        self.round = self.round.wrapping_add(1).max(1);
+        // SAFETY: each place has one writer, and is read only between the barriers.
+        let [round, note] = unsafe {
+            self.shared.cast::<T>().wrapping_add(thread.thread_idx_x()).write(value);
+            if warp::is_whole(thread) & (thread.lane_id() == 0) {
+                self.warp(thread.warp_id()).write([self.round, note]);
+            }
+            thread.sync_threads();
+            self.warp(thread.lane_id() % (BLOCK_THREADS / WARP_THREADS)).read()
+        };
+        let noter = thread.warp_vote_ballot(note != 0).trailing_zeros() as usize % WARP_THREADS;
+        let note = thread.warp_shuffle_idx(note, noter);
+        (thread.warp_vote_ballot(round == self.round) == u32::MAX).then_some(note)
+    }
+
+    /// The value of a thread.
+    ///
+    /// # Safety
+    /// The last [`share`](Self::share) succeeded, and there is such a thread.
+    #[inline(always)]
+    pub unsafe fn of(&self, warp: usize, lane: usize) -> T {
+        // SAFETY: promised by the caller.
+        unsafe {
+            self.shared.cast::<T>().wrapping_add(warp.wrapping_mul(WARP_THREADS) | lane).read()
+        }
+    }
+}

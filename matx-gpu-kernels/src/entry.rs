@@ -1,7 +1,9 @@
 //! How a kernel type becomes known to the device compiler.
 
+use core::fmt;
 use core::hash::{Hash, Hasher};
 
+use matx_core::engine::without_paths;
 use matx_core::marker;
 
 use crate::intrinsics::{Hardware, Thread};
@@ -14,6 +16,16 @@ pub trait Kernel: Sync {
     /// Every thread of the grid that the kernel was made for calls this once, at the home of the
     /// memory that it names.
     unsafe fn run(&self, thread: impl Thread);
+
+    /// Says what it does, in a few words.
+    ///
+    /// # Errors
+    /// If `f` fails.
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&without_paths(
+            core::any::type_name::<Self>().split('<').next().unwrap_or_default(),
+        ))
+    }
 }
 
 /// The function that the device compiler looks for, by this name, and retargets.

@@ -2,16 +2,17 @@
 
 use core::marker::PhantomData;
 
-use matx_core::engine::{Access, Cursor, Mode, Source, Unravel};
+use matx_core::engine::{Access, Alone, Cursor, Mode, Source, Unravel};
 use matx_core::{Op, Rank, shape};
 
 struct FlagsMode<O>(PhantomData<O>);
 
-// SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
+// SAFETY: the packet is a power of two, and there are at most 16 lanes.
 unsafe impl<O: Op> Mode for FlagsMode<O> {
     const PACKET: usize = if matches!(O::HINTS.loaded_bytes, 1 | 2) { 16 } else { 8 };
     const ACCESS: Access = Access::Words;
     type Array<T: Copy> = [T; 16];
+    type Team = Alone;
 }
 
 /// An expression of `bool`, read in row-major order.

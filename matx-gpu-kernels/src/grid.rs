@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use matx_core::engine::{Home, global};
+use matx_core::engine::global;
 use matx_core::{Element, ShapeError};
 
 use crate::Kernel;
@@ -16,9 +16,6 @@ pub unsafe trait Grid {
     type Error: From<ShapeError>;
     /// Owns memory. Dropping it frees that after the work queued so far.
     type Scratch;
-
-    /// Whose memory its kernels use.
-    fn home(&self) -> Home;
 
     /// How many multiprocessors share its blocks.
     fn multiprocessors(&self) -> usize;

@@ -10,6 +10,9 @@ pub const WARP_THREADS: usize = 32;
 /// # Safety
 /// Each method does just what it says.
 pub unsafe trait Thread: Copy {
+    /// How often to look for what another block owes, before doing its work: about a millisecond.
+    const PATIENCE: u32 = 2048;
+
     /// This thread's number within its block.
     fn thread_idx_x(self) -> usize;
 

@@ -8,6 +8,7 @@
 
 pub mod assign;
 pub mod block;
+mod board;
 pub mod compact;
 pub mod entry;
 pub mod flags;
@@ -15,9 +16,11 @@ pub mod grid;
 pub mod intrinsics;
 mod merge;
 pub mod reduce;
+pub mod rows;
 pub mod runtime;
 pub mod scan;
 pub mod search;
+mod serial;
 pub mod tiling;
 pub mod tuning;
 pub mod warp;

@@ -2,11 +2,12 @@
 //!
 //! There is so little to do that the time is all latency, so this kernel is as short as can be.
 
+use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
 use matx_core::engine::Divisor;
-use matx_core::reducers::Reducer;
+use matx_core::reducers::{Reducer, write_result};
 
 use crate::block::{self, Team};
 use crate::grid::{Grid, element, filled};
@@ -23,17 +24,19 @@ pub(crate) struct Target {
     /// The stretches that each output's items are cut into. With several, this is a matrix of
     /// partial results with a row for each.
     stretches: usize,
+    /// What the pass that writes the results fills.
+    fills: [usize; 2],
 }
 
 impl Target {
-    pub fn results(address: usize, outputs: usize, items: usize) -> Target {
-        Target { address, outputs, items, stretches: 1 }
+    pub fn results(address: usize, outputs: usize, items: usize, fills: Range<usize>) -> Target {
+        Target { address, outputs, items, stretches: 1, fills: [fills.start, fills.end] }
     }
 
     /// What a pass with this target fills.
     pub fn bytes<T, F: Reducer<T>>(&self) -> Range<usize> {
         match self.stretches {
-            1 => filled::<F::Output>(self.address, self.outputs),
+            1 => self.fills[0]..self.fills[1],
             stretches => filled::<F::Partial>(self.address, stretches * self.outputs),
         }
     }
@@ -84,7 +87,7 @@ impl Target {
         // SAFETY: promised by the caller.
         unsafe {
             if self.stretches == 1 {
-                element::<F::Output>(self.address, output).write(reducer.finish(total, self.items));
+                write_result(reducer, total, self.items, (self.address, output));
             } else {
                 let place = stretch.wrapping_mul(self.outputs).wrapping_add(output);
                 element::<F::Partial>(self.address, place).write(total);
@@ -104,6 +107,10 @@ struct MergeKernel<T, F> {
 }
 
 impl<T, F: Reducer<T>> Kernel for MergeKernel<T, F> {
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "merging kernel, {} partial results of each", self.from.stretches)
+    }
+
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let (MergeKernel { reducer, from, team, .. }, identity) = (self, self.reducer.identity());

@@ -4,9 +4,13 @@
 //! items than that, the teams leave partial results, which are reduced in turn. The order of
 //! combining is a tree that depends only on the shape and the GPU, so sums are accurate and repeatable.
 
+use core::fmt;
 use core::marker::PhantomData;
+use core::ops::Range;
 
-use matx_core::engine::{Access, Cursor, Divisor, Mode, NARROW, Partition, Source, Unravel};
+use matx_core::engine::{
+    Access, Alone, ByLoops, Cursor, Divisor, Mode, NARROW, Partition, Source, Unravel,
+};
 use matx_core::reducers::Reducer;
 use matx_core::{Op, Rank, shape};
 
@@ -14,6 +18,7 @@ use crate::block::{self, Team};
 use crate::grid::Grid;
 use crate::intrinsics::Thread;
 use crate::merge::Target;
+use crate::serial::SerialKernel;
 use crate::tiling::below;
 use crate::{Kernel, tuning};
 
@@ -25,6 +30,8 @@ const ACROSS: u8 = 1;
 const SINGLE: u8 = 2;
 /// Each output has few items, so a thread takes several outputs whole.
 const SHORT: u8 = 3;
+/// As `SINGLE`, but each item is a loop, so a thread takes one at a time.
+const LOOPS: u8 = 4;
 
 /// For partial results of type `P`. A bound on the reducer would have rustc work out `O::Item` again
 /// from deep inside the lanes' type, where a long expression takes it past its recursion limit.
@@ -32,8 +39,10 @@ struct ReduceMode<O, P, const WAY: u8>(PhantomData<(O, P)>);
 
 impl<O: Op, P, const WAY: u8> ReduceMode<O, P, WAY> {
     const SHAPE: (usize, usize) = match WAY {
-        ALONG => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, 0),
-        ACROSS => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.loaded_bytes, size_of::<P>()),
+        ALONG => tuning::reduction_lanes(O::HINTS.packet, O::HINTS.distinct_bytes(), 0),
+        ACROSS => {
+            tuning::reduction_lanes(O::HINTS.packet, O::HINTS.distinct_bytes(), size_of::<P>())
+        }
         SINGLE if matches!(O::HINTS.loaded_bytes, 1..=4) && !O::HINTS.computed => (1, 16),
         SINGLE if O::HINTS.loaded_bytes <= 16 => (1, 8),
         SHORT if size_of::<P>() <= 32 => (1, 4),
@@ -47,12 +56,13 @@ impl<O: Op, P, const WAY: u8> ReduceMode<O, P, WAY> {
     };
 }
 
-// SAFETY: the packet is a power of two, and the default `each` checks for at most 16 lanes.
+// SAFETY: the packet is a power of two, and there are at most 16 lanes.
 unsafe impl<O: Op, P, const WAY: u8> Mode for ReduceMode<O, P, WAY> {
     const PACKET: usize = Self::SHAPE.0;
     const GROUPS: usize = Self::SHAPE.1;
     const ACCESS: Access = if WAY <= ACROSS { Access::Words } else { Access::Elements };
     type Array<T: Copy> = [T; 16];
+    type Team = Alone;
 }
 
 /// A shape cut into cells, which are packets or single elements.
@@ -94,7 +104,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
     const PACKET: usize = ReduceMode::<O, F::Partial, WAY>::PACKET;
     const OUTPUTS: usize = ReduceMode::<O, F::Partial, WAY>::OUTPUTS;
 
-    const INDEX_BITS: usize = if WAY == SINGLE { usize::MAX } else { NARROW };
+    const INDEX_BITS: usize = if matches!(WAY, SINGLE | LOOPS) { usize::MAX } else { NARROW };
 
     /// # Safety
     /// As for [`reduce`], and this way can cover the shape.
@@ -135,8 +145,9 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
                 grid.multiprocessors(),
             ),
         };
-        let (Partition { source, kept, reduced }, tiles) =
+        let (Partition { mut source, kept, reduced }, tiles) =
             (*input, Divisor::new(outputs.count.div_ceil(team.per_block())));
+        tuning::share(&mut source);
         let stretches = items.count.div_ceil(rounds * team.threads()).max(1);
         let pass = Self {
             source,
@@ -166,7 +177,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
     /// The index at which one of these cells starts. The last axis has packets of this length.
     #[inline(always)]
     fn start(cells: &Cells<O::Rank>, cell: usize, packet: usize) -> O::Rank {
-        let at = if WAY == SINGLE {
+        let at = if Self::INDEX_BITS != NARROW {
             cells.unravel.index(cell)
         } else {
             cells.unravel.index_narrow(cell)
@@ -204,6 +215,10 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WAY> {
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "reducing kernel, teams of {}", self.team.threads())
+    }
+
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
         let (identity, last) = (self.reducer.identity(), O::Rank::N.wrapping_sub(1));
@@ -277,7 +292,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
 ///
 /// # Safety
 /// The input's views are at the grid's home. `address` has room there for its outputs, of which
-/// there is at least one, and nothing else uses that.
+/// there is at least one, and nothing else uses that or `fills`, which a panic zeroes.
 ///
 /// # Errors
 /// If the grid fails.
@@ -285,13 +300,13 @@ pub unsafe fn reduce<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
     grid: &G,
     input: &Partition<O>,
     reducer: F,
-    address: usize,
+    (address, fills): (usize, Range<usize>),
 ) -> Result<(), G::Error> {
     const { assert!(size_of::<F::Partial>() <= 128, "a reduction holds at most 128 bytes") };
     let (count, width) = (input.items(), input.source.shape.as_ref().last().map_or(1, |&len| len));
     let (along, across) =
         (ReduceKernel::<O, F, ALONG>::PACKET, ReduceKernel::<O, F, ACROSS>::PACKET);
-    let target = Target::results(address, input.outputs(), count);
+    let target = Target::results(address, input.outputs(), count, fills);
     let is_narrow = count.max(input.outputs()) <= NARROW;
     let has_packets = width >= 4 * along && (width.is_multiple_of(along) || width == count);
     // SAFETY: promised by the caller. Each way is given only shapes that it can cover.
@@ -307,5 +322,31 @@ pub unsafe fn reduce<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
             return ReduceKernel::<O, F, ALONG>::queue(grid, input, reducer, target);
         }
         ReduceKernel::<O, F, SINGLE>::queue(grid, input, reducer, target)
+    }
+}
+
+/// [`reduce`], of an input in which binding has fused some stages as loops.
+///
+/// # Safety
+/// As for that.
+///
+/// # Errors
+/// If the grid fails.
+pub unsafe fn reduce_loops<Q: Rank, G: Grid, O: Op, F: Reducer<O::Item>>(
+    grid: &G,
+    input: &Partition<O>,
+    reducer: F,
+    (address, fills): (usize, Range<usize>),
+) -> Result<(), G::Error> {
+    let input = input.tuned::<ByLoops>();
+    // SAFETY: promised by the caller. Single elements cover any shape.
+    unsafe {
+        if const { Q::N > 0 }
+            && let Some(kernel) = SerialKernel::new(&input, reducer, address)
+        {
+            return grid.launch(&kernel, kernel.blocks(), fills);
+        }
+        let target = Target::results(address, input.outputs(), input.items(), fills);
+        ReduceKernel::<_, F, LOOPS>::queue(grid, &input, reducer, target)
     }
 }

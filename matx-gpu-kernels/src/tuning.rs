@@ -1,6 +1,7 @@
 //! The choices that affect only speed, as pure functions of sizes.
 
-use matx_core::engine::{NARROW, Reads};
+use matx_core::engine::{Motion, NARROW, Reads, Source};
+use matx_core::{Op, Rank};
 
 use crate::BLOCK_THREADS;
 use crate::block::Team;
@@ -189,4 +190,79 @@ pub fn merge_team(outputs: usize, partials: usize) -> Team {
     let most = BLOCK_THREADS / outputs.next_power_of_two().min(WARP_THREADS / 4);
     let len = partials.div_ceil(MERGED / 4).next_power_of_two().min(most);
     Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
+}
+
+/// Has equal subtrees share their values, if the run is so long that the host's time to find them is hidden.
+pub fn share<O: Op, R: Rank>(source: &mut Source<O, R>) {
+    if const { O::HINTS.repeats } && source.shape.as_ref().iter().product::<usize>() >= 1 << 19 {
+        source.share(Motion::ANY);
+    }
+}
+
+/// The packets that a thread holds of a row, if it keeps this many bytes for each element.
+pub const fn row_groups(packet: usize, held_bytes: usize) -> usize {
+    let lanes = 1 << ((MAX_PACKET_BYTES / max(held_bytes, 4)) | 2).ilog2();
+    max(lanes / packet, 1)
+}
+
+/// The threads that hold a row of this many cells, and the cells that each holds: at most `most`.
+pub fn row_team(cells: usize, most: usize, usual: usize) -> (usize, usize) {
+    // Fewer than eight would read less than a cache line at a time.
+    let fewest = cells.next_power_of_two().min(8);
+    let threads =
+        cells.div_ceil(usual.clamp(1, most)).next_power_of_two().clamp(fewest, BLOCK_THREADS);
+    (threads, cells.div_ceil(threads).min(most))
+}
+
+/// TEMPORARY
+pub static KNOB: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(16);
+/// The elements of a row that a thread holds, if it can choose.
+pub fn usual_row_lanes() -> usize {
+    KNOB.load(core::sync::atomic::Ordering::Relaxed)
+}
+
+/// The neighbours in a packet of a scan whose partial results have this size.
+pub const fn scan_packet(partial_bytes: usize) -> usize {
+    match partial_bytes {
+        ..=8 => 4,
+        9..=16 => 2,
+        _ => 1,
+    }
+}
+
+/// The packets that a thread of a scan holds.
+pub const fn scan_groups(
+    packet: usize,
+    partial_bytes: usize,
+    loaded_bytes: usize,
+    computed: bool,
+) -> usize {
+    // Each single element takes a scan of its own across the warp, and registers for its address.
+    let least_bytes = if computed {
+        16
+    } else if packet == 1 {
+        8
+    } else {
+        4
+    };
+    row_groups(packet, max(max(partial_bytes, loaded_bytes / 2), least_bytes))
+}
+
+/// For lines of this many cells, of which so many are `neighbours` in memory: the lanes of a warp that
+/// share a line, the warps that do, and the cells of a thread, which are at most `most`.
+pub fn scan_tile(
+    cells: usize,
+    neighbours: usize,
+    most: usize,
+    packet: usize,
+) -> (usize, usize, usize) {
+    let longest = WARP_THREADS / neighbours.next_power_of_two().min(WARP_THREADS);
+    let (threads, _) = row_team(cells, most, usual_row_lanes() / packet);
+    let run = threads.min(longest);
+    let parts = cells
+        .div_ceil(run * most)
+        .next_power_of_two()
+        .max(threads / WARP_THREADS)
+        .min(BLOCK_THREADS / WARP_THREADS);
+    (run, parts, cells.div_ceil(run * parts).min(most))
 }

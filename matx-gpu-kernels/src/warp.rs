@@ -6,27 +6,37 @@
 use core::mem::MaybeUninit;
 
 use matx_core::Element;
-use matx_core::engine::frozen;
+use matx_core::engine::map_words;
 
 use crate::intrinsics::{Thread, WARP_THREADS};
 
 /// `value` as lane `source` holds it, or `absent` if that lane has exited.
 #[inline(always)]
 pub fn shuffle<T: Element>(thread: impl Thread, value: T, source: usize, absent: T) -> T {
-    /// A `T`, with room for a whole number of words.
-    #[repr(C)]
-    union Words<T: Copy> {
-        value: T,
-        word: u32,
-    }
-    let (present, mut words) = (thread.warp_vote_ballot(true), Words { value });
-    for k in 0..const { size_of::<T>().div_ceil(4) } {
-        let word = (&raw mut words).cast::<MaybeUninit<u32>>().wrapping_add(k);
-        // SAFETY: the word lies within the union, and kernels are built on x86-64 or Arm.
-        unsafe { *word = MaybeUninit::new(thread.warp_shuffle_idx(frozen(*word), source)) };
-    }
+    let is_present = thread.warp_vote_ballot(true).wrapping_shr(source as u32) & 1 == 1;
+    let value = shuffle_words(thread, value, source);
     // SAFETY: the words are those of another lane's `T`.
-    if present.wrapping_shr(source as u32) & 1 == 1 { unsafe { words.value } } else { absent }
+    if is_present { unsafe { value.assume_init() } } else { absent }
+}
+
+/// The same, but any value may stand for that of a lane that has exited.
+#[inline(always)]
+pub fn shuffle_or_any<T: Element>(thread: impl Thread, value: T, source: usize, absent: T) -> T {
+    if const { T::PLAIN } {
+        // SAFETY: any bits are a `T`.
+        unsafe { shuffle_words(thread, value, source).assume_init() }
+    } else {
+        shuffle(thread, value, source, absent)
+    }
+}
+
+#[inline(always)]
+fn shuffle_words<T: Copy>(thread: impl Thread, value: T, source: usize) -> MaybeUninit<T> {
+    map_words(
+        value,
+        #[inline(always)]
+        |word, _| thread.warp_shuffle_idx(word, source),
+    )
 }
 
 /// Combines the values of the lanes whose numbers differ only in the bits from `first` up to
@@ -55,13 +65,39 @@ pub fn scan<T: Element>(
     len: usize,
     (identity, combine): (T, impl Fn(T, T) -> T),
 ) -> T {
-    let (lane, mut distance) = (thread.lane_id(), 1);
-    while distance < len {
-        let before = shuffle(thread, value, lane.wrapping_sub(distance) % WARP_THREADS, identity);
+    let lane = thread.lane_id();
+    for distance in [1, 2, 4, 8, 16] {
+        if distance >= len {
+            break;
+        }
+        let before =
+            shuffle_or_any(thread, value, lane.wrapping_sub(distance) % WARP_THREADS, identity);
         if lane & len.wrapping_sub(1) >= distance {
             value = combine(before, value);
         }
-        distance <<= 1;
     }
     value
+}
+
+/// Combines the values of each run of `len` lanes, a power of two, and gives all of them the same result.
+#[inline(always)]
+pub fn all_reduce<T: Element>(
+    thread: impl Thread,
+    mut value: T,
+    len: usize,
+    (identity, combine): (T, impl Fn(T, T) -> T),
+) -> T {
+    for bit in [1, 2, 4, 8, 16] {
+        if bit < len {
+            value = combine(value, shuffle_or_any(thread, value, thread.lane_id() ^ bit, identity));
+        }
+    }
+    // The lanes have combined in different orders, which may round differently.
+    shuffle_or_any(thread, value, thread.lane_id() & len.wrapping_neg(), identity)
+}
+
+/// Whether no thread of this warp has exited.
+#[inline(always)]
+pub fn is_whole(thread: impl Thread) -> bool {
+    thread.warp_vote_ballot(true) == u32::MAX
 }

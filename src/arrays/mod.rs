@@ -1,7 +1,9 @@
 //! The vocabulary of arrays in general, made of the algorithms.
 
-mod display;
+mod formulas;
 mod ragged;
+mod reduce;
 
-pub use display::Printed;
+pub use formulas::Formulas;
 pub use ragged::{RowSplits, dense_to_ragged, ragged_to_dense};
+pub use reduce::Reduce;

@@ -38,7 +38,7 @@ enum Owner {
     Gpu(RangeInclusive<usize>),
 }
 
-fn layout_of<T>(len: usize) -> Result<Layout> {
+pub(crate) fn layout_of<T>(len: usize) -> Result<Layout> {
     let layout = Layout::array::<T>(len);
     ensure!(layout.is_ok(), "the size of {len} elements of {} bytes overflows", size_of::<T>());
     Ok(layout.expect("the size fits"))

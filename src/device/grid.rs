@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::MutexGuard;
 
 use matx_core::Element;
-use matx_core::engine::Home;
 use matx_gpu_kernels::Kernel;
 use matx_gpu_kernels::grid::Grid;
 
@@ -17,6 +16,7 @@ use crate::device::failure::{Failure, Parts};
 use crate::error::{Error, Result};
 
 /// Memory that lasts for the work queued before this is dropped.
+#[derive(Default)]
 pub struct Scratch<'a> {
     _kept: Option<MutexGuard<'a, Kept>>,
     _allocated: Option<Buffer>,
@@ -66,10 +66,6 @@ impl<'a> OnGpu<'a, '_> {
 unsafe impl<'a> Grid for OnGpu<'a, '_> {
     type Error = Error;
     type Scratch = Scratch<'a>;
-
-    fn home(&self) -> Home {
-        self.gpu.home()
-    }
 
     fn multiprocessors(&self) -> usize {
         self.gpu.multiprocessors

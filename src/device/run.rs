@@ -42,12 +42,24 @@ impl Device {
         mailbox: &Mailbox,
         work: impl FnOnce(&OnGpu<'a, '_>) -> Result<T>,
     ) -> Result<T> {
+        let run = |key| OnGpu::run(self, gpu, &|| smallvec![Part::packed(key, 0..1)], work);
+        gpu.answer(mailbox, run)
+    }
+}
+
+impl Gpu {
+    /// Has `queue` make a run that writes the mailbox, as memory with the key that it is given. Then waits.
+    pub(crate) fn answer<T>(
+        &self,
+        mailbox: &Mailbox,
+        queue: impl FnOnce(usize) -> Result<T>,
+    ) -> Result<T> {
         let key = mailbox.word() | 1;
-        let queued = OnGpu::run(self, gpu, &|| smallvec![Part::packed(key, 0..1)], work);
+        let queued = queue(key);
         // Even a run that was cut short must be done before the mailbox is let go.
-        let waited = gpu.wait_for_key(key);
+        let waited = self.wait_for_key(key);
         if waited.is_err() {
-            crate::device::cuda::driver::log_failure(gpu.forget(key));
+            crate::device::cuda::driver::log_failure(self.forget(key));
         }
         queued.and_then(|answer| waited.map(|()| answer))
     }

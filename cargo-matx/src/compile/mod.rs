@@ -17,6 +17,7 @@ mod finish;
 mod host_assembly;
 mod identify;
 mod lower;
+mod marks;
 mod names;
 mod narrow_stores;
 mod optimise;
@@ -130,6 +131,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
     }
     let reads = reads::take(&module, target, identity.size);
     let sites = panics::lower(&module, target, identity.key)?;
+    let [twins, fixed] = marks::leave(&module, target);
     cheapen::cheapen(&module);
     let mut variants = Vec::new();
     for (guards, variant) in specialise::variants(module, target) {
@@ -146,6 +148,8 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
             .collect(),
         sites: sites.iter().map(|(message, location)| Site { message, location }).collect(),
         reads,
+        twins,
+        fixed,
         ..kernel
     }))
 }

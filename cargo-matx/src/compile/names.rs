@@ -23,6 +23,14 @@ pub const READING: &str = "matx.reading";
 pub const SHARED: &str = "matx.shared";
 /// `i64 (i64 value, i64 mask, i64 bits)`
 pub const SPECULATE: &str = "matx.speculate";
+/// `i64 (i64 value, i64 class, i64 place)`
+pub const TWIN: &str = matx_abi::twin::TWIN;
+/// `i64 (i64, i64 class)`
+pub const HAS_TWIN: &str = matx_abi::twin::HAS_TWIN;
+/// `i64 (i64)`
+pub const FORGET: &str = matx_abi::twin::FORGET;
+/// `i64 (i64 value)`
+pub const FIXED: &str = matx_abi::twin::FIXED;
 /// `i64 (i64)`
 pub const FENCE: &str = "matx.fence";
 /// `i64 (i64)`

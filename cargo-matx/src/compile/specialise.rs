@@ -35,11 +35,19 @@ pub fn variants<'a>(general: Module<'a>, target: &Target) -> Vec<(Vec<Guard>, Mo
 fn guard(call: Value, target: &Target) -> Option<Guard> {
     let (value, mask, bits) =
         (call.operand(0), call.operand(1).as_int()?, call.operand(2).as_int()?);
-    if value.opcode() != Opcode::Load || mask == 0 {
+    let offset = parameter_offset(value, target).filter(|_| mask != 0)?;
+    Some(Guard { offset, mask: mask as u64, bits: bits as u64 })
+}
+
+/// Where a word is in the parameter, if it comes straight from there.
+pub fn parameter_offset(value: Value, target: &Target) -> Option<u64> {
+    if value.opcode() != Opcode::Load {
         return None;
     }
     let (base, offset) = provenance::base_and_offset(value.operand(0), target);
-    let function = call.block().function();
-    let guard = Guard { offset: offset.try_into().ok()?, mask: mask as u64, bits: bits as u64 };
-    (function.name() == names::BODY && base == function.parameter(0)).then_some(guard)
+    let function = value.block().function();
+    offset
+        .try_into()
+        .ok()
+        .filter(|_| function.name() == names::BODY && base == function.parameter(0))
 }

@@ -82,7 +82,13 @@ impl Outliner<'_, '_> {
                 return self.nvvm("idp2a.u.u", &operands).map(Some);
             }
             names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
-            names::HERE | names::GLOBAL | names::READING | names::SHARED | names::SPECULATE => {
+            names::TWIN | names::HAS_TWIN | names::FORGET => &["nounwind", "willreturn", "nomerge"],
+            names::HERE
+            | names::GLOBAL
+            | names::READING
+            | names::SHARED
+            | names::SPECULATE
+            | names::FIXED => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]
             }
             _ => {

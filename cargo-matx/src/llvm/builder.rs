@@ -82,8 +82,24 @@ impl Builder {
         operands: &[Value],
     ) -> Value {
         let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
-        let call = self.call_as(ty, ty.assembly(text, constraints), operands);
+        let call = self.call_as(ty, ty.assembly(text, constraints, false), operands);
         for flag in ["memory", "nounwind", "willreturn"] {
+            call.add_call_attribute(Attribute::flag(flag));
+        }
+        call
+    }
+
+    /// Inline assembly that keeps its place among others like it.
+    pub fn ordered_assembly(
+        &self,
+        text: &str,
+        constraints: &str,
+        result: Type,
+        operands: &[Value],
+    ) -> Value {
+        let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
+        let call = self.call_as(ty, ty.assembly(text, constraints, true), operands);
+        for flag in ["nounwind", "willreturn"] {
             call.add_call_attribute(Attribute::flag(flag));
         }
         call

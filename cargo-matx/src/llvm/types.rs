@@ -34,9 +34,9 @@ impl Type {
         pub fn struct_of(self, fields: &[Value]) -> Value = LLVMConstNamedStruct(self, fields.as_ptr(), fields.len() as u32);
         /// An array with elements of this type.
         pub fn array_of(self, items: &[Value]) -> Value = LLVMConstArray2(self, items.as_ptr(), items.len() as u64);
-        /// Inline assembly with this function type, and no side effects.
-        pub fn assembly(self, text: &str, constraints: &str) -> Value =
-            LLVMGetInlineAsm(self, text.as_ptr(), text.len(), constraints.as_ptr(), constraints.len(), 0, 0, 0, 0);
+        /// Inline assembly with this function type.
+        pub fn assembly(self, text: &str, constraints: &str, has_effects: bool) -> Value =
+            LLVMGetInlineAsm(self, text.as_ptr(), text.len(), constraints.as_ptr(), constraints.len(), i32::from(has_effects), 0, 0, 0);
     }
 
     pub fn pointer() -> Type {

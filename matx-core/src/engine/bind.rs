@@ -1,6 +1,6 @@
 //! Checking an expression against the shape to compute, once per run.
 
-use super::Measured;
+use super::{Fusion, Measured};
 use crate::error::Result;
 use crate::op::{Op, Visitor};
 use crate::rank::Rank;
@@ -60,6 +60,10 @@ pub struct Reads {
     pub indexed: bool,
     /// Whether some node needs each packet to start at an even column.
     pub paired: bool,
+    /// Whether some view has the same elements all along an axis of the shape.
+    pub broadcast: bool,
+    /// Whether some stage is computed along with what reads it.
+    pub fused: bool,
 }
 
 /// Seals the fast paths of [`Op`].
@@ -102,7 +106,13 @@ pub struct Binder<R> {
     /// Every view so far is evenly spaced over the axes from this one on.
     flat_from: usize,
     /// Whether the tree is known to broadcast to the shape, so that no size need be asked again.
-    pub(super) is_measured: bool,
+    pub(crate) is_measured: bool,
+    /// Which stages are to be computed along with what reads them.
+    pub(crate) fusion: Fusion,
+    /// Whether that is on the CPU.
+    pub(crate) is_on_host: bool,
+    /// How many have been so far.
+    pub(crate) fused: usize,
 }
 
 impl<R: Rank> Binder<R> {
@@ -113,7 +123,15 @@ impl<R: Rank> Binder<R> {
             has_packed_rows: true,
             flat_from: 0,
             is_measured: false,
+            fusion: Fusion::None,
+            is_on_host: false,
+            fused: 0,
         }
+    }
+
+    /// One that fuses the stages that it can.
+    pub(crate) fn fusing(shape: R, (fusion, is_on_host): (Fusion, bool)) -> Self {
+        Binder { fusion, is_on_host, ..Binder::new(shape) }
     }
 
     pub(crate) fn check(&self, size: &[usize]) -> Result<()> {
@@ -128,9 +146,14 @@ impl<R: Rank> Binder<R> {
     }
 
     /// Binds a view, and rewrites its byte strides for the shape that [`Self::merged`] returns.
-    pub(crate) fn view(&mut self, home: Home, size: &[usize], strides: &mut [usize]) -> Result<()> {
+    pub(crate) fn view(
+        &mut self,
+        home: Option<Home>,
+        size: &[usize],
+        strides: &mut [usize],
+    ) -> Result<()> {
         self.check(size)?;
-        self.reads.homes = self.reads.homes.and(Homes::One(home));
+        self.reads.homes = self.reads.homes.and(home.map_or(Homes::Anywhere, Homes::One));
         let skipped = R::N - size.len();
         let all = R::from_fn(|k| match k.checked_sub(skipped) {
             Some(own) if size[own] != 1 => strides[own],
@@ -150,6 +173,7 @@ impl<R: Rank> Binder<R> {
                 self.flat_from = self.flat_from.max(k + 1);
             }
             span = span.wrapping_mul(self.shape[k]);
+            self.reads.broadcast |= all[k] == 0;
             let distance = |axis: usize| (all[axis] as isize).unsigned_abs();
             self.reads.transposed |= all[k] != 0 && distance(k) < distance(inner);
         }
@@ -160,7 +184,7 @@ impl<R: Rank> Binder<R> {
     /// `first`. The others become 1.
     pub(crate) fn merged(&self, first: usize) -> R {
         let mut shape = self.shape;
-        if self.reads.indexed || R::N == 0 {
+        if self.reads.indexed || self.reads.fused || R::N == 0 {
             return shape;
         }
         let last = R::N - 1;

@@ -2,7 +2,9 @@
 
 use core::marker::PhantomData;
 
-use crate::rank::Rank;
+use super::Memo;
+use super::twins::MEMO_LANE_BYTES;
+use crate::{Element, Op, Rank};
 
 /// The most lanes of [`Access::Host`].
 pub const HOST_RUN: usize = 64;
@@ -19,6 +21,51 @@ pub enum Access {
     Words,
     /// One element at a time.
     Elements,
+}
+
+/// Which stages a kernel may compute along with what reads them. It reads the others from memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fusion {
+    /// None.
+    None,
+    /// Those along each row, whose cells a team of threads holds all at once.
+    Rows,
+    /// Those with few items for each result, in a loop.
+    Loops,
+}
+
+/// The threads whose lanes together cover a row.
+pub trait RowTeam: Copy {
+    /// Whether this group of lanes is one of the row's, and no repeat of another.
+    fn counts(self, group: usize) -> bool;
+
+    /// Combines a value from each member, and gives all of them the result.
+    ///
+    /// # Safety
+    /// Every thread of the block that has not exited calls this, once for each `stage`. That is below
+    /// the tree's `row_stages`, and a `T` has at most its `row_bytes`.
+    unsafe fn total<T: Element>(
+        self,
+        stage: usize,
+        value: T,
+        identity: T,
+        combine: impl Fn(T, T) -> T,
+    ) -> T;
+}
+
+/// A thread that needs no other.
+#[derive(Clone, Copy)]
+pub struct Alone;
+
+impl RowTeam for Alone {
+    #[inline(always)]
+    fn counts(self, _: usize) -> bool {
+        true
+    }
+
+    unsafe fn total<T: Element>(self, _: usize, value: T, _: T, _: impl Fn(T, T) -> T) -> T {
+        value
+    }
 }
 
 /// How many elements a thread computes at once, and how it reaches them.
@@ -39,19 +86,25 @@ pub unsafe trait Mode: Sized {
     const ACCESS: Access;
     /// Whether to guess that every view is packed, and starts at an aligned word.
     const GUESSES_WORDS: bool = false;
+    /// Whether equal nodes share their values.
+    const SHARES: bool = false;
+    /// Which stages are computed along with what reads them.
+    const FUSION: Fusion = Fusion::None;
     /// Room for one value a lane.
     type Array<T: Copy>: Copy;
+    /// The threads that share a row.
+    type Team: RowTeam;
 
-    /// Calls `f` with each lane in turn. At most 16 lanes are unrolled here, because a loop over
+    /// Calls `f` with each lane in turn. At most 32 lanes are unrolled here, because a loop over
     /// them would keep their values in a GPU's slow local memory.
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
-        // The device compiler inlines everything. This only spares the host optimiser 16 copies.
+        // The device compiler inlines everything. This only spares the host optimiser the copies.
         #[inline(never)]
         fn call(f: &mut impl FnMut(usize), lane: usize) {
             f(lane);
         }
-        const { assert!(Self::LANES <= 16) };
+        const { assert!(Self::LANES <= 32) };
         macro_rules! unrolled {
             ($($lane:literal)*) => {$(
                 if const { $lane < Self::LANES } {
@@ -59,7 +112,7 @@ pub unsafe trait Mode: Sized {
                 }
             )*};
         }
-        unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     }
 
     /// Copies the first three bytes of each lane's four.
@@ -81,6 +134,7 @@ unsafe impl Mode for Single {
     const PACKET: usize = 1;
     const ACCESS: Access = Access::Elements;
     type Array<T: Copy> = [T; 1];
+    type Team = Alone;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
@@ -88,32 +142,60 @@ unsafe impl Mode for Single {
     }
 }
 
+/// The mode `M`, within the tree `O`.
+pub(crate) struct Within<M, O>(PhantomData<(M, O)>);
+
+// SAFETY: the lanes are those of `M`.
+unsafe impl<M: Mode, O: Op> Mode for Within<M, O> {
+    const PACKET: usize = M::PACKET;
+    const GROUPS: usize = M::GROUPS;
+    const ACCESS: Access = M::ACCESS;
+    const GUESSES_WORDS: bool = M::GUESSES_WORDS;
+    const SHARES: bool = O::HINTS.repeats
+        && match M::ACCESS {
+            Access::Host => O::HINTS.costly_bytes <= MEMO_LANE_BYTES,
+            _ => true,
+        };
+    const FUSION: Fusion = O::HINTS.fusion;
+    type Array<T: Copy> = M::Array<T>;
+    type Team = M::Team;
+
+    #[inline(always)]
+    fn each(f: impl FnMut(usize)) {
+        M::each(f);
+    }
+}
+
 /// Where the lanes of mode `M` lie. Each packet starts at a multiple of its length, unless binding
 /// found that no node uses the index.
-pub struct Cursor<R, M> {
+pub struct Cursor<R, M: Mode> {
     pub(crate) start: R,
     /// From one packet to the next.
     pub(crate) step: R,
     /// Packets past this one repeat it, so that a thread at the edge needs no other code.
-    last_group: usize,
+    pub(crate) last_group: usize,
     /// The bits that an index may have set.
-    index_bits: usize,
+    pub(crate) index_bits: usize,
     /// Whether a later operand has an `index` leaf. Known at compile time.
     pub(crate) index_follows: bool,
     /// Whether an operator that has no `lanes` of its own may have an axis that is stretched.
     pub(crate) stretches: bool,
-    mode: PhantomData<M>,
+    pub(crate) team: M::Team,
+    /// Where the CPU's runs keep what they share.
+    pub(crate) memo: *mut Memo,
+    /// Within a stage's loop, the lane that the loop is for. Known at compile time.
+    pub(crate) outer_lane: usize,
 }
 
-impl<R: Copy, M> Clone for Cursor<R, M> {
+impl<R: Copy, M: Mode> Clone for Cursor<R, M> {
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<R: Copy, M> Copy for Cursor<R, M> {}
+impl<R: Copy, M: Mode> Copy for Cursor<R, M> {}
 
-impl<R: Rank, M: Mode> Cursor<R, M> {
+impl<R: Rank, M: Mode<Team = Alone>> Cursor<R, M> {
     /// One packet, starting at `start`.
     #[inline(always)]
     pub fn at(start: R) -> Self {
@@ -124,6 +206,14 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     /// No index has a bit set outside `index_bits`.
     #[inline(always)]
     pub fn grouped(start: R, step: R, last_group: usize, index_bits: usize) -> Self {
+        Self::in_team(Alone, start, step, last_group, index_bits)
+    }
+}
+
+impl<R: Rank, M: Mode> Cursor<R, M> {
+    /// [`grouped`](Self::grouped), for a member of a team.
+    #[inline(always)]
+    pub fn in_team(team: M::Team, start: R, step: R, last_group: usize, index_bits: usize) -> Self {
         Cursor {
             start,
             step,
@@ -131,7 +221,49 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
             index_bits,
             index_follows: false,
             stretches: true,
-            mode: PhantomData,
+            team,
+            memo: core::ptr::null_mut(),
+            outer_lane: 0,
+        }
+    }
+
+    /// The threads that share its row.
+    #[inline(always)]
+    pub fn team(&self) -> M::Team {
+        self.team
+    }
+
+    /// The same with a memo, which `Access::Host` needs for as long as its lanes are read.
+    #[inline(always)]
+    #[must_use]
+    pub fn with_memo(self, memo: &mut Memo) -> Self {
+        Cursor { memo, ..self }
+    }
+
+    /// The same lanes, within the tree `O`.
+    #[inline(always)]
+    pub(crate) fn within<O: Op>(self) -> Cursor<R, Within<M, O>> {
+        let Cursor {
+            start,
+            step,
+            last_group,
+            index_bits,
+            index_follows,
+            stretches,
+            team,
+            memo,
+            outer_lane,
+        } = self;
+        Cursor {
+            start,
+            step,
+            last_group,
+            index_bits,
+            index_follows,
+            stretches,
+            team,
+            memo,
+            outer_lane,
         }
     }
 

@@ -1,7 +1,7 @@
 //! How far down a tree the lanes of its operands are handed up unevaluated.
 //!
 //! The type that a node's `lanes` returns holds those of its operands, and rustc gives up on such a
-//! type about 30 nodes deep. So every 24th level is evaluated into an array, which ends the type.
+//! type about 20 nodes deep. So every 16th level is evaluated into an array, which ends the type.
 
 use core::marker::PhantomData;
 
@@ -30,7 +30,7 @@ pub struct Above<D>(PhantomData<D>);
 type Four<D> = Above<Above<Above<Above<D>>>>;
 
 /// The depth of a root.
-pub type Top = Four<Four<Four<Four<Four<Above<Above<Above<Floor>>>>>>>>;
+pub type Top = Four<Four<Four<Above<Above<Above<Floor>>>>>>;
 
 impl<D: Depth> Depth for Above<D> {
     #[inline(always)]

@@ -114,3 +114,10 @@ pub fn speculate(value: usize, mask: usize, bits: usize) -> usize {
     // SAFETY: it gives its first operand, in any variant that a launch takes.
     unsafe { marker!(pure "speculate", value, m = mask, b = bits) }
 }
+
+/// Returns `value`, a small field of the kernel's parameter. A kernel is tailored to it when it is loaded.
+#[inline(always)]
+pub fn fixed(value: usize) -> usize {
+    // SAFETY: it gives its operand, in any form of the kernel that a launch takes.
+    unsafe { marker!(pure "fixed", value) }
+}

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
 use crate::shape;
+use crate::stages::Planner;
 
 /// What is handed down a tree while its size is worked out.
 pub struct Sizing {
@@ -63,6 +64,24 @@ impl<O: Op> Measured<O> {
     pub fn whole(op: O) -> Result<Self> {
         let measured = Self::new(op)?;
         shape::count(measured.shape).map(|_| measured)
+    }
+
+    /// Shows `planner` the stages of a copy of the expression.
+    ///
+    /// # Errors
+    /// If the planner fails.
+    pub fn survey<P: Planner>(&self, planner: &mut P) -> core::result::Result<(), P::Error> {
+        { self.op }.prepare(planner, super::Check::NEW)
+    }
+
+    /// The expression as a source that is not bound, and so is only to be prepared.
+    pub fn unbound(self) -> super::Source<O, O::Rank> {
+        super::Source { op: self.op, shape: self.shape, has_packed_rows: false, stretches: true }
+    }
+
+    /// The expression.
+    pub fn op(&self) -> O {
+        self.op
     }
 
     /// The shape.

@@ -17,21 +17,28 @@ mod prefetch;
 mod sink;
 mod source;
 mod strided;
+mod tuned;
+pub(crate) mod twins;
 
 pub(crate) use bind::{Binder, Check, OwnShapes};
 pub use bind::{Home, Homes, Reads};
-pub use cursor::{Access, Cursor, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Single};
+pub use cursor::{
+    Access, Alone, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, RowTeam, Single,
+};
 pub(crate) use depth::{Depth, Top};
 pub use describe::{describe, without_paths};
 pub use divisor::{Divisor, Unravel};
-pub(crate) use hints::Hints;
-pub use marker::{NARROW, frozen, global, here, on_gpu, reading, speculate};
+pub(crate) use hints::{Hints, larger};
+pub use marker::{NARROW, fixed, frozen, global, here, on_gpu, reading, speculate};
 pub use measured::Measured;
 pub(crate) use measured::Sizing;
 pub(crate) use packet::ByLane;
-pub use packet::{Lanes, packet_len};
+pub use packet::{Lanes, map_words, packet_len};
 pub use partition::Partition;
 pub(crate) use prefetch::prefetch;
 pub use sink::{Assignment, Sink};
 pub use source::Source;
 pub use strided::Strided;
+pub use tuned::{Abreast, ByLoops, ByRows, Tuned, Tuning};
+pub(crate) use twins::Twins;
+pub use twins::{Memo, Motion};

@@ -227,3 +227,23 @@ pub(crate) unsafe fn copy_words<T, M: Mode, const STORE: bool>(memory: *mut u8, 
         _ => copy!(One<u8>: 0),
     }
 }
+
+/// `value`, with each of its 32-bit words replaced by `f` of that word and its number.
+#[inline(always)]
+pub fn map_words<T: Copy>(value: T, mut f: impl FnMut(u32, usize) -> u32) -> MaybeUninit<T> {
+    /// A `T`, with room for a whole number of words.
+    #[repr(C)]
+    union Words<T: Copy> {
+        value: MaybeUninit<T>,
+        word: u32,
+    }
+    let mut words = Words { value: MaybeUninit::new(value) };
+    // SAFETY: each word lies within the union, and kernels are built on x86-64 or Arm.
+    unsafe {
+        for k in 0..const { size_of::<T>().div_ceil(4) } {
+            let word = (&raw mut words).cast::<Part>().wrapping_add(k);
+            *word = MaybeUninit::new(f(super::frozen(*word), k));
+        }
+        words.value
+    }
+}

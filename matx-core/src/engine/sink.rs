@@ -1,6 +1,6 @@
 //! Destinations, and an expression bound to one.
 
-use super::{Binder, Cursor, Lanes, Measured, Mode, Reads, Source};
+use super::{Binder, Cursor, Fusion, Lanes, Measured, Mode, Reads, Source, Tuned};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -84,7 +84,8 @@ tuples!((A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3));
 #[derive(Clone, Copy)]
 pub struct Assignment<D: Sink, O> {
     sink: D,
-    source: Source<O, D::Rank>,
+    /// The bound expression.
+    pub source: Source<O, D::Rank>,
 }
 
 impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
@@ -92,22 +93,30 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
     ///
     /// # Errors
     /// If the shapes do not fit.
-    pub fn bind(mut sink: D, op: Measured<O>) -> Result<(Self, Reads)> {
+    pub fn bind(sink: D, op: Measured<O>) -> Result<(Self, Reads)> {
+        Self::fusing(sink, op, (Fusion::None, false))
+    }
+
+    /// The same, fusing the stages that can be, on the CPU or not.
+    ///
+    /// # Errors
+    /// If the shapes do not fit.
+    pub fn fusing(mut sink: D, op: Measured<O>, fusion: (Fusion, bool)) -> Result<(Self, Reads)> {
         let (from, to) = (op.shape(), sink.shape());
         ensure!(
             shape::broadcasts_to(from, to),
             "cannot assign shape {} to a destination of shape {to:?}",
             shape::Show(from.as_ref())
         );
-        let mut binder = Binder::new(to);
+        let mut binder = Binder::fusing(to, fusion);
         sink.bind(&mut binder)?;
         let (source, reads) = Source::bind(op, binder, 0)?;
         Ok((Assignment { sink, source }, reads))
     }
 
-    /// The bound expression.
-    pub fn source(&self) -> &Source<O, D::Rank> {
-        &self.source
+    /// The same with the hints of `H`.
+    pub fn tuned<H>(self) -> Assignment<D, Tuned<O, H>> {
+        Assignment { sink: self.sink, source: self.source.tuned() }
     }
 
     /// The shape to walk.
@@ -132,5 +141,20 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
     pub unsafe fn compute<M: Mode>(&self, cursor: Cursor<D::Rank, M>) {
         // SAFETY: both are bound to the same shape, and the caller promises the rest.
         unsafe { self.sink.store(cursor, self.source.lanes(cursor)) }
+    }
+
+    /// The same for a member of a team, which takes part in its totals even if it has no lanes to write.
+    ///
+    /// # Safety
+    /// As for [`compute`](Self::compute), and the whole block calls this.
+    #[inline(always)]
+    pub unsafe fn compute_in_team<M: Mode>(&self, cursor: Cursor<D::Rank, M>, has_lanes: bool) {
+        // SAFETY: as above.
+        unsafe {
+            let values = self.source.lanes(cursor);
+            if has_lanes {
+                self.sink.store(cursor, values);
+            }
+        }
     }
 }

@@ -1,21 +1,25 @@
 //! An expression that is ready to be evaluated without checks.
 
-use super::{Binder, ByLane, Cursor, Measured, Mode, Reads, Single, Top};
+use super::cursor::Within;
+use super::{
+    Binder, ByLane, Check, Cursor, Measured, Mode, Motion, Reads, Single, Top, Tuned, Twins, twins,
+};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
 use crate::shape;
+use crate::stages::Planner;
 
 /// An expression bound to a shape.
 #[derive(Clone, Copy)]
 pub struct Source<O, R> {
-    op: O,
+    pub(crate) op: O,
     /// The shape to walk. It has the bound shape's elements in the same row-major order, with
     /// axes merged where no node can tell.
     pub shape: R,
     /// Whether every view is packed or constant along the last axis, as `Access::Host` needs.
     pub has_packed_rows: bool,
-    stretches: bool,
+    pub(crate) stretches: bool,
 }
 
 impl<O: Op, R: Rank> Source<O, R> {
@@ -29,10 +33,31 @@ impl<O: Op, R: Rank> Source<O, R> {
         Self::bind(op, Binder::new(shape), 0)
     }
 
+    /// Has `planner` see to the stages. Only then may the source be evaluated.
+    ///
+    /// # Errors
+    /// If the planner fails.
+    pub fn prepare<P: Planner>(&mut self, planner: &mut P) -> core::result::Result<(), P::Error> {
+        self.op.prepare(planner, Check::NEW)
+    }
+
+    /// Has equal subtrees share their values, for a thread that moves like this.
+    pub fn share(&mut self, motion: Motion) {
+        if const { O::HINTS.repeats } {
+            self.op.number(&mut Twins::new(motion));
+        }
+    }
+
+    /// The same with the hints of `H`.
+    pub fn tuned<H>(self) -> Source<Tuned<O, H>, R> {
+        let Source { op, shape, has_packed_rows, stretches } = self;
+        Source { op: Tuned::new(op), shape, has_packed_rows, stretches }
+    }
+
     /// The value at one index.
     ///
     /// # Safety
-    /// The index lies within `shape`, and this runs at the home of the views.
+    /// As for [`lanes`](Self::lanes).
     #[inline(always)]
     pub unsafe fn get(&self, index: R) -> O::Item {
         // SAFETY: promised by the caller.
@@ -53,7 +78,7 @@ impl<O: Op, R: Rank> Source<O, R> {
                 op,
                 shape: binder.merged(first_merged),
                 has_packed_rows: binder.has_packed_rows,
-                stretches: measured.is_stretched_by(binder.shape),
+                stretches: binder.reads.fused || measured.is_stretched_by(binder.shape),
             },
             binder.reads,
         ))
@@ -62,13 +87,19 @@ impl<O: Op, R: Rank> Source<O, R> {
     /// Loads what a cursor's lanes need, and returns the function from a lane to its value.
     ///
     /// # Safety
-    /// Every lane lies within `shape`, this runs at the home of the views, and the function is
-    /// called only with lanes below `M::LANES`.
+    /// It is bound and prepared, every lane lies within `shape`, and this runs at the home of the views. The
+    /// function is called only with lanes below `M::LANES`, and not once this has been called again.
+    /// If binding fused a stage, the root is tuned for that.
     #[inline(always)]
     pub unsafe fn lanes<M: Mode>(&self, mut cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
         cursor.stretches = self.stretches;
         // SAFETY: `op` is bound, and the caller promises the rest.
-        let lanes = unsafe { self.op.lanes::<R, M, Top>(cursor) };
+        let lanes = unsafe {
+            if const { Within::<M, O>::SHARES } {
+                twins::forget(&cursor);
+            }
+            self.op.lanes::<R, _, Top>(cursor.within::<O>())
+        };
         #[inline(always)]
         move |lane| lanes.at(lane)
     }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 use super::marker::fence;
 use super::packet::{copy_words, store_triples, word_bytes};
 use super::prefetch::{CACHE_LINE, prefetch};
-use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, Sink, fault};
+use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, RowTeam, Sink, fault};
 use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, on_gpu, reading, speculate};
 use crate::element::Element;
 use crate::error::Result;
@@ -47,14 +47,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
 
     /// Whether the elements follow each other in row-major order, with no gaps.
     pub fn is_contiguous(&self) -> bool {
-        let Layout { shape, strides, .. } = self.layout;
-        let mut span = size_of::<T>();
-        shape.as_ref().contains(&0)
-            || (0..R::N).rev().all(|k| {
-                let follows = shape[k] == 1 || strides[k] == [span];
-                span = span.wrapping_mul(shape[k]);
-                follows
-            })
+        self.layout.is_packed(size_of::<T>())
     }
 
     /// The shape, guessed to be small. Panics if this code runs away from the memory.
@@ -175,8 +168,17 @@ impl<T: Element, R: Rank> Strided<T, R> {
     }
 
     pub(crate) fn bind_to<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
+        self.bind_at(Some(self.home), binder)
+    }
+
+    /// Binds memory that is at this home, or that is still to be found.
+    pub(crate) fn bind_at<Q: Rank>(
+        &mut self,
+        home: Option<Home>,
+        binder: &mut Binder<Q>,
+    ) -> Result<()> {
         let mut strides = R::from_fn(|k| self.layout.strides[k][0]);
-        binder.view(self.home, self.layout.shape.as_ref(), strides.as_mut())?;
+        binder.view(home, self.layout.shape.as_ref(), strides.as_mut())?;
         self.layout.strides = R::each(|k| [strides[k]]);
         binder.has_packed_rows &= [0, size_of::<T>()].contains(&self.last_stride());
         Ok(())
@@ -320,12 +322,18 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
         let mut values = Lanes::<T, M>::from_fn(value);
         if const { matches!(M::ACCESS, Access::Words) } {
             for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
-                // SAFETY: the caller has checked `takes_words`.
-                unsafe { copy_words::<T, M, true>(address(first, 0), values.slot(first)) };
+                if cursor.team.counts(first / M::PACKET) {
+                    // SAFETY: the caller has checked `takes_words`.
+                    unsafe { copy_words::<T, M, true>(address(first, 0), values.slot(first)) };
+                }
             }
         } else {
-            // SAFETY: the caller owns every lane's element.
-            M::each(|lane| unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) });
+            M::each(|lane| {
+                if cursor.team.counts(lane / M::PACKET) {
+                    // SAFETY: the caller owns every lane's element.
+                    unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
+                }
+            });
         }
     }
 }

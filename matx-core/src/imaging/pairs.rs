@@ -1,6 +1,8 @@
 //! Each element together with the other one of its pair of columns.
 
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Lanes, Mode, Single, Top};
+use crate::engine::{
+    Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Lanes, Mode, Single, Top,
+};
 use crate::error::Result;
 use crate::{Op, Rank, Visitor, ensure};
 
@@ -12,7 +14,7 @@ pub(super) struct Pairs<O>(pub O);
 impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
     type Item = (O::Item, [O::Item; 2], bool);
     type Rank = [usize; 2];
-    const HINTS: Hints = O::HINTS;
+    const HINTS: Hints = Hints { is_stage: false, siblings: 0, ..O::HINTS };
 
     #[inline(always)]
     fn size(&self) -> [usize; 2] {
@@ -38,7 +40,9 @@ impl<O: Op<Rank = [usize; 2]>> Op for Pairs<O> {
             binder.shape
         );
         binder.reads.paired = true;
-        self.0.bind(binder)
+        // A partner's lane is evaluated by itself, with no team.
+        let fusion = core::mem::replace(&mut binder.fusion, Fusion::None);
+        self.0.bind(binder).map(|()| binder.fusion = fusion)
     }
 
     #[inline(always)]

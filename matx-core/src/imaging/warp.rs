@@ -3,6 +3,7 @@
 use super::resampled::resampled;
 use super::{Homography, Sample, image};
 use crate::error::Result;
+use crate::nodes::Captured;
 use crate::{Op, Operand, apply};
 
 /// OpenCV's `warpPerspective`: `matrix` maps the source onto an output of this `[height, width]`.
@@ -61,5 +62,6 @@ where
     X: Operand<Item = f32, Shape = [usize; 2]>,
     Y: Operand<Item = f32, Shape = [usize; 2]>,
 {
-    apply!(move |x, y| source.pixel([y, x]), x.node().expr(), y.node().expr())
+    let (x, y, source) = (x.node().expr(), y.node().expr(), Captured(source).expr());
+    apply!(|x, y, source| source.pixel([y, x]), x, y, source)
 }

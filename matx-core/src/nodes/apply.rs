@@ -1,48 +1,30 @@
 //! A function of the items at each index.
 
-use super::Call;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing};
+use super::applied::Applied;
+use super::{Call, Function};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Twins};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{IntoOp, Op, Visitor};
 use crate::rank::Rank;
-
-/// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
-#[diagnostic::on_unimplemented(
-    message = "the operation `{Self}` does not apply to items of type `{T}`",
-    note = "convert the items with `.cast()`"
-)]
-pub trait Function<T>: Copy + Send + Sync {
-    /// What it returns.
-    type Output: Copy;
-    /// Its name in a description.
-    const NAME: &'static str = "apply";
-    /// What it does to its operands, as in "cannot add shapes".
-    const VERB: &'static str = Sizing::VERB;
-    /// Whether it may take so long that a tree which repeats it should compute it once.
-    const IS_COSTLY: bool = true;
-
-    /// Calls it.
-    fn call(&self, item: T) -> Self::Output;
-}
-
-impl<T, U: Copy, F: Fn(T) -> U + Copy + Send + Sync> Function<T> for F {
-    type Output = U;
-
-    #[inline(always)]
-    fn call(&self, item: T) -> U {
-        self(item)
-    }
-}
+use crate::stages::{Planner, Siblings};
 
 /// Function `F` of the items of `O`. Several operands are a tuple.
 #[derive(Clone, Copy)]
-pub struct Apply<F, O>(pub F, pub O);
+pub struct Apply<F, O>(Applied<F>, O);
+
+impl<F, O> Apply<F, O> {
+    /// The function of an operand.
+    #[inline(always)]
+    pub fn new(function: F, operand: O) -> Self {
+        Apply(Applied::new(function), operand)
+    }
+}
 
 impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
     type Item = F::Output;
     type Rank = O::Rank;
-    const HINTS: Hints = O::HINTS;
+    const HINTS: Hints = O::HINTS.under::<O::Item, F>();
 
     #[inline(always)]
     fn size(&self) -> O::Rank {
@@ -51,7 +33,7 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
 
     #[inline(always)]
     fn eval(&self, index: O::Rank) -> F::Output {
-        self.0.call(self.1.eval(index))
+        self.0.function.call(self.1.eval(index))
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -69,7 +51,7 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
 
     #[inline(always)]
     fn broadcast_eval<R: Rank>(&self, index: R, check: Check) -> F::Output {
-        self.0.call(self.1.broadcast_eval(index, check))
+        self.0.function.call(self.1.broadcast_eval(index, check))
     }
 
     #[inline(always)]
@@ -78,20 +60,28 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
         cursor: Cursor<R, M>,
     ) -> impl ByLane<Item = F::Output> {
         // SAFETY: `bind` bound the operand, and the caller promises the rest.
-        Apply(&self.0, unsafe { Left::operand(&self.1, cursor) })
+        unsafe { self.0.over(Left::operand(&self.1, cursor), cursor) }
+    }
+
+    fn prepare<P: Planner>(
+        &mut self,
+        planner: &mut P,
+        check: Check,
+    ) -> core::result::Result<(), P::Error> {
+        self.1.prepare(planner, check)
+    }
+
+    fn siblings(&self, list: impl Siblings, check: Check) -> impl Siblings {
+        self.1.siblings(list, check)
+    }
+
+    fn number(&mut self, twins: &mut Twins) -> usize {
+        let operand = self.1.number(twins);
+        self.0.number::<Self, O::Item>(twins, &[operand])
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {
         Some(F::NAME)
-    }
-}
-
-impl<F: Function<L::Item>, L: ByLane> ByLane for Apply<&F, L> {
-    type Item = F::Output;
-
-    #[inline(always)]
-    fn at(&self, lane: usize) -> F::Output {
-        self.0.call(self.1.at(lane))
     }
 }
 
@@ -114,7 +104,7 @@ where
     F: Fn(T) -> U + Copy + Send + Sync,
     U: Copy,
 {
-    Expr(Apply(f, operands.into_op()))
+    Expr(Apply::new(f, operands.into_op()))
 }
 
 /// Applies a closure with one argument for each of 1 to 8 operands. See [`apply()`].

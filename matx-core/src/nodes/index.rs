@@ -29,11 +29,7 @@ pub struct Index {
 /// Under a view, such as `t` or `roll`, the shape being computed is that of the view's input.
 /// An axis that the shape lacks is an error when the expression runs.
 pub fn index(axis: impl Int) -> Expr<Index> {
-    Expr(Index { axis: saturated(axis), is_last: 0 })
-}
-
-fn saturated(axis: impl Int) -> isize {
-    axis.wide().clamp(isize::MIN as i128, isize::MAX as i128) as isize
+    Expr(Index { axis: shape::narrowed(axis) as isize, is_last: 0 })
 }
 
 #[inline(always)]
@@ -106,7 +102,7 @@ pub struct IndexOf<O> {
 ///
 /// An axis that `like` lacks is an error when the expression runs.
 pub fn index_of<X: Operand>(like: X, axis: impl Int) -> Expr<IndexOf<OpOf<X>>> {
-    Expr(IndexOf { like: like.node(), axis: saturated(axis) })
+    Expr(IndexOf { like: like.node(), axis: shape::narrowed(axis) as isize })
 }
 
 impl<O: Op> Op for IndexOf<O> {

@@ -1,8 +1,10 @@
 //! The nodes that expressions are made of. Their names matter only in type signatures.
 
+mod applied;
 mod apply;
 mod apply_idx;
 mod broadcast;
+mod captured;
 mod gather;
 mod index;
 mod remap;
@@ -11,10 +13,9 @@ mod scalar;
 mod zip;
 
 pub use apply::{Apply, Spread, apply};
-#[doc(hidden)]
-pub use apply::{Function, Operands};
 pub use apply_idx::{ApplyIdx, apply_idx};
 pub use broadcast::Broadcast;
+pub(crate) use captured::Captured;
 #[doc(hidden)]
 pub use gather::Inputs;
 pub use gather::{Gather, gather, sized};
@@ -23,3 +24,5 @@ pub use remap::Remap;
 pub use reshape::{Reshape, ReshapedView};
 pub use scalar::Scalar;
 pub use zip::Call;
+#[doc(hidden)]
+pub use {applied::Function, apply::Operands};

@@ -1,12 +1,14 @@
 //! Operators that broadcast together: in a tuple, which gives tuples of items, or under a function.
 
 use super::Function;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing};
+use super::applied::Applied;
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Twins};
 use crate::error::Result;
 use crate::mixing::Typed;
 use crate::op::{IntoOp, Op, Term, Visitor};
 use crate::rank::{Max, Rank};
 use crate::shape::{broadcast_for, broadcast_unchecked};
+use crate::stages::{Planner, Siblings};
 
 /// Function `Func` of the items of one to eight operands. All arithmetic is this node.
 ///
@@ -22,7 +24,7 @@ pub struct Call<Func, A, B = (), C = (), D = (), E = (), F = (), G = (), H = ()>
     F,
     G,
     H,
-    Func,
+    Applied<Func>,
 );
 
 macro_rules! max_rank {
@@ -34,7 +36,6 @@ macro_rules! max_rank {
 macro_rules! common {
     ($($op:ident $k:tt),*) => {
         type Rank = max_rank!([usize; 0]; $($op)*);
-        const HINTS: Hints = Hints::CONSTANT$(.and($op::HINTS))*;
 
         #[inline(always)]
         fn size(&self) -> Self::Rank {
@@ -55,6 +56,16 @@ macro_rules! common {
         fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
             $(self.$k.bind(binder)?;)*
             Ok(())
+        }
+
+        fn prepare<P: Planner>(&mut self, planner: &mut P, check: Check) -> core::result::Result<(), P::Error> {
+            $(self.$k.prepare(planner, check)?;)*
+            Ok(())
+        }
+
+        fn siblings(&self, list: impl Siblings, check: Check) -> impl Siblings {
+            $(let list = self.$k.siblings(list, check);)*
+            list
         }
     };
     (@size $this:ident, $sizing:ident, $verb:expr; $($k:tt)*) => {{
@@ -80,7 +91,17 @@ macro_rules! zip {
     ($($op:ident $item:ident $k:tt),*; $($unused:tt)*) => {
         impl<$($op: Op),*> Op for ($($op,)*) {
             type Item = ($($op::Item,)*);
+            const HINTS: Hints = Hints::EMPTY$(.and($op::HINTS))*;
             common!($($op $k),*);
+
+            fn results(&self, check: Check) -> impl Op<Item = Self::Item, Rank = Self::Rank> {
+                ($(self.$k.results(check),)*)
+            }
+
+            fn number(&mut self, twins: &mut Twins) -> usize {
+                let operands = [$(self.$k.number(twins)),*];
+                twins.number::<Self, _>(&(), &operands)
+            }
 
             fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {
                 common!(@size self, sizing, sizing.verb; $($k)*)
@@ -135,13 +156,19 @@ macro_rules! zip {
         impl<Func, $($op),*> From<(Func, ($($op,)*))> for Call<Func, $($op),*> {
             #[inline(always)]
             fn from((function, operands): (Func, ($($op,)*))) -> Self {
-                Call($(operands.$k,)* $($unused,)* function)
+                Call($(operands.$k,)* $($unused,)* Applied::new(function))
             }
         }
 
         impl<Func: Function<($($op::Item,)*)>, $($op: Op),*> Op for Call<Func, $($op),*> {
             type Item = Func::Output;
+            const HINTS: Hints = Hints::EMPTY$(.and($op::HINTS))*.under::<($($op::Item,)*), Func>();
             common!($($op $k),*);
+
+            fn number(&mut self, twins: &mut Twins) -> usize {
+                let operands = [$(self.$k.number(twins)),*];
+                self.8.number::<Self, ($($op::Item,)*)>(twins, &operands)
+            }
 
             fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {
                 common!(@size self, sizing, Func::VERB; $($k)*)
@@ -149,26 +176,18 @@ macro_rules! zip {
 
             #[inline(always)]
             fn broadcast_eval<R: Rank>(&self, index: R, check: Check) -> Self::Item {
-                self.8.call(($(self.$k.broadcast_eval(index, check),)*))
+                self.8.function.call(($(self.$k.broadcast_eval(index, check),)*))
             }
 
             #[inline(always)]
             unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = Self::Item> {
                 let lanes = common!(@lanes self, cursor; $($op $k),*);
-                Call($(lanes.$k,)* $($unused,)* &self.8)
+                // SAFETY: promised by the caller.
+                unsafe { self.8.over(lanes, cursor) }
             }
 
             fn label(&self, _: Check) -> Option<&'static str> {
                 Some(Func::NAME)
-            }
-        }
-
-        impl<Func: Function<($($op::Item,)*)>, $($op: ByLane),*> ByLane for Call<&Func, $($op),*> {
-            type Item = Func::Output;
-
-            #[inline(always)]
-            fn at(&self, lane: usize) -> Self::Item {
-                self.8.call(($(self.$k.at(lane),)*))
             }
         }
     };

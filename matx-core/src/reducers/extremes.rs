@@ -37,6 +37,7 @@ impl<T: Bounds, const MAX: bool, const OF_ANY: bool> Reducer<T> for Extreme<MAX,
     type Output = T;
     const NAME: &'static str = if MAX { "max" } else { "min" };
     const NEEDS_ITEMS: bool = !OF_ANY;
+    const IS_EXACT: bool = true;
 
     #[inline(always)]
     fn identity(&self) -> T {
@@ -75,6 +76,7 @@ impl<T: Bounds, const MAX: bool> Reducer<T> for ArgExtreme<MAX> {
     type Output = i64;
     const NAME: &'static str = if MAX { "argmax" } else { "argmin" };
     const NEEDS_ITEMS: bool = true;
+    const IS_EXACT: bool = true;
 
     #[inline(always)]
     fn identity(&self) -> Best<T> {
@@ -90,6 +92,15 @@ impl<T: Bounds, const MAX: bool> Reducer<T> for ArgExtreme<MAX> {
     fn combine(&self, a: Best<T>, b: Best<T>) -> Best<T> {
         let no_worse = |x: T, y: T| is_nan(&x) | if MAX { x >= y } else { x <= y };
         if no_worse(a.0, b.0) & (!no_worse(b.0, a.0) | (a.1 < b.1)) { a } else { b }
+    }
+
+    #[inline(always)]
+    fn append(&self, all: Best<T>, item: T, position: usize) -> Best<T> {
+        if is_nan(&all.0) | if MAX { all.0 >= item } else { all.0 <= item } {
+            all
+        } else {
+            Best(item, position)
+        }
     }
 
     #[inline(always)]

@@ -1,20 +1,24 @@
 //! What each reduction and scan means. The executors decide only the order of combining.
 
+mod both;
 mod extremes;
 mod product;
+mod scaled_sums;
+mod skip_nan;
 mod sums;
 mod variance;
 mod widen;
 
-use core::marker::PhantomData;
-
 pub use extremes::{ArgExtreme, Extreme};
 pub use product::Product;
+pub use scaled_sums::{LogSumExp, Norm};
+pub use skip_nan::{NanExtreme, NanMean, SkipNan};
 pub use sums::{Mean, Sum};
 pub use variance::Variance;
 pub use widen::Widen;
 #[doc(hidden)]
 pub use {
+    both::{Both, Nothing},
     extremes::{Best, Bounds},
     product::{Factors, Plain, Scaled},
     variance::Moments,
@@ -22,6 +26,7 @@ pub use {
 };
 
 use crate::Element;
+use crate::engine::{Check, global};
 
 /// A way to boil items of type `T` down to one value.
 ///
@@ -36,6 +41,8 @@ pub trait Reducer<T>: Copy + Send + Sync {
     const NAME: &'static str;
     /// Whether there is no result for no items.
     const NEEDS_ITEMS: bool = false;
+    /// Whether it never rounds, so that a long run of items loses nothing.
+    const IS_EXACT: bool = false;
 
     /// What is known of no items.
     fn identity(&self) -> Self::Partial;
@@ -46,8 +53,51 @@ pub trait Reducer<T>: Copy + Send + Sync {
     /// What is known of two sets of items together.
     fn combine(&self, a: Self::Partial, b: Self::Partial) -> Self::Partial;
 
+    /// What is known of at least one item, and one more that comes after them.
+    #[inline(always)]
+    fn append(&self, all: Self::Partial, item: T, position: usize) -> Self::Partial {
+        self.combine(all, self.lift(item, position))
+    }
+
     /// The result for `count` items.
     fn finish(&self, all: Self::Partial, count: usize) -> Self::Output;
+
+    /// [`write_result`]. No other crate can name its last argument, and so override it.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn write(
+        &self,
+        all: Self::Partial,
+        count: usize,
+        (address, k): (usize, usize),
+        _: Check,
+    ) {
+        if const { size_of::<Self::Output>() > 0 } {
+            // SAFETY: promised by the caller.
+            unsafe {
+                global(address)
+                    .cast::<Self::Output>()
+                    .wrapping_add(k)
+                    .write(self.finish(all, count))
+            }
+        }
+    }
+}
+
+/// Writes the result for `count` items as element `k` of the packed results at `address`.
+///
+/// # Safety
+/// That element is the calling thread's alone.
+#[doc(hidden)]
+#[inline(always)]
+pub unsafe fn write_result<T, F: Reducer<T>>(
+    reducer: &F,
+    all: F::Partial,
+    count: usize,
+    (address, k): (usize, usize),
+) {
+    // SAFETY: promised by the caller.
+    unsafe { reducer.write(all, count, (address, k), Check::NEW) }
 }
 
 /// An identity and a closure that combines two items.
@@ -77,49 +127,5 @@ impl<T: Element, F: Fn(T, T) -> T + Copy + Send + Sync> Reducer<T> for Fold<T, F
     #[inline(always)]
     fn finish(&self, all: T, _: usize) -> T {
         all
-    }
-}
-
-/// The reducer of the partial results of `F`.
-#[doc(hidden)]
-pub struct Merge<F, T>(F, PhantomData<fn(T)>);
-
-impl<F, T> Merge<F, T> {
-    pub fn new(reducer: F) -> Self {
-        Merge(reducer, PhantomData)
-    }
-}
-
-impl<F: Copy, T> Clone for Merge<F, T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<F: Copy, T> Copy for Merge<F, T> {}
-
-impl<T, F: Reducer<T>> Reducer<F::Partial> for Merge<F, T> {
-    type Partial = F::Partial;
-    type Output = F::Output;
-    const NAME: &'static str = F::NAME;
-
-    #[inline(always)]
-    fn identity(&self) -> F::Partial {
-        self.0.identity()
-    }
-
-    #[inline(always)]
-    fn lift(&self, partial: F::Partial, _: usize) -> F::Partial {
-        partial
-    }
-
-    #[inline(always)]
-    fn combine(&self, a: F::Partial, b: F::Partial) -> F::Partial {
-        self.0.combine(a, b)
-    }
-
-    #[inline(always)]
-    fn finish(&self, all: F::Partial, count: usize) -> F::Output {
-        self.0.finish(all, count)
     }
 }

@@ -69,3 +69,8 @@ pub fn reduced_kept<R: Rank, I: Int>(shape: R, axes: impl AsRef<[I]>) -> Result<
     let mask = axis_mask::<R>(axes.as_ref())?;
     Ok(R::from_fn(|k| if mask[k] { 1 } else { shape[k] }))
 }
+
+/// An axis that is kept until it is checked. One too large for this stays out of range.
+pub(crate) fn narrowed(axis: impl Int) -> i64 {
+    axis.wide().clamp(i64::MIN.into(), i64::MAX.into()) as i64
+}

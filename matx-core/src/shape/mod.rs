@@ -14,6 +14,7 @@ mod axes;
 mod broadcast;
 mod strides;
 
+pub(crate) use axes::narrowed;
 pub use axes::{all_axes, axis, axis_mask, insert_position, reduced, reduced_kept};
 pub use broadcast::{broadcast, broadcasts_to, can_broadcast};
 pub(crate) use broadcast::{broadcast_for, broadcast_unchecked, check_broadcasts_to};

@@ -39,6 +39,17 @@ impl<R: Rank> Layout<[usize; 1], R> {
         Layout { origin: [address], shape, strides }
     }
 
+    /// Whether elements of this size follow each other in row-major order, with no gaps.
+    pub fn is_packed(&self, element_bytes: usize) -> bool {
+        let (Layout { shape, strides, .. }, mut span) = (*self, element_bytes);
+        shape.as_ref().contains(&0)
+            || (0..R::N).rev().all(|k| {
+                let follows = shape[k] == 1 || strides[k] == [span];
+                span = span.wrapping_mul(shape[k]);
+                follows
+            })
+    }
+
     /// The strides, in bytes.
     pub fn byte_strides(&self) -> R::Of<isize> {
         R::each(|k| self.strides[k][0] as isize)
@@ -110,6 +121,22 @@ impl<S: Rank, R: Rank> Layout<S, R> {
         let k = shape::axis(axis, R::N)?;
         self.origin = add_scaled(self.origin, self.strides[k], self.shape[k].saturating_sub(1));
         self.strides[k] = add_scaled(S::ZERO, self.strides[k], usize::MAX);
+        Ok(self)
+    }
+
+    pub(crate) fn narrowed(
+        mut self,
+        axis: impl Int,
+        range: core::ops::Range<usize>,
+    ) -> Result<Self> {
+        let k = shape::axis(axis, R::N)?;
+        ensure!(
+            range.start <= range.end && range.end <= self.shape[k],
+            "{range:?} is not within axis {k} of shape {:?}",
+            self.shape
+        );
+        (self.origin, self.shape[k]) =
+            (add_scaled(self.origin, self.strides[k], range.start), range.len());
         Ok(self)
     }
 

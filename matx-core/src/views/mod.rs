@@ -88,6 +88,18 @@ pub unsafe trait Views: Sized {
         self.layout().sliced(slices.parts()).map(|layout| rearrange(self, layout))
     }
 
+    /// Takes a range of an axis that is known only at run time.
+    ///
+    /// # Errors
+    /// If there is no such axis, or the range is not within it.
+    fn narrow(
+        self,
+        axis: impl Int,
+        range: core::ops::Range<usize>,
+    ) -> Result<Self::View<Self::Rank>> {
+        self.layout().narrowed(axis, range).map(|layout| rearrange(self, layout))
+    }
+
     /// Drops an axis of length 1.
     ///
     /// # Errors

@@ -5,10 +5,13 @@ use core::ops::Index;
 
 use super::{Layout, SharedViews, Views};
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Home, Mode, Strided, fault};
+use crate::engine::{
+    Access, Binder, ByLane, Check, Cursor, Depth, Hints, Home, Mode, Strided, Twins, fault, twins,
+};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
+use crate::stages::Planner;
 
 /// A read-only view with `N` axes. See [`ViewOf`] for its methods.
 pub type View<'a, T, const N: usize> = ViewOf<'a, T, [usize; N]>;
@@ -32,6 +35,8 @@ pub type View<'a, T, const N: usize> = ViewOf<'a, T, [usize; N]>;
 #[must_use]
 pub struct ViewOf<'a, T, R: Rank> {
     raw: Strided<T, R>,
+    /// What equal views of one tree have in common.
+    class: usize,
     borrow: PhantomData<&'a T>,
 }
 
@@ -40,12 +45,20 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
     /// For `'a`, `raw` describes aligned, initialised elements that nothing changes.
     #[doc(hidden)]
     pub unsafe fn from_strided(raw: Strided<T, R>) -> Self {
-        ViewOf { raw, borrow: PhantomData }
+        ViewOf { raw, class: 0, borrow: PhantomData }
     }
 
     #[doc(hidden)]
     pub fn strided(&self) -> Strided<T, R> {
         self.raw
+    }
+
+    /// Joins the class of the nodes with this number.
+    pub(crate) fn take_class(&mut self, number: usize, twins: &mut Twins) {
+        let strides = self.raw.layout.strides;
+        let moving =
+            strides.as_ref().iter().fold(0, |bits, &[stride]| bits << 1 | u32::from(stride != 0));
+        self.class = twins.view_class(number, moving);
     }
 
     /// Views a host slice as a packed row-major array, for use on the CPU.
@@ -200,7 +213,27 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
         cursor: Cursor<Q, M>,
     ) -> impl ByLane<Item = T> {
         // SAFETY: the view is readable, and the caller promises the rest.
-        unsafe { self.raw.lanes(cursor) }
+        let (lanes, class, outer) =
+            (unsafe { self.raw.lanes(cursor) }, self.class, cursor.outer_lane);
+        #[inline(always)]
+        move |lane| {
+            if const { M::SHARES && !matches!(M::ACCESS, Access::Host) } {
+                // SAFETY: only equal views have one class.
+                unsafe { twins::twin(lanes(lane), class, outer, lane) }
+            } else {
+                lanes(lane)
+            }
+        }
+    }
+
+    fn prepare<P: Planner>(&mut self, _: &mut P, _: Check) -> core::result::Result<(), P::Error> {
+        Ok(())
+    }
+
+    fn number(&mut self, twins: &mut Twins) -> usize {
+        let number = twins.number::<Self, _>(&self.raw, &[]);
+        self.take_class(number, twins);
+        number
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {
@@ -221,7 +254,7 @@ unsafe impl<'a, T: Element, R: Rank> Views for ViewOf<'a, T, R> {
     }
 
     unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewOf<'a, T, Q> {
-        ViewOf { raw: self.raw.with_layout(layout), borrow: PhantomData }
+        ViewOf { raw: self.raw.with_layout(layout), class: 0, borrow: PhantomData }
     }
 }
 

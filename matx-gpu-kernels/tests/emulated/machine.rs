@@ -6,7 +6,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 
-use matx_core::engine::Home;
 use matx_core::{Element, ShapeError};
 use matx_gpu_kernels::grid::{Grid, element};
 use matx_gpu_kernels::intrinsics::{Thread, WARP_THREADS};
@@ -76,6 +75,8 @@ impl Emulated<'_> {
 
 // SAFETY: the meetings do what the instructions do.
 unsafe impl Thread for Emulated<'_> {
+    const PATIENCE: u32 = 2;
+
     fn thread_idx_x(self) -> usize {
         self.1
     }
@@ -117,10 +118,6 @@ pub struct Machine {
 unsafe impl Grid for Machine {
     type Error = ShapeError;
     type Scratch = Vec<u128>;
-
-    fn home(&self) -> Home {
-        Home::HOST
-    }
 
     fn multiprocessors(&self) -> usize {
         1

@@ -14,7 +14,7 @@ use matx_core::{Elementwise as _, Op, Rank, View, Views, apply, s};
 use matx_gpu_kernels::assign::AssignKernel;
 use matx_gpu_kernels::compact::Marks;
 use matx_gpu_kernels::flags::Flags;
-use matx_gpu_kernels::grid::Grid;
+use matx_gpu_kernels::grid::{Grid, filled};
 use matx_gpu_kernels::{reduce, scan, search};
 
 type Shape = [usize; 3];
@@ -39,7 +39,14 @@ fn reduced<O: Op<Rank = Shape>, F: Reducer<O::Item, Output: Default>>(
     let mut results = vec![F::Output::default(); input.outputs()];
     // SAFETY: the vector has room for the results.
     unsafe {
-        reduce::reduce::<Shape, _, _, _>(machine, &input, reducer, address(&mut results)).unwrap()
+        let (address, len) = (address(&mut results), results.len());
+        reduce::reduce::<Shape, _, _, _>(
+            machine,
+            &input,
+            reducer,
+            (address, filled::<F::Output>(address, len)),
+        )
+        .unwrap()
     };
     results
 }

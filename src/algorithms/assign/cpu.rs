@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use matx_core::engine::{Assignment, Cursor, Mode, Reads, Single, Sink};
+use matx_core::engine::{Assignment, Cursor, Memo, Mode, Reads, Single, Sink};
 use matx_core::{Op, Rank, shape};
 
 use crate::device::cpu::rows::rows;
@@ -11,38 +11,63 @@ use crate::device::cpu::vectors::{self, Run};
 use crate::error::Result;
 
 fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> bool {
-    vectors::suits_runs(assignment.source(), assignment.shape())
+    vectors::suits_runs(&assignment.source, assignment.shape())
 }
 
 pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> String {
+    let walked = assignment.shape();
     match uses_runs(assignment) {
-        true => format!("{} loop, {} elements a step", vectors::name(), Run::PACKET),
-        false => "scalar loop".into(),
+        true => format!(
+            "{} loop, {} elements a step, walked as {walked:?}",
+            vectors::name(),
+            Run::PACKET
+        ),
+        false => format!("scalar loop, walked as {walked:?}"),
     }
 }
 
 /// Runs an assignment whose shape is not empty.
 ///
 /// # Safety
-/// Its views are on the host, and nothing else uses its destination.
+/// It is prepared, its views are on the host, and nothing else uses its destination.
 pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
     assignment: &Assignment<D, O>,
     reads: Reads,
 ) -> Result<()> {
+    // A transposed or gathered read finds its neighbours from the row above still in the cache.
+    let tile =
+        if reads.transposed { Some([64, 64]) } else { O::HINTS.computed.then_some([64, 512]) };
+    let grain = threads::grain(O::HINTS.computed || !vectors::has_runs::<O>());
+    // SAFETY: `walk` gives each position of the shape to one thread, and the caller promises the rest.
+    walk(assignment.shape(), tile, grain, &|part| unsafe { assign_part(assignment, part) })
+}
+
+/// Computes the elements at some positions, on this thread.
+///
+/// # Safety
+/// As for [`assign`], of those elements, which lie within the shape.
+pub(crate) unsafe fn assign_part<D: Sink, O: Op<Item = D::Item>>(
+    assignment: &Assignment<D, O>,
+    part: Range<usize>,
+) {
     let shape = assignment.shape();
-    let step = |start: D::Rank, len: usize, whole: bool| {
-        if whole {
+    let mut step = |start: D::Rank, len: usize, whole: bool| {
+        if const { vectors::has_runs::<O>() } && whole {
             vectors::widest(
                 start,
                 #[inline(always)]
                 move |start| {
                     // A local copy cannot be overwritten by the stores, so its fields stay in registers.
                     let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
+                    let mut memo = Memo::default();
                     for run in 0..len / Run::PACKET {
                         let index = start.with(last, start.on(last) + run * Run::PACKET);
                         // SAFETY: as below, the expression suits runs, and `rows` keeps them within
                         // a row and on their boundaries.
-                        unsafe { assignment.compute::<Run>(vectors::run_at::<O, _>(index)) };
+                        unsafe {
+                            assignment
+                                .compute::<Run>(vectors::run_at::<O, _>(index).with_memo(&mut memo))
+                        };
                     }
                 },
             );
@@ -53,7 +78,7 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
                 move |start| {
                     let (assignment, mut index) = (*assignment, start);
                     for _ in 0..len {
-                        // SAFETY: `walk` gives each position of the shape to one thread.
+                        // SAFETY: promised by the caller.
                         unsafe { assignment.compute::<Single>(Cursor::at(index)) };
                         index = shape::next_index(index, shape);
                     }
@@ -61,28 +86,23 @@ pub(crate) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
             );
         }
     };
-    // A transposed or gathered read finds its neighbours from the row above still in the cache.
-    let tile =
-        if reads.transposed { Some([64, 64]) } else { O::HINTS.computed.then_some([64, 512]) };
-    walk(shape, tile, threads::grain(O::HINTS.computed), uses_runs(assignment), &step)
+    match uses_runs(assignment) {
+        true => rows(shape, part, &mut step),
+        false => step(shape::unravel(part.start, shape), part.len(), false),
+    }
 }
 
-/// Covers the shape, on several threads, with the calls of `step` that [`rows`] describes.
+/// Covers the shape, on several threads, with calls of `cover`.
 fn walk<R: Rank>(
     shape: R,
     tile: Option<[usize; 2]>,
     grain: usize,
-    by_runs: bool,
-    step: &(dyn Fn(R, usize, bool) + Sync),
+    cover: &(dyn Fn(Range<usize>) + Sync),
 ) -> Result<()> {
-    let cover = |part: Range<usize>| match by_runs {
-        true => rows(shape, part, &mut { step }),
-        false => step(shape::unravel(part.start, shape), part.len(), false),
-    };
     let (len, width) =
         (shape.as_ref().iter().product(), shape.as_ref().last().map_or(1, |&width| width));
     let Some([tall, wide]) = tile.filter(|tile| width > tile[1] && len > width) else {
-        return threads::split(len, grain, &cover);
+        return threads::split(len, grain, cover);
     };
     let (height, across) = (len / width, width.div_ceil(wide));
     threads::split(height.div_ceil(tall) * across, grain.div_ceil(tall * wide), &|tiles| {

@@ -5,35 +5,13 @@ use matx_core::functions::Where;
 use matx_core::nodes::{Apply, Spread};
 use matx_core::{Element, IntoOp, Op, Rank, ViewOf};
 
-use crate::algorithms::assign::Assign;
+use super::Assign;
 use crate::device::Device;
 use crate::device::failure::host;
 use crate::tensor::{TensorOf, ViewMutOf};
 
 /// The type of a destination's elements. For several destinations it is a tuple.
 pub type ItemOf<D> = <<D as Destination>::Sink as Sink>::Item;
-
-/// What can be assigned to a destination of `T`. `Kind` only keeps the implementations apart.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be assigned to elements of type `{T}`",
-    note = "sources are `&tensor`, views, expressions, scalars, tuples of these, and reductions",
-    note = "wrap your own `Op` with `.expr()`, and convert items with `.cast()`"
-)]
-pub trait Root<T, Kind> {
-    /// What the assignment holds.
-    type Node;
-
-    /// Makes that.
-    fn into_root(self) -> Self::Node;
-}
-
-impl<T, X: IntoOp<T>> Root<T, ()> for X {
-    type Node = X::Op;
-
-    fn into_root(self) -> X::Op {
-        self.into_op()
-    }
-}
 
 /// A tensor, a mutable view, or a tuple of two to four `&mut` of these that have one shape.
 ///
@@ -66,15 +44,11 @@ pub unsafe trait Destination {
     #[doc(hidden)]
     unsafe fn parts(&mut self) -> (Self::Sink, Self::Old, &Device);
 
-    /// Sets each element to that of `source`, which is broadcast to this shape. It is an operand,
-    /// a [`Reduction`](crate::Reduction) or a [`Scan`](crate::Scan).
-    fn assign<X: Root<ItemOf<Self>, K>, K>(
-        &mut self,
-        source: X,
-    ) -> Assign<'_, Self::Sink, X::Node> {
+    /// Sets each element to that of `source`, which is broadcast to this shape.
+    fn assign<X: IntoOp<ItemOf<Self>>>(&mut self, source: X) -> Assign<'_, Self::Sink, X::Op> {
         // SAFETY: the `Assign` holds the borrow.
         let (sink, _, device) = unsafe { self.parts() };
-        Assign::new(device, sink, source.into_root())
+        Assign::new(device, sink, source.into_op())
     }
 
     /// Sets each element to `f(old, x)`, where `x` comes from `operand`, which may be a tuple.
@@ -89,7 +63,7 @@ pub unsafe trait Destination {
     {
         // SAFETY: the `Assign` holds the borrow, and `Apply` reads `old` at the index being written.
         let (sink, old, device) = unsafe { self.parts() };
-        Assign::new(device, sink, Apply(Spread(f), (old, operand.into_op())))
+        Assign::new(device, sink, Apply::new(Spread(f), (old, operand.into_op())))
     }
 
     /// Sets the elements at which `mask` is true to those of `source`. Both are broadcast.
@@ -110,7 +84,7 @@ pub unsafe trait Destination {
     ) -> Assign<'_, Self::Sink, Masked<Self, M::Op, X::Op>> {
         // SAFETY: as in `update`.
         let (sink, old, device) = unsafe { self.parts() };
-        Assign::new(device, sink, Apply(Where, (mask.into_op(), source.into_op(), old)))
+        Assign::new(device, sink, Apply::new(Where, (mask.into_op(), source.into_op(), old)))
     }
 
     /// Sets each element to `f(old)`.
@@ -139,7 +113,7 @@ pub unsafe trait Destination {
     {
         // SAFETY: as in `update`.
         let (sink, old, device) = unsafe { self.parts() };
-        Assign::new(device, sink, Apply(f, old))
+        Assign::new(device, sink, Apply::new(f, old))
     }
 }
 

@@ -2,21 +2,27 @@
 
 mod cpu;
 mod destination;
+mod display;
 mod evaluate;
+mod rows;
+mod schedule;
+mod together;
 
-pub use destination::{Destination, ItemOf, Root};
+pub use destination::{Destination, ItemOf};
+pub use display::Printed;
 pub use evaluate::Evaluate;
+pub(super) use schedule::{Bound, compute};
+pub use together::Together;
 
 use std::ops::Range;
 
 use matx_core::Op;
-use matx_core::engine::{Assignment, Measured, Reads, Sink, describe};
-use matx_gpu_kernels::assign::AssignKernel;
+use matx_core::engine::{Measured, Sink, describe};
 
 use crate::device::Device;
-use crate::device::cuda::Launch;
 use crate::device::failure::{Part, Parts};
 use crate::error::Result;
+use crate::plan::{Listing, Plan};
 
 /// An expression and its destination. Nothing happens until [`run`](Assign::run).
 #[must_use = "an assignment does nothing until `.run()`"]
@@ -34,20 +40,22 @@ impl<'a, D, O> Assign<'a, D, O> {
 }
 
 impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
-    /// Computes the expression into the destination, in one pass with no temporaries.
+    /// Computes the expression into the destination, in one pass with no temporaries unless it has
+    /// reductions, scans or `cached()`.
     ///
-    /// On a GPU this queues one kernel and returns. If that kernel panics, or reads a tensor that has
+    /// On a GPU this queues the kernels and returns. If one of them panics, or reads a tensor that has
     /// failed, the error comes from reading the destination, and from `synchronize`.
     ///
     /// # Errors
-    /// If the shapes or devices do not fit, or the expression has no GPU kernel. On the CPU, also if
+    /// If the shapes or devices do not fit, the expression has no GPU kernel, or there is no memory for a temporary. On the CPU, also if
     /// it panics or reads a tensor that has failed.
     pub fn run(self) -> Result<()> {
         // SAFETY: the destination is ours alone.
         unsafe { run(self.device, self.sink, Measured::new(self.op)?, 0..0) }
     }
 
-    /// The tree of the expression, with item types and shapes, and the path that would run it.
+    /// The tree of the expression, with item types and shapes, and then a line for each kernel or loop
+    /// that would run, and for each temporary.
     ///
     /// ```
     /// use matx::prelude::*;
@@ -61,41 +69,34 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// # Errors
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn describe(&self) -> Result<String> {
-        let (assignment, reads) = self.bind()?;
-        let path = match self.device.gpu() {
-            None => cpu::describe(&assignment),
-            Some(_) => with_kernel(&assignment, reads, |launch, path| {
-                launch.ptx().map(|_| path.to_string())
-            })?,
-        };
-        let (tree, shape, walked) = (describe(&self.op), self.sink.shape(), assignment.shape());
-        Ok(format!("{tree}\ninto {shape:?} on {}, walked as {walked:?}: {path}", self.device))
+        let listing = self.list(self.device.gpu().map(|gpu| gpu.multiprocessors))?;
+        let (tree, shape) = (describe(&self.op), self.sink.shape());
+        let lines: String = listing.lines().iter().map(|line| format!("\n  {line}")).collect();
+        Ok(format!("{tree}\ninto {shape:?} on {}:{lines}", self.device))
     }
 
-    /// The PTX that a GPU would run for these layouts. It needs no GPU, so a test on any machine
-    /// can check that an expression has a kernel.
+    /// The PTX of the last kernel that a GPU would run for these layouts. It needs no GPU, so a test on
+    /// any machine can check that an expression has its kernels.
     ///
     /// # Errors
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn ptx(&self) -> Result<&'static str> {
-        let (assignment, reads) = self.bind()?;
-        with_kernel(&assignment, reads, |launch, _| launch.ptx())
+        Ok(self.list(Some(self.device.gpu().map_or(1, |gpu| gpu.multiprocessors)))?.ptx())
     }
 
-    fn bind(&self) -> Result<(Assignment<D, O>, Reads)> {
-        let (assignment, reads) = Assignment::bind(self.sink, Measured::new(self.op)?)?;
-        self.device.check_holds(reads.homes)?;
-        Ok((assignment, reads))
+    fn list(&self, multiprocessors: Option<usize>) -> Result<Listing> {
+        let listing = Listing::new(multiprocessors);
+        // SAFETY: a listing touches no memory.
+        unsafe {
+            run_by(
+                Plan::new(self.device, Some(&listing)),
+                self.sink,
+                Measured::new(self.op)?,
+                0..0,
+            )?
+        };
+        Ok(listing)
     }
-}
-
-/// The parts of a destination that is not empty.
-pub(crate) fn parts_of(sink: &impl Sink) -> Parts {
-    let mut parts = Parts::new();
-    sink.each_part(&mut |key, layout, element_bytes| {
-        parts.push(Part::new(key, layout, element_bytes))
-    });
-    parts
 }
 
 /// [`Assign::run`]. If a GPU panics, it zeroes `fills`.
@@ -108,28 +109,32 @@ pub(crate) unsafe fn run<D: Sink, O: Op<Item = D::Item>>(
     op: Measured<O>,
     fills: Range<usize>,
 ) -> Result<()> {
-    let (assignment, reads) = Assignment::bind(sink, op)?;
-    if assignment.shape().as_ref().contains(&0) {
-        return device.check_holds(reads.homes);
-    }
-    // SAFETY: the device holds every view. A GPU's stream orders the kernel with all other uses.
-    device.write(&|| parts_of(&sink), reads.homes, |gpu| unsafe {
-        match gpu {
-            None => cpu::assign(&assignment, reads),
-            Some(gpu) => with_kernel(&assignment, reads, |launch, _| gpu.start(launch, fills)),
-        }
-    })
+    // SAFETY: promised by the caller.
+    unsafe { run_by(Plan::new(device, None), sink, op, fills) }
 }
 
-/// Picks the kernel that suits the layouts, and hands it to `then` with words for it.
-fn with_kernel<D: Sink, O: Op<Item = D::Item>, T>(
-    assignment: &Assignment<D, O>,
-    reads: Reads,
-    then: impl FnOnce(Launch<'_>, &dyn std::fmt::Display) -> T,
-) -> T {
-    if let Some(wide) = AssignKernel::<D, O, true>::new(assignment, reads) {
-        return then(Launch::new(&wide, wide.blocks()), &wide);
+/// # Safety
+/// As for [`run`], unless the plan is for a listing.
+unsafe fn run_by<D: Sink, O: Op<Item = D::Item>>(
+    mut plan: Plan<'_>,
+    sink: D,
+    op: Measured<O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    let bound = Bound::new(sink, op)?;
+    if sink.shape().as_ref().contains(&0) {
+        return plan.check_holds(bound.reads.homes);
     }
-    let strided = AssignKernel::<D, O, false>::new(assignment, reads).expect("it takes any layout");
-    then(Launch::new(&strided, strided.blocks()), &strided)
+    plan.survey(&op);
+    let writes = || {
+        let mut parts = Parts::new();
+        sink.each_part(&mut |key, layout, element_bytes| {
+            parts.push(Part::new(key, layout, element_bytes))
+        });
+        parts
+    };
+    // SAFETY: the device holds every view. A GPU's stream orders the kernels with all other uses.
+    plan.write(&writes, bound.reads.homes, |plan, runner| unsafe {
+        compute(plan, runner, bound, fills)
+    })
 }

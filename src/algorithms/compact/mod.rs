@@ -14,9 +14,11 @@ use matx_gpu_kernels::compact::Marks;
 use matx_gpu_kernels::flags::Flags;
 use matx_gpu_kernels::grid::{element, filled};
 
+use super::stages::prepare;
 use crate::device::Device;
 use crate::device::{OnGpu, Scratch};
 use crate::error::Result;
+use crate::plan::Plan;
 use crate::tensor::Tensor;
 
 /// Compaction of `&Tensor`, views and expressions. It takes one bit of scratch memory for each item.
@@ -40,11 +42,12 @@ pub trait Compact: Operand {
         Self::Item: math::Cast<bool>,
     {
         let mask = Measured::whole(self.cast::<bool>().0)?;
-        let (shape, (mask, reads)) = (mask.shape(), Source::to(mask, mask.shape())?);
+        let (shape, (mut source, reads)) = (mask.shape(), Source::to(mask, mask.shape())?);
         let device = Device::of(reads.homes)?;
         // SAFETY: the device holds the mask, and the new tensor has a column for each true value.
         unsafe {
-            let (marked, count) = Marked::counted(&device, mask)?;
+            let _plan = prepared(&device, &mask, &mut source)?;
+            let (marked, count) = Marked::counted(&device, source)?;
             let coordinates = Tensor::unfilled(&device, [Self::Shape::N, count])?;
             device.write(&|| coordinates.whole(), reads.homes, |gpu| {
                 marked.coordinates(gpu, shape, &coordinates)
@@ -75,12 +78,13 @@ pub trait Compact: Operand {
             room[0] == Self::Shape::N,
             "shape {room:?} cannot hold coordinates within {shape:?}"
         );
-        let (mask, reads) = Source::to(mask, shape)?;
+        let (mut source, reads) = Source::to(mask, shape)?;
         let homes = Homes::One(count.device().home()).and(reads.homes);
         let writes = || coordinates.whole().into_iter().chain(count.whole()).collect();
         // SAFETY: the device holds the mask and both tensors, which are borrowed exclusively.
         coordinates.device().write(&writes, homes, |gpu| unsafe {
-            Marked::new(gpu, mask, count.buffer.address)?.coordinates(gpu, shape, coordinates)
+            let _plan = prepared(coordinates.device(), &mask, &mut source)?;
+            Marked::new(gpu, source, count.buffer.address)?.coordinates(gpu, shape, coordinates)
         })
     }
 
@@ -93,13 +97,18 @@ pub trait Compact: Operand {
     where
         Self::Item: Element,
     {
-        let values = Measured::whole(self.node())?;
-        let (shape, (values, reads)) = (values.shape(), Source::to(values, values.shape())?);
+        let (items, truths) = (Measured::whole(self.node())?, Measured::new(mask.into_op())?);
+        let (shape, (mut values, reads)) = (items.shape(), Source::to(items, items.shape())?);
         let unravel = Unravel::new(values.shape);
-        let (mask, mask_reads) = Source::to(Measured::new(mask.into_op())?, shape)?;
+        let (mut mask, mask_reads) = Source::to(truths, shape)?;
         let device = Device::of(reads.homes.and(mask_reads.homes))?;
         // SAFETY: the device holds both inputs, and the new tensor has a slot for each true value.
         unsafe {
+            let mut plan = Plan::new(&device, None);
+            plan.survey(&items);
+            plan.survey(&truths);
+            prepare(&mut plan, &mut values)?;
+            prepare(&mut plan, &mut mask)?;
             let (marked, count) = Marked::counted(&device, mask)?;
             let selected = Tensor::unfilled(&device, [count])?;
             let address = selected.buffer.address;
@@ -116,6 +125,21 @@ pub trait Compact: Operand {
 }
 
 impl<X: Operand> Compact for X {}
+
+/// Computes the stages of `source`, which is `op` bound. It is to be evaluated while the plan lasts.
+///
+/// # Safety
+/// `device` holds its views.
+unsafe fn prepared<'a, O: Op, R: Rank>(
+    device: &'a Device,
+    op: &Measured<O>,
+    source: &mut Source<O, R>,
+) -> Result<Plan<'a>> {
+    let mut plan = Plan::new(device, None);
+    plan.survey(op);
+    // SAFETY: promised by the caller.
+    unsafe { prepare(&mut plan, source) }.map(|()| plan)
+}
 
 /// Which values of a mask are true, on either device.
 enum Marked<'a> {

@@ -11,9 +11,10 @@ use matx_gpu_kernels::search::search;
 
 use super::cpu;
 use crate::algorithms::assign::Evaluate;
-use crate::algorithms::reduce::Reduce;
 use crate::device::Device;
 use crate::error::Result;
+use matx_core::reducers::Sum;
+use matx_core::stages::Reduced;
 
 /// Searches in, and comparisons of, `&Tensor`, views and expressions. Each waits for its answer.
 ///
@@ -99,11 +100,12 @@ fn first<R: Rank>(mask: impl Op<Item = bool>, shape: R) -> Result<Option<R>> {
     first_of(Measured::new(mask)?, shape)
 }
 
-fn first_of<R: Rank>(mask: Measured<impl Op<Item = bool>>, shape: R) -> Result<Option<R>> {
-    let (mask, reads) = Source::to(mask, shape)?;
+fn first_of<R: Rank>(op: Measured<impl Op<Item = bool>>, shape: R) -> Result<Option<R>> {
+    let (mut mask, reads) = Source::to(op, shape)?;
     let device = Device::of(reads.homes)?;
     // SAFETY: the device holds the mask, and the mailbox is ours until the stream has drained.
     let position = unsafe {
+        let _plan = super::prepared(&device, &op, &mut mask)?;
         match device.gpu() {
             _ if shape.as_ref().contains(&0) => None,
             None => cpu::first(&mask)?,
@@ -144,7 +146,7 @@ where
     let Some(index) = first(apart(a, b, tolerance), shape)? else { return Ok(None) };
     Ok(Some(format!(
         "{} of {} items differ, the first at {index:?}: {:?} and {:?}",
-        Expr(apart(a, b, tolerance)).sum().item()?,
+        Reduced::all(apart(a, b, tolerance), Sum).item()?,
         shape::count(shape)?,
         item_at(a, index)?,
         item_at(b, index)?,

@@ -3,14 +3,14 @@
 
 use std::hint::black_box;
 use std::ops::Range;
-use std::ptr;
 
 use matx_core::engine::Partition;
-use matx_core::reducers::Reducer;
+use matx_core::reducers::{Reducer, write_result};
 use matx_core::{Op, Rank, shape};
 
 use crate::device::cpu::panic::catch;
 use crate::device::cpu::reader::Reader;
+use crate::device::cpu::scope::Scope;
 use crate::device::cpu::{threads, vectors};
 use crate::error::Result;
 
@@ -72,17 +72,19 @@ pub(crate) fn halves(range: &Range<usize>, unit: usize) -> Option<[Range<usize>;
     (range.len() > unit).then_some([range.start..middle, middle..range.end])
 }
 
-/// Writes the results to `address`.
+/// Writes the results to `address`: all of them, or on this thread only `some`.
 ///
 /// # Safety
-/// The input's views are on the host. `address` has room for its outputs, and nothing else uses that.
+/// The input is prepared, and its views are on the host. Packed results at `address` have room for
+/// those outputs, and nothing else uses that.
 pub(crate) unsafe fn reduce<O: Op, F: Reducer<O::Item>>(
     input: &Partition<O>,
     reducer: F,
     address: usize,
+    some: Option<Range<usize>>,
 ) -> Result<()> {
     // SAFETY: promised by the caller.
-    unsafe { write_all(&Table::new(input), reducer, address) }
+    unsafe { write_all(&Table::new(input), reducer, address, some) }
 }
 
 /// # Safety
@@ -91,16 +93,17 @@ unsafe fn write_all<T: Copy, R: Rank, F: Reducer<T>>(
     table: &Table<T, R>,
     reducer: F,
     address: usize,
+    some: Option<Range<usize>>,
 ) -> Result<()> {
-    table.strips(&|outputs| {
+    let strip = |outputs: Range<usize>| {
         let totals = tree(table, reducer, &outputs, 0..table.items, &mut Vec::new())?;
         for (k, total) in outputs.zip(totals) {
-            let slot = ptr::with_exposed_provenance_mut::<F::Output>(address).wrapping_add(k);
             // SAFETY: each output belongs to one strip.
-            unsafe { slot.write(reducer.finish(total, table.items)) };
+            unsafe { write_result(&reducer, total, table.items, (address, k)) };
         }
         Ok(())
-    })
+    };
+    some.map_or_else(|| table.strips(&strip), strip)
 }
 
 fn tree<T: Copy, R: Rank, F: Reducer<T>>(
@@ -115,7 +118,8 @@ fn tree<T: Copy, R: Rank, F: Reducer<T>>(
     };
     let half = |items, buffer: &mut Vec<T>| tree(table, reducer, outputs, items, buffer);
     let (left, right) = if outputs.len() * items.len() >= 4 * table.grain {
-        let apart = |items| catch(|| half(items, &mut Vec::new()))?;
+        let scope = Scope::current();
+        let apart = |items| catch(scope, || half(items, &mut Vec::new()))?;
         threads::on_pool(|| Ok(rayon::join(|| apart(left), || apart(right))))?
     } else {
         (half(left, buffer), half(right, buffer))

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use crate::algorithms::reduce::cpu::{Table, halves};
 use crate::device::cpu::panic::catch;
+use crate::device::cpu::scope::Scope;
 use crate::device::cpu::threads::on_pool;
 use crate::error::Result;
 
@@ -49,10 +50,10 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
                 self.tree(&lines, 0..table.items, Some(&start), &mut Vec::new());
                 return Ok(());
             }
-            let len = table.items.div_ceil(PIECES);
+            let (len, scope) = (table.items.div_ceil(PIECES), Scope::current());
             let piece = |k: usize, carry: Option<&[F::Partial]>| {
                 let items = table.items.min(k * len)..table.items.min((k + 1) * len);
-                catch(|| self.tree(&lines, items, carry, &mut Vec::new()))
+                catch(scope, || self.tree(&lines, items, carry, &mut Vec::new()))
             };
             on_pool(|| {
                 let totals = (0..PIECES - 1).into_par_iter().map(|k| piece(k, None));

@@ -3,5 +3,6 @@
 pub(crate) mod panic;
 pub(crate) mod reader;
 pub(crate) mod rows;
+pub(crate) mod scope;
 pub(crate) mod threads;
 pub(crate) mod vectors;

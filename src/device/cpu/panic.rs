@@ -6,6 +6,7 @@ use std::sync::Once;
 
 use matx_core::engine::fault::FAILED_READ;
 
+use super::scope::Scope;
 use crate::device::failure::host;
 use crate::error::{Error, Result};
 
@@ -14,8 +15,9 @@ thread_local! {
     static LOCATION: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Runs `work`. If it panics, nothing is printed, and the error holds the message and the place.
-pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
+/// Runs `work` in a scope. If it panics, nothing is printed, and the error holds the message and the place.
+pub(crate) fn catch<T>(scope: Scope, work: impl FnOnce() -> T) -> Result<T> {
+    let _entered = scope.enter();
     install_hook();
     FAILED_READ.set(None);
     let outer = CATCHING.replace(true);

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use matx_core::engine::{Mode, Source};
+use matx_core::engine::{Memo, Mode, Source};
 use matx_core::{Op, Rank, shape};
 
 use super::rows::rows;
@@ -28,17 +28,20 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
         let shifted = move |index: R| R::from_fn(|k| index[k] | offset[k]);
         let mut step = |start: R, len: usize, whole: bool| {
             let slots = &mut items.spare_capacity_mut()[..len];
-            if whole {
+            if const { vectors::has_runs::<O>() } && whole {
                 vectors::widest(
                     slots,
                     #[inline(always)]
                     move |slots| {
                         let (source, last) = (*self, R::N.wrapping_sub(1));
-                        let mut index = shifted(start);
+                        let (mut index, mut memo) = (shifted(start), Memo::default());
                         for run in slots.as_chunks_mut::<{ Run::PACKET }>().0 {
                             // SAFETY: the expression suits runs, and `rows` keeps runs within a row and on their boundaries.
-                            let values =
-                                unsafe { source.lanes::<Run>(vectors::run_at::<O, _>(index)) };
+                            let values = unsafe {
+                                source.lanes::<Run>(
+                                    vectors::run_at::<O, _>(index).with_memo(&mut memo),
+                                )
+                            };
                             Run::each(
                                 #[inline(always)]
                                 |lane| _ = run[lane].write(values(lane)),

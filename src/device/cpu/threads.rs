@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::panic::catch;
+use super::scope::Scope;
 use crate::device::fork;
 use crate::error::{Error, Result};
 
@@ -31,14 +32,15 @@ pub(crate) fn try_split(
     work: &(dyn Fn(Range<usize>) -> Result<()> + Sync),
 ) -> Result<()> {
     fork::watch();
+    let scope = Scope::current();
     if len < 2 * grain {
-        return catch(|| work(0..len))?;
+        return catch(scope, || work(0..len))?;
     }
     on_pool(|| {
         // Several parts a thread even out the load. A multiple of the grain keeps packets whole.
         let part = len.div_ceil(8 * rayon::current_num_threads()).next_multiple_of(grain);
         let starts = (0..len.div_ceil(part)).into_par_iter().map(|k| k * part);
-        starts.try_for_each(|start| catch(|| work(start..len.min(start + part)))?)
+        starts.try_for_each(|start| catch(scope, || work(start..len.min(start + part)))?)
     })
 }
 
@@ -53,7 +55,7 @@ pub(crate) fn on_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
         return work();
     } else if generation == 0 {
         // Rayon panics if it cannot start its threads.
-        return catch(work)?;
+        return catch(Scope::current(), work)?;
     }
     loop {
         let last = POOL.load(Ordering::Acquire);

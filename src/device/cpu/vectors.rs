@@ -1,6 +1,8 @@
 //! Choosing vector instructions at run time, so that a default build is fast on any x86-64.
 
-use matx_core::engine::{Access, Cursor, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Source};
+use matx_core::engine::{
+    Access, Alone, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Motion, Source,
+};
 use matx_core::{Op, Rank};
 
 /// A run of neighbours, long enough for the loop over them to be vectorised.
@@ -16,6 +18,7 @@ unsafe impl Mode for Run {
     const PACKET: usize = HOST_RUN;
     const ACCESS: Access = Access::Host;
     type Array<T: Copy> = Aligned<T>;
+    type Team = Alone;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
@@ -44,10 +47,23 @@ const fn index_bits<O: Op>() -> usize {
     if O::HINTS.computed || O::HINTS.has_index { (1 << 30) - 1 } else { usize::MAX }
 }
 
+/// Whether an expression may be read in runs. One with loops for its stages is not.
+pub(crate) const fn has_runs<O: Op>() -> bool {
+    O::HINTS.loaded_bytes + size_of::<O::Item>() <= HOST_RUN_ELEMENT_BYTES
+        && matches!(O::HINTS.fusion, Fusion::None)
+}
+
+/// Has equal subtrees share their values, if there are enough values to pay for finding them.
+pub(crate) fn share<O: Op, R: Rank>(source: &mut Source<O, R>) {
+    if const { O::HINTS.repeats } && source.shape.as_ref().iter().product::<usize>() >= 1 << 11 {
+        source.share(Motion::ANY);
+    }
+}
+
 /// Whether the rows of `walk` can be read in runs, and are long enough to be worth it.
 pub(crate) fn suits_runs<O: Op, R: Rank>(source: &Source<O, R>, walk: R) -> bool {
     source.has_packed_rows
-        && O::HINTS.loaded_bytes + size_of::<O::Item>() <= HOST_RUN_ELEMENT_BYTES
+        && has_runs::<O>()
         && source.shape.as_ref().iter().all(|&len| len <= index_bits::<O>())
         && walk.on(R::N.wrapping_sub(1)) >= Run::PACKET
 }

@@ -1,11 +1,14 @@
 //! Loading and launching kernels.
 
+use super::tailor::Pattern;
+use crate::device::lock;
 use std::alloc::Layout;
+use std::borrow::Cow;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use matx_abi::Guard;
 use matx_core::{ensure, marker};
@@ -43,10 +46,18 @@ impl<'a> Launch<'a> {
         }
     }
 
-    /// The PTX that would run.
+    /// The PTX that would run, before it is tailored.
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
         Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
+    }
+
+    /// The same, as the driver would be given it.
+    pub fn tailored_ptx(&self) -> Result<Cow<'static, str>> {
+        let (kernel, mut room) = (&table::find(self.key)?.kernel, Bytes::new());
+        let (ptx, parameter) = (self.ptx()?, self.copy_into(&mut room));
+        let pattern = Pattern::of(kernel, self.blocks, |offset| word(parameter, offset));
+        Ok(pattern.map_or(ptx.into(), |pattern| pattern.apply(kernel, ptx).into()))
     }
 
     /// A copy of the parameter, with arbitrary bytes for its padding.
@@ -85,12 +96,21 @@ struct Module {
 }
 
 /// A slot for each variant in the program. Only those that run are handed to the driver.
-pub(super) struct Modules(Box<[OnceLock<Module>]>);
+pub(super) struct Modules(Box<[Forms]>);
+
+/// The most forms to which one variant is tailored. Launches with other patterns take the plain one.
+const MOST_FORMS: usize = 32;
+
+#[derive(Default)]
+struct Forms {
+    plain: OnceLock<Module>,
+    tailored: Mutex<Vec<(Pattern, Module)>>,
+}
 
 impl Modules {
     pub fn new() -> Result<Modules> {
         let variants = table::entries()?.iter().flat_map(|entry| &entry.kernel.variants);
-        Ok(Modules(variants.map(|_| OnceLock::new()).collect()))
+        Ok(Modules(variants.map(|_| Forms::default()).collect()))
     }
 }
 
@@ -116,23 +136,10 @@ impl Gpu {
             launch.blocks
         );
         let current = self.enter()?;
-        let slot = &self.modules.0[entry.variants_before + variant];
-        let module = match slot.get() {
-            Some(module) => module,
-            None => {
-                log::debug!("loading {} on {}", entry.kernel.name, self.name());
-                let module = outside_capture(|| self.load(entry.kernel.variants[variant].ptx))?;
-                slot.get_or_init(|| module)
-            }
-        };
+        let pattern = Pattern::of(&entry.kernel, launch.blocks, |offset| word(parameter, offset));
+        let function = self.function(entry, variant, pattern)?;
         let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());
-        let kernel = Start {
-            name,
-            function: module.function,
-            blocks: launch.blocks as u32,
-            can_panic,
-            fills,
-        };
+        let kernel = Start { name, function, blocks: launch.blocks as u32, can_panic, fills };
         let step = |risk| {
             let mut step = Step { is_first, ..Step::new(writes(), risk) };
             for &offset in &entry.kernel.reads {
@@ -176,6 +183,36 @@ impl Gpu {
         self.release(memory);
         self.retire(Box::new(source));
         started
+    }
+
+    /// The driver's function for a launch, which is loaded if it is the first. The context is current.
+    fn function(
+        &self,
+        entry: &table::Entry,
+        variant: usize,
+        pattern: Option<Pattern>,
+    ) -> Result<usize> {
+        let (forms, ptx) =
+            (&self.modules.0[entry.variants_before + variant], entry.kernel.variants[variant].ptx);
+        let load = |ptx: &str| {
+            log::debug!("loading {} on {}", entry.kernel.name, self.name());
+            outside_capture(|| self.load(ptx))
+        };
+        if let Some(pattern) = pattern {
+            let mut tailored = lock(&forms.tailored);
+            if let Some((_, module)) = tailored.iter().find(|form| form.0 == pattern) {
+                return Ok(module.function);
+            } else if tailored.len() < MOST_FORMS {
+                let module = load(&pattern.apply(&entry.kernel, ptx))?;
+                let function = module.function;
+                tailored.push((pattern, module));
+                return Ok(function);
+            }
+        }
+        match forms.plain.get() {
+            Some(module) => Ok(module.function),
+            None => load(ptx).map(|module| forms.plain.get_or_init(|| module).function),
+        }
     }
 
     /// Has the driver compile PTX for this GPU. The context is current.

@@ -22,6 +22,7 @@ mod retire;
 mod scratch;
 mod settle;
 mod table;
+mod tailor;
 pub(crate) mod texture;
 
 pub(crate) use batch::Recording;

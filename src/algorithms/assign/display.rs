@@ -6,7 +6,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 use matx_core::nodes::{gather, sized};
 use matx_core::{Complex, Element, Op, Operand, Rank, shape};
 
-use crate::algorithms::assign::Evaluate;
+use super::Evaluate;
 use crate::error::Result;
 use crate::tensor::TensorOf;
 

@@ -2,12 +2,15 @@
 
 use matx_core::functions::Cast;
 use matx_core::nodes::Apply;
-use matx_core::reducers::{ArgExtreme, Extreme, Fold, Mean, Product, Reducer, Sum, Variance};
+use matx_core::reducers::{
+    ArgExtreme, Extreme, Fold, LogSumExp, Mean, NanExtreme, NanMean, Norm, Product, Reducer,
+    SkipNan, Sum, Variance,
+};
 use matx_core::shape::Int;
 use matx_core::{Element, Elementwise, Operand, math};
 
-use super::Reduction;
-use crate::algorithms::scan::Scan;
+use matx_core::stages::{Reduced, Scanned};
+use matx_core::{Reduction, Scan};
 
 macro_rules! reductions {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $reducer:expr;)*) => {$(
@@ -33,7 +36,8 @@ macro_rules! of_truth {
     )*};
 }
 
-/// The reductions and scans of `&Tensor`, views and expressions. None stores its input.
+/// The reductions and scans of `&Tensor`, views and expressions. None stores its input, and
+/// each is an operand.
 ///
 /// [`Widen`](matx_core::reducers::Widen) lists the types of sums and means. The same input on the
 /// same device always gives the same bits; the last digits of a float sum differ between devices.
@@ -57,6 +61,18 @@ pub trait Reduce: Operand {
         argmin: ArgExtreme<false> = ArgExtreme;
         /// The row-major position, among the reduced axes, of the first NaN or greatest item.
         argmax: ArgExtreme<true> = ArgExtreme;
+        /// The sum of the items that are not NaN.
+        nansum: SkipNan<Sum> = SkipNan(Sum);
+        /// The mean of the items that are not NaN, or NaN if there are none.
+        nanmean: NanMean = NanMean;
+        /// The least item that is not NaN, or NaN if all are. Of nothing it is an error.
+        nanmin: NanExtreme<false> = NanExtreme;
+        /// The greatest item that is not NaN, or NaN if all are. Of nothing it is an error.
+        nanmax: NanExtreme<true> = NanExtreme;
+        /// `ln(sum(exp(x)))`, in one pass that does not overflow. Of nothing it is minus infinity.
+        logsumexp: LogSumExp = LogSumExp;
+        /// The Euclidean norm of real or complex floats, with no overflow or underflow on the way.
+        norm: Norm = Norm;
     }
 
     of_truth! {
@@ -88,7 +104,7 @@ pub trait Reduce: Operand {
 
     /// Reduces with any [`Reducer`].
     fn reduce_with<F: Reducer<Self::Item>>(self, reducer: F) -> Reduction<Self::Node, F> {
-        Reduction::new(self.node(), reducer)
+        Reduced::all(self.node(), reducer)
     }
 
     /// The sum of each item and those before it along an axis.
@@ -96,7 +112,7 @@ pub trait Reduce: Operand {
     where
         Sum: Reducer<Self::Item>,
     {
-        Scan::new(self.node(), Sum, axis)
+        Scanned::along(self.node(), Sum, axis)
     }
 
     /// The product of each item and those before it along an axis.
@@ -104,7 +120,23 @@ pub trait Reduce: Operand {
     where
         Product: Reducer<Self::Item>,
     {
-        Scan::new(self.node(), Product, axis)
+        Scanned::along(self.node(), Product, axis)
+    }
+
+    /// The greatest of each item and those before it along an axis. It is NaN from the first NaN on.
+    fn cummax(self, axis: impl Int) -> Scan<Self::Node, Extreme<true>>
+    where
+        Extreme<true>: Reducer<Self::Item>,
+    {
+        Scanned::along(self.node(), Extreme, axis)
+    }
+
+    /// The least of each item and those before it along an axis. It is NaN from the first NaN on.
+    fn cummin(self, axis: impl Int) -> Scan<Self::Node, Extreme<false>>
+    where
+        Extreme<false>: Reducer<Self::Item>,
+    {
+        Scanned::along(self.node(), Extreme, axis)
     }
 
     /// Combines each item with those before it along an axis, in order but in any grouping. So `f`
@@ -119,7 +151,7 @@ pub trait Reduce: Operand {
         Self::Item: Element,
         F: Fn(Self::Item, Self::Item) -> Self::Item + Copy + Send + Sync,
     {
-        Scan::new(self.node(), Fold(identity, f), axis)
+        Scanned::along(self.node(), Fold(identity, f), axis)
     }
 }
 

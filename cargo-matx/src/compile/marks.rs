@@ -1,0 +1,50 @@
+//! Leaving the marks in a kernel's PTX by which the library tailors it to a launch.
+//!
+//! See [`matx_abi::twin`]. A marker whose word cannot be traced to the parameter leaves none, which
+//! costs only speed.
+
+use std::collections::BTreeSet;
+
+use super::names;
+use super::specialise::parameter_offset;
+use crate::llvm::{Builder, Module, Target, Type, Value};
+
+/// Replaces the markers. Returns the offsets that the marks of twins name, and those of fixed words.
+pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
+    let (mut twins, mut fixed, half) = (BTreeSet::new(), BTreeSet::new(), Type::int(32));
+    let mut mark = |name: &str, call: Value, word: Value, place: Option<i64>| {
+        let Some((offset, place)) = parameter_offset(word, target).zip(place) else {
+            return call.replace(call.operand(0));
+        };
+        let (builder, text) =
+            (Builder::before(call), format!("mov.b32 $0, $1; // {name} {offset} {place}"));
+        let operands = [builder.resize(call.operand(0), half)];
+        let marked = if name == names::FIXED {
+            fixed.insert(offset);
+            builder.pure_assembly(&text, "=r,r", half, &operands)
+        } else {
+            twins.insert(offset);
+            builder.ordered_assembly(&text, "=r,r", half, &operands)
+        };
+        call.replace(builder.resize(marked, call.ty()));
+    };
+    for call in module.calls_of(names::FIXED) {
+        mark(names::FIXED, call, call.operand(0), Some(0));
+    }
+    for call in module.calls_of(names::TWIN) {
+        mark(names::TWIN, call, call.operand(1), call.operand(2).as_int());
+    }
+    for call in module.calls_of(names::HAS_TWIN) {
+        mark(names::HAS_TWIN, call, call.operand(1), Some(0));
+    }
+    for call in module.calls_of(names::FORGET) {
+        Builder::before(call).ordered_assembly(
+            &format!("// {}", names::FORGET),
+            "",
+            Type::void(),
+            &[],
+        );
+        call.replace(call.operand(0));
+    }
+    [twins, fixed].map(Vec::from_iter)
+}

@@ -1,0 +1,125 @@
+//! A function within a tree, which is called once for all the equal nodes that hold it.
+
+use core::marker::PhantomData;
+
+use crate::engine::{Access, ByLane, Cursor, Mode, Sizing, Twins, twins};
+
+/// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
+#[diagnostic::on_unimplemented(
+    message = "the operation `{Self}` does not apply to items of type `{T}`",
+    note = "convert the items with `.cast()`"
+)]
+pub trait Function<T>: Copy + Send + Sync {
+    /// What it returns.
+    type Output: Copy;
+    /// Its name in a description.
+    const NAME: &'static str = "apply";
+    /// What it does to its operands, as in "cannot add shapes".
+    const VERB: &'static str = Sizing::VERB;
+    /// Whether it may take so long that a tree which repeats it should compute it once.
+    const IS_COSTLY: bool = true;
+
+    /// Calls it.
+    fn call(&self, item: T) -> Self::Output;
+}
+
+impl<T, U: Copy, F: Fn(T) -> U + Copy + Send + Sync> Function<T> for F {
+    type Output = U;
+
+    #[inline(always)]
+    fn call(&self, item: T) -> U {
+        self(item)
+    }
+}
+
+/// A node's function, and the node's class.
+#[derive(Clone, Copy)]
+pub(super) struct Applied<F> {
+    pub function: F,
+    class: usize,
+}
+
+impl<F> Applied<F> {
+    #[inline(always)]
+    pub fn new(function: F) -> Self {
+        Applied { function, class: 0 }
+    }
+
+    /// `Op::number`, for a node of type `N`.
+    pub fn number<N, T>(&mut self, twins: &mut Twins, operands: &[usize]) -> usize
+    where
+        F: Function<T>,
+    {
+        let number = twins.number::<N, F>(&self.function, operands);
+        self.class = if F::IS_COSTLY { twins.class(number) } else { 0 };
+        number
+    }
+
+    /// The lanes of the function of these lanes.
+    ///
+    /// # Safety
+    /// As for `Op::lanes`.
+    #[inline(always)]
+    pub unsafe fn over<L: ByLane, R, M: Mode>(
+        &self,
+        operands: L,
+        cursor: Cursor<R, M>,
+    ) -> Calls<'_, F, L, M>
+    where
+        F: Function<L::Item>,
+    {
+        let mut memoised = core::ptr::null();
+        if const { Calls::<F, L, M>::SHARES && matches!(M::ACCESS, Access::Host) } {
+            // SAFETY: a mode shares only if its memo has room.
+            memoised = unsafe {
+                twins::memoised::<_, M>(
+                    cursor.memo,
+                    self.class,
+                    #[inline(always)]
+                    |lane| self.function.call(operands.at(lane)),
+                )
+                .cast()
+            };
+        }
+        Calls {
+            applied: self,
+            operands,
+            memoised,
+            outer_lane: cursor.outer_lane,
+            mode: PhantomData,
+        }
+    }
+}
+
+/// The lanes of a function of the lanes `L`.
+pub(super) struct Calls<'a, F, L, M> {
+    applied: &'a Applied<F>,
+    operands: L,
+    memoised: *const u8,
+    outer_lane: usize,
+    mode: PhantomData<M>,
+}
+
+impl<F: Function<L::Item>, L: ByLane, M: Mode> Calls<'_, F, L, M> {
+    const SHARES: bool = M::SHARES && F::IS_COSTLY;
+}
+
+impl<F: Function<L::Item>, L: ByLane, M: Mode> ByLane for Calls<'_, F, L, M> {
+    type Item = F::Output;
+
+    #[inline(always)]
+    fn at(&self, lane: usize) -> F::Output {
+        // SAFETY: the caller asks only for lanes of `M`, before the memo is forgotten.
+        unsafe {
+            if const { Self::SHARES && matches!(M::ACCESS, Access::Host) } {
+                return self.memoised.cast::<F::Output>().add(lane).read_unaligned();
+            }
+            let value = self.applied.function.call(self.operands.at(lane));
+            if const { Self::SHARES } && twins::is_data::<F::Output>() {
+                twins::twin(value, self.applied.class, self.outer_lane, lane)
+            } else {
+                value
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! A reduction with few items for each result, as a loop in the thread that reads it.
+
+use core::marker::PhantomData;
+
+use super::Reduced;
+use crate::engine::{
+    Access, Alone, Binder, ByLane, Cursor, Lanes, Mode, Motion, Top, fixed, on_gpu, twins,
+};
+use crate::error::Result;
+use crate::reducers::Reducer;
+use crate::{Op, Rank, shape};
+
+/// The most items for which a loop beats a pass of its own.
+const FEW_ITEMS: usize = 16;
+/// The most steps of a loop that saves a temporary larger than its input. Their sum is a plain running one.
+const MOST_STEPS: usize = 32;
+/// The neighbours in a packet on the CPU, and the packets of a step.
+const ON_HOST: (usize, usize) = (8, 1);
+
+/// A step of neighbouring items, on the CPU or on a GPU.
+struct Neighbours<O, const HOST: bool>(PhantomData<O>);
+
+// SAFETY: the packet is a power of two, the lanes fit the array, and the loop visits each once.
+unsafe impl<O: Op, const HOST: bool> Mode for Neighbours<O, HOST> {
+    const PACKET: usize = match HOST {
+        true => ON_HOST.0,
+        false if O::HINTS.packet > 4 => 4,
+        false => O::HINTS.packet,
+    };
+    const GROUPS: usize = if HOST { ON_HOST.1 } else { 4 };
+    const ACCESS: Access = if HOST { Access::Host } else { Access::Words };
+    const SHARES: bool = !HOST;
+    type Array<T: Copy> = [T; 16];
+    type Team = Alone;
+
+    #[inline(always)]
+    fn each(mut f: impl FnMut(usize)) {
+        let mut lane = 0;
+        while lane < Self::LANES {
+            f(lane);
+            lane += 1;
+        }
+    }
+}
+
+/// One item.
+struct Lone;
+
+// SAFETY: one lane, and room for one.
+unsafe impl Mode for Lone {
+    const PACKET: usize = 1;
+    const ACCESS: Access = Access::Elements;
+    const SHARES: bool = true;
+    type Array<T: Copy> = [T; 1];
+    type Team = Alone;
+
+    #[inline(always)]
+    fn each(mut f: impl FnMut(usize)) {
+        f(0);
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
+    const LAST: usize = O::Rank::N.wrapping_sub(1);
+
+    /// Binds the input to its own shape, if the binder's reads each result once and a loop is best.
+    pub(super) fn fuse_as_loop<R: Rank>(
+        &mut self,
+        from: O::Rank,
+        binder: &mut Binder<R>,
+    ) -> Result<bool> {
+        let (items, width) = (self.items(from), from.on(Self::LAST));
+        if super::Stage::shape(self, from).as_ref() != binder.shape.as_ref() || items == 0 {
+            return Ok(false);
+        }
+        let (mut input, mut own) = (self.input, Binder::new(from));
+        own.is_measured = true;
+        input.bind(&mut own)?;
+        let (packet, groups) = match binder.is_on_host {
+            true => ON_HOST,
+            false => (Neighbours::<O, false>::PACKET, Neighbours::<O, false>::GROUPS),
+        };
+        let fits_runs =
+            own.has_packed_rows && O::HINTS.loaded_bytes <= crate::engine::HOST_RUN_ELEMENT_BYTES;
+        let has_packets = self.reduces(Self::LAST)
+            && width > 1
+            && width % packet == 0
+            && (fits_runs || !binder.is_on_host);
+        let packets = if has_packets { groups.min(width / packet) } else { 0 };
+        let steps =
+            if has_packets { items / width * width.div_ceil(groups * packet) } else { items };
+        // The CPU has vectors for a pass across rows, and none for a loop.
+        let is_quick = items <= FEW_ITEMS && (self.reduces(Self::LAST) || !binder.is_on_host);
+        if !is_quick
+            && !(own.reads.broadcast && steps <= MOST_STEPS * if has_packets { 1 } else { 2 })
+        {
+            return Ok(false);
+        }
+        (self.input, self.packets, self.is_one_step) = (input, packets, usize::from(steps == 1));
+        binder.reads.homes = binder.reads.homes.and(own.reads.homes);
+        binder.reads.indexed = true;
+        Ok(true)
+    }
+
+    /// How a thread moves through the input, if it moves through the results like this.
+    pub(super) fn motion(&self, outer: Motion) -> Motion {
+        if outer.rounds == !0 {
+            return Motion::ANY;
+        }
+        let spread = |mut bits: u32, reduced: bool| {
+            (0..O::Rank::N).rev().enumerate().fold(0, |spread, (place, k)| {
+                let bit = if self.reduces(k) { reduced.into() } else { bits & 1 };
+                bits >>= u32::from(!self.reduces(k));
+                spread | bit << place
+            })
+        };
+        Motion {
+            rounds: spread(outer.rounds, self.is_one_step == 0),
+            lanes: spread(outer.lanes, false),
+        }
+    }
+
+    /// The first index of the input that the result at `index` reads.
+    #[inline(always)]
+    fn first_item<R: Rank>(axes: usize, index: R) -> O::Rank {
+        let mut kept = 0usize;
+        Rank::from_fn(|k| {
+            let (is_reduced, at) = (axes >> k & 1 == 1, index.on(kept));
+            kept = kept.wrapping_add(usize::from(!is_reduced));
+            if is_reduced { 0 } else { at }
+        })
+    }
+
+    /// The result for each lane.
+    ///
+    /// # Safety
+    /// As for `Stage::fused_lanes`.
+    #[inline(always)]
+    pub(super) unsafe fn looped<R: Rank, M: Mode>(
+        &self,
+        from: O::Rank,
+        cursor: Cursor<R, M>,
+    ) -> Lanes<F::Output, M> {
+        // SAFETY: binding has chosen packets that the device and the layouts allow.
+        unsafe {
+            match fixed(self.packets) {
+                0 => self.steps::<R, M, Lone>(from, 1, cursor),
+                packets if on_gpu() => {
+                    self.steps::<R, M, Neighbours<O, false>>(from, packets, cursor)
+                }
+                packets => self.steps::<R, M, Neighbours<O, true>>(from, packets, cursor),
+            }
+        }
+    }
+
+    /// The same, in steps of this many packets of the mode `N`.
+    ///
+    /// # Safety
+    /// As for [`looped`](Self::looped), and packets of `N` make up the last axis.
+    #[inline(always)]
+    unsafe fn steps<R: Rank, M: Mode, N: Mode<Team = Alone>>(
+        &self,
+        from: O::Rank,
+        packets: usize,
+        cursor: Cursor<R, M>,
+    ) -> Lanes<F::Output, M> {
+        let (reducer, axes, span) =
+            (self.reducer, fixed(self.axes), packets.wrapping_mul(N::PACKET));
+        let walk = O::Rank::from_fn(|k| if axes >> k & 1 == 1 { from[k] } else { 1 });
+        let (items, width) = (self.items(from), walk.on(Self::LAST));
+        let is_one_step = fixed(self.is_one_step) == 1;
+        let (mut totals, mut at, mut position) =
+            (Lanes::<F::Partial, M>::from_fn(|_| reducer.identity()), O::Rank::ZERO, 0usize);
+        loop {
+            let left =
+                if is_one_step { span } else { width.wrapping_sub(at.on(Self::LAST)).min(span) };
+            let last_group = (left / N::PACKET).wrapping_sub(1);
+            // SAFETY: each lane's items lie within the input, which is bound to its own shape.
+            unsafe {
+                if const { N::SHARES } {
+                    twins::forget(&Cursor::<R, N>::at(R::ZERO));
+                }
+                M::each(
+                    #[inline(always)]
+                    |outer| {
+                        let first = Self::first_item(axes, cursor.index(outer));
+                        let (start, step) = (
+                            Rank::from_fn(|k| first[k] | at[k]),
+                            O::Rank::ZERO.with(Self::LAST, N::PACKET),
+                        );
+                        let mut inner =
+                            Cursor::<O::Rank, N>::grouped(start, step, last_group, usize::MAX);
+                        inner.outer_lane = outer;
+                        let values = self.input.lanes::<_, N, Top>(inner);
+                        let (mut step, mut packet) = (reducer.identity(), reducer.identity());
+                        N::each(
+                            #[inline(always)]
+                            |lane| {
+                                let (item, position) =
+                                    (values.at(lane), position.wrapping_add(lane));
+                                let (group, within) = (lane / N::PACKET, lane % N::PACKET);
+                                packet = if within == 0 {
+                                    reducer.lift(item, position)
+                                } else {
+                                    reducer.append(packet, item, position)
+                                };
+                                if within + 1 == N::PACKET && group < packets && group <= last_group
+                                {
+                                    step = if group == 0 {
+                                        packet
+                                    } else {
+                                        reducer.combine(step, packet)
+                                    };
+                                }
+                            },
+                        );
+                        totals.slot(outer).write(if is_one_step {
+                            step
+                        } else {
+                            reducer.combine(totals.get(outer), step)
+                        });
+                    },
+                );
+            }
+            position = position.wrapping_add(left);
+            if is_one_step || position >= items {
+                break;
+            }
+            at = shape::next_index(
+                at.with(Self::LAST, at.on(Self::LAST).wrapping_add(left).wrapping_sub(1)),
+                walk,
+            );
+        }
+        // SAFETY: every lane has a total.
+        Lanes::from_fn(|lane| reducer.finish(unsafe { totals.get(lane) }, items))
+    }
+}

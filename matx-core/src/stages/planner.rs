@@ -1,0 +1,143 @@
+//! What a run provides to the stages of its tree, and how it reaches them.
+
+use core::ptr;
+
+use super::{Stage, Staged};
+use crate::engine::{Check, Home, Measured, Partition};
+use crate::reducers::Reducer;
+use crate::{Element, Op, Rank, ShapeError, Visitor};
+
+/// Is shown the stages of a tree, but not those within their inputs.
+pub trait Planner {
+    /// Why it failed.
+    type Error: From<ShapeError>;
+    /// Whether it is also shown stages that are read at other indices than the root's.
+    const IS_THOROUGH: bool = true;
+
+    /// Sees to one stage.
+    ///
+    /// # Errors
+    /// If it cannot.
+    fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<(), Self::Error>;
+}
+
+/// The ways to compute each kind of stage. Each writes packed results to a place that it knows.
+pub trait Algorithms {
+    /// Why one failed.
+    type Error: From<ShapeError>;
+
+    /// The values of `input`.
+    ///
+    /// # Safety
+    /// The place has room for the results, of which there is at least one.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn evaluate<O: Op<Item: Element>>(self, input: Measured<O>) -> Result<(), Self::Error>;
+
+    /// Its reduction over the axes of `mask`. `Q` is only of rank 0 if that is all of them.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate).
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn reduce<Q: Rank, O: Op, F: Reducer<O::Item>>(
+        self,
+        input: Measured<O>,
+        mask: <O::Rank as Rank>::Of<bool>,
+        reducer: F,
+    ) -> Result<(), Self::Error>;
+
+    /// Its running totals along an axis.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate).
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn scan<O: Op, F: Reducer<O::Item>>(
+        self,
+        input: Measured<O>,
+        axis: usize,
+        reducer: F,
+    ) -> Result<(), Self::Error>;
+}
+
+/// Computes some rows' results of a stage that is fused by rows, on the CPU.
+pub trait RowAlgorithms {
+    /// Why one failed.
+    type Error;
+
+    /// The reduction of each row.
+    ///
+    /// # Safety
+    /// The input is prepared, and has the rows.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn reduce<O: Op, F: Reducer<O::Item>>(
+        self,
+        input: &Partition<O>,
+        reducer: F,
+    ) -> Result<(), Self::Error>;
+}
+
+/// Where a stage's packed results are.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// That of the first.
+    pub address: usize,
+    /// Whose memory that is.
+    pub home: Home,
+    /// What its device knows it by.
+    pub key: usize,
+    /// Not 0. On the CPU, what [`SCOPE`] holds on the threads that may read them.
+    pub scope: usize,
+}
+
+#[cfg(feature = "std")]
+std::thread_local! {
+    /// The run that this thread works for. A user's operator could keep a copy of a prepared stage, and
+    /// must not read through it once the run has freed the results.
+    pub static SCOPE: core::cell::Cell<usize> = const { core::cell::Cell::new(0) };
+}
+
+/// Prepares those operands of `op` that are its fields, which is all that an operator of the user's
+/// need say. It is only ever asked while it is unprepared.
+pub(crate) fn prepare_operands<O: Op, P: Planner>(
+    op: &mut O,
+    planner: &mut P,
+) -> Result<(), P::Error> {
+    if const { !P::IS_THOROUGH } {
+        return Ok(());
+    }
+    let original = *op;
+    let mut fields =
+        Fields { original: ptr::from_ref(&original).addr(), op, planner, result: Ok(()) };
+    original.operands(&mut fields);
+    fields.result
+}
+
+struct Fields<'a, O, P: Planner> {
+    /// The address of the copy whose operands are shown.
+    original: usize,
+    op: &'a mut O,
+    planner: &'a mut P,
+    result: Result<(), P::Error>,
+}
+
+impl<O, P: Planner> Visitor for Fields<'_, O, P> {
+    fn visit<X: Op>(&mut self, operand: &X) {
+        let offset = ptr::from_ref(operand).addr().wrapping_sub(self.original);
+        if self.result.is_err()
+            || size_of::<O>().checked_sub(size_of::<X>()).is_none_or(|last| offset > last)
+        {
+            return;
+        }
+        let mut prepared = *operand;
+        self.result = prepared.prepare(self.planner, Check::NEW);
+        // SAFETY: the original has an `X` at this offset, so its copy has, and that is ours to change.
+        unsafe { ptr::from_mut(self.op).byte_add(offset).cast::<X>().write(prepared) };
+    }
+}

@@ -1,0 +1,286 @@
+//! A reduction, the choice of its axes, and its fusion by rows.
+
+use core::marker::PhantomData;
+
+use super::{Algorithms, RowAlgorithms, Siblings, Stage, Staged};
+use crate::engine::{
+    Binder, ByLane, Cursor, Fusion, Hints, Lanes, Measured, Mode, Partition, RowTeam, Source, Top,
+    Twins, larger,
+};
+use crate::error::{Result, ShapeError};
+use crate::rank::{Minus, Smaller};
+use crate::reducers::{Reducer, Variance};
+use crate::shape::{self, Int};
+use crate::{Expr, Op, Rank, ensure};
+
+/// A lazy reduction of `O` by `F`, whose results have rank `Q`. It starts out over all axes, and is an
+/// operand like any other.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let b = Tensor::from_vec([2, 3], vec![1.0f32, 2., 3., 4., 5., 6.])?;
+/// assert_eq!((&b * &b).sum().item()?, 91.0);
+/// assert_eq!(b.max().axis(1).to_vec()?, [3., 6.]);
+/// assert_eq!((&b - b.mean().axis(1).keepdims()).to_vec()?, [-1., 0., 1., -1., 0., 1.]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+pub type Reduction<O, F, Q = [usize; 0]> = Expr<Staged<Reduced<O, F, Q>>>;
+
+/// The stage of a [`Reduction`].
+#[derive(Clone, Copy)]
+pub struct Reduced<O, F, Q> {
+    pub(super) input: O,
+    pub(super) reducer: F,
+    /// A bit for each reduced axis, from the first.
+    pub(super) axes: usize,
+    /// An axis that is out of range or named twice. It is reported when the reduction is used.
+    bad_axis: Option<i64>,
+    /// If it is fused as a loop, the packets of items that a step takes, or 0 for single items.
+    pub(super) packets: usize,
+    /// 1 if that loop has one step.
+    pub(super) is_one_step: usize,
+    rank: PhantomData<Q>,
+}
+
+impl<O: Op, F: Reducer<O::Item>> Reduced<O, F, [usize; 0]> {
+    /// The reduction of `input` over all axes.
+    pub fn all(input: O, reducer: F) -> Reduction<O, F> {
+        let axes = (1 << O::Rank::N) - 1;
+        Staged::new(Reduced {
+            input,
+            reducer,
+            axes,
+            bad_axis: None,
+            packets: 0,
+            is_one_step: 0,
+            rank: PhantomData,
+        })
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
+    /// Reduces only along one axis, which is dropped. Negative axes count from the end.
+    pub fn axis(self, axis: impl Int) -> Reduction<O, F, Smaller<O::Rank>> {
+        self.over(&[axis])
+    }
+
+    /// Reduces only over these axes, which are dropped.
+    pub fn axes<const K: usize>(
+        self,
+        axes: [impl Int; K],
+    ) -> Reduction<O, F, Minus<O::Rank, [usize; K]>>
+    where
+        [usize; K]: Rank,
+    {
+        self.over(&axes)
+    }
+
+    fn over<Q: Rank>(self, listed: &[impl Int]) -> Reduction<O, F, Q> {
+        let (mut stage, rank) =
+            (Reduced { axes: 0, ..self.0.stage.with_rank() }, O::Rank::N as i64);
+        for axis in listed.iter().map(|&axis| shape::narrowed(axis)) {
+            let bit = if (-rank..rank).contains(&axis) { 1 << axis.rem_euclid(rank) } else { 0 };
+            stage.bad_axis = stage.bad_axis.or((bit & !stage.axes == 0).then_some(axis));
+            stage.axes |= bit;
+        }
+        Staged::new(stage)
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduction<O, F, Q> {
+    /// Keeps the reduced axes, with length 1.
+    pub fn keepdims(self) -> Reduction<O, F, O::Rank> {
+        Staged::with_id(self.0.stage.with_rank(), self.0.id, self.0.from)
+    }
+}
+
+impl<O: Op, Q: Rank, const ROOT: bool> Reduction<O, Variance<ROOT>, Q>
+where
+    Variance<ROOT>: Reducer<O::Item>,
+{
+    /// Divides by the count less `ddof`. It is 0 unless set, and 1 gives the sample variance.
+    pub fn ddof(self, ddof: usize) -> Self {
+        Staged::new(Reduced { reducer: Variance { ddof }, ..self.0.stage })
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
+    pub(super) const KEEPS_AXES: bool = Q::N == O::Rank::N;
+
+    fn with_rank<P>(self) -> Reduced<O, F, P> {
+        let Reduced { input, reducer, axes, bad_axis, packets, is_one_step, .. } = self;
+        Reduced { input, reducer, axes, bad_axis, packets, is_one_step, rank: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn reduces(&self, axis: usize) -> bool {
+        self.axes >> axis & 1 == 1
+    }
+
+    /// The items of each result.
+    #[inline(always)]
+    pub(super) fn items(&self, from: O::Rank) -> usize {
+        (0..O::Rank::N)
+            .fold(1, |items, k| if self.reduces(k) { items.wrapping_mul(from[k]) } else { items })
+    }
+
+    /// The value of a row, which the cursor's team holds.
+    ///
+    /// # Safety
+    /// As for [`Stage::fused_lanes`].
+    #[inline(always)]
+    unsafe fn row<R: Rank, M: Mode>(
+        &self,
+        len: usize,
+        ordinal: usize,
+        cursor: Cursor<R, M>,
+    ) -> F::Output {
+        let (reducer, identity) = (self.reducer, self.reducer.identity());
+        // SAFETY: the input is bound to the same shape.
+        let items = unsafe { self.input.lanes::<R, M, Top>(cursor) };
+        let (mut total, mut packet) = (identity, identity);
+        M::each(|lane| {
+            let (item, position) = (items.at(lane), cursor.index(lane).on(R::N.wrapping_sub(1)));
+            let (group, within) = (lane / M::PACKET, lane % M::PACKET);
+            packet = if within == 0 {
+                reducer.lift(item, position)
+            } else {
+                reducer.append(packet, item, position)
+            };
+            if within + 1 == M::PACKET && cursor.team.counts(group) {
+                total = if group == 0 { packet } else { reducer.combine(total, packet) };
+            }
+        });
+        // SAFETY: every thread evaluates the same stages, and the hints count this one.
+        reducer.finish(
+            unsafe { cursor.team.total(ordinal, total, identity, |a, b| reducer.combine(a, b)) },
+            len,
+        )
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>, Q: Rank> Stage for Reduced<O, F, Q> {
+    type Input = O;
+    type Item = F::Output;
+    type Rank = Q;
+    const NAME: &'static str = F::NAME;
+    const HINTS: Hints = {
+        let (input, bytes) = (O::HINTS, size_of::<F::Partial>());
+        let is_by_rows = Self::KEEPS_AXES && Q::N > 0 && align_of::<F::Partial>() <= 16;
+        Hints {
+            row_stages: if is_by_rows { 1 + input.row_stages } else { 0 },
+            row_bytes: if is_by_rows { larger(bytes, input.row_bytes) } else { 0 },
+            has_loops: !Self::KEEPS_AXES && Q::N > 0,
+            // One that waits for others makes too many to share a pass.
+            siblings: if input.has_stages { usize::MAX >> 16 } else { 1 },
+            sibling_bytes: bytes.next_multiple_of(larger(align_of::<F::Partial>(), 8)),
+            ..Hints::CONSTANT
+        }
+    };
+
+    fn input(&self) -> &O {
+        &self.input
+    }
+
+    fn input_mut(&mut self) -> &mut O {
+        &mut self.input
+    }
+
+    fn shape(&self, from: O::Rank) -> Q {
+        let mut axes = (0..O::Rank::N).filter(|&k| !self.reduces(k) || Self::KEEPS_AXES);
+        Q::from_fn(|_| axes.next().filter(|&k| !self.reduces(k)).map_or(1, |k| from[k]))
+    }
+
+    fn check(&self, from: O::Rank) -> Result<()> {
+        if let Some(axis) = self.bad_axis {
+            let k = shape::axis(axis, O::Rank::N)?;
+            return Err(ShapeError::new(format_args!(
+                "the axes of a {} name axis {k} twice",
+                F::NAME
+            )));
+        }
+        ensure!(
+            !F::NEEDS_ITEMS || (0..O::Rank::N).all(|k| !self.reduces(k) || from[k] > 0),
+            "cannot take the {} of no items: a reduced axis of shape {from:?} is empty",
+            F::NAME
+        );
+        Ok(())
+    }
+
+    unsafe fn compute<A: Algorithms>(
+        &self,
+        input: Measured<O>,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            algorithms.reduce::<Q, _, _>(input, O::Rank::each(|k| self.reduces(k)), self.reducer)
+        }
+    }
+
+    fn fuse<R: Rank>(&mut self, from: O::Rank, binder: &mut Binder<R>) -> Result<bool> {
+        let last = O::Rank::N.wrapping_sub(1);
+        match binder.fusion {
+            Fusion::Rows
+                if <Self as Stage>::HINTS.row_stages > 0
+                    && from.as_ref() == binder.shape.as_ref() =>
+            {
+                let is_by_rows =
+                    (0..O::Rank::N).all(|k| from[k] == 1 || self.reduces(k) == (k == last));
+                if is_by_rows { self.input.bind(binder).map(|()| true) } else { Ok(false) }
+            }
+            Fusion::Loops if <Self as Stage>::HINTS.has_loops => self.fuse_as_loop(from, binder),
+            _ => Ok(false),
+        }
+    }
+
+    fn number_input(&mut self, twins: &mut Twins) {
+        if Self::KEEPS_AXES {
+            self.input.number(twins);
+        } else {
+            twins.within_loop(self.motion(twins.motion), |twins| _ = self.input.number(twins));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn fused_lanes<R: Rank, M: Mode>(
+        &self,
+        from: O::Rank,
+        ordinal: usize,
+        cursor: Cursor<R, M>,
+    ) -> Lanes<F::Output, M> {
+        // SAFETY: promised by the caller.
+        unsafe {
+            if const { Self::KEEPS_AXES } {
+                let result = self.row(from.on(O::Rank::N.wrapping_sub(1)), ordinal, cursor);
+                Lanes::from_fn(|_| result)
+            } else {
+                self.looped(from, cursor)
+            }
+        }
+    }
+
+    unsafe fn compute_rows<A: RowAlgorithms>(
+        &self,
+        from: O::Rank,
+        has_packed_rows: bool,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        let (source, last) = (
+            Source { op: self.input, shape: from, has_packed_rows, stretches: true },
+            O::Rank::N.wrapping_sub(1),
+        );
+        let input = Partition {
+            source,
+            kept: from.with(last, 1),
+            reduced: O::Rank::from_fn(|_| 1).with(last, from.on(last)),
+        };
+        // SAFETY: the input is bound to its own shape, and the caller promises the rest.
+        unsafe { algorithms.reduce(&input, self.reducer) }
+    }
+
+    fn join(staged: &Staged<Self>, list: impl Siblings) -> impl Siblings {
+        (list, *staged)
+    }
+}

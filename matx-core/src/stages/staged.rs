@@ -1,0 +1,367 @@
+//! The node of every stage.
+
+use core::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings};
+use crate::engine::{
+    Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Home, Lanes, Measured, Mode, Sizing,
+    Strided, Twins, fixed, on_gpu, twins,
+};
+use crate::error::Result;
+use crate::mixing::Typed;
+use crate::views::Layout;
+use crate::{Element, Expr, Op, Rank, ViewOf, Visitor, ensure, shape};
+
+/// What a stage computes from its input. Only this crate can implement it, as only it can name `Hints`.
+pub trait Stage: Copy + Send + Sync {
+    /// What it reads.
+    type Input: Op;
+    /// The type of its results.
+    type Item: Element;
+    /// Their rank.
+    type Rank: Rank;
+    /// Its name in a description.
+    const NAME: &'static str;
+    /// What it adds to the hints of a view of its results.
+    const HINTS: Hints;
+
+    /// What it reads.
+    fn input(&self) -> &Self::Input;
+
+    /// The same, to prepare.
+    fn input_mut(&mut self) -> &mut Self::Input;
+
+    /// The shape of the results for an input of this shape. It is arbitrary if the two do not fit.
+    fn shape(&self, from: InputShape<Self>) -> Self::Rank;
+
+    /// Checks that it applies to an input of this shape.
+    ///
+    /// # Errors
+    /// If not.
+    fn check(&self, from: InputShape<Self>) -> Result<()>;
+
+    /// Has one of `algorithms` compute it.
+    ///
+    /// # Safety
+    /// As for those. `input` is its own, and has passed `check`.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn compute<A: Algorithms>(
+        &self,
+        input: Measured<Self::Input>,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error>;
+
+    // The rest is for stages that can be fused.
+
+    /// Binds the input in place if the binder's fusion suits the stage, and returns whether it does.
+    fn fuse<R: Rank>(&mut self, _from: InputShape<Self>, _binder: &mut Binder<R>) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Numbers the nodes of the fused input.
+    fn number_input(&mut self, _twins: &mut Twins) {}
+
+    /// The value of each lane. `ordinal` counts the fused stages before this one.
+    ///
+    /// # Safety
+    /// As for `Op::lanes`, and it was fused in the way of `M`.
+    unsafe fn fused_lanes<R: Rank, M: Mode>(
+        &self,
+        _from: InputShape<Self>,
+        _ordinal: usize,
+        _cursor: Cursor<R, M>,
+    ) -> Lanes<Self::Item, M> {
+        unreachable!("it is never fused")
+    }
+
+    /// Has one of `algorithms` compute some rows' results.
+    ///
+    /// # Safety
+    /// As for those, and it was fused by rows. `has_packed_rows` is that of the whole tree.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn compute_rows<A: RowAlgorithms>(
+        &self,
+        _from: InputShape<Self>,
+        _has_packed_rows: bool,
+        _algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        unreachable!("it is never fused")
+    }
+
+    /// `list`, and then this stage if it can share a pass.
+    fn join(_staged: &Staged<Self>, list: impl Siblings) -> impl Siblings {
+        list
+    }
+}
+
+type InputShape<S> = <<S as Stage>::Input as Op>::Rank;
+
+/// The stage `S`, as an operand.
+#[derive(Clone, Copy)]
+pub struct Staged<S: Stage> {
+    pub(super) stage: S,
+    /// What its copies have in common.
+    pub(super) id: usize,
+    /// The shape of the input, as it was first given.
+    pub(super) from: InputShape<S>,
+    results: ViewOf<'static, S::Item, S::Rank>,
+    /// That of the [`Place`] of the results, or 0 until they have one.
+    scope: usize,
+    /// 0, or if it is fused, 1 more than the number of fused stages before it.
+    fused: usize,
+    /// What its fused copies have in common.
+    class: usize,
+}
+
+impl<S: Stage> Typed for Staged<S> {}
+
+impl<S: Stage> Staged<S> {
+    pub(super) fn new(stage: S) -> Expr<Self> {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        // One that a kernel makes for itself is never computed.
+        Self::with_id(
+            stage,
+            if on_gpu() { 0 } else { COUNT.fetch_add(1, Ordering::Relaxed) },
+            stage.input().size(),
+        )
+    }
+
+    /// One with the same results, in the same order, as any other with this id.
+    pub(super) fn with_id(stage: S, id: usize, from: InputShape<S>) -> Expr<Self> {
+        let layout = Layout::packed(0, stage.shape(from), size_of::<S::Item>());
+        // SAFETY: nothing is read through it until it has a place.
+        let results = unsafe { ViewOf::from_strided(Strided::new(layout, Home::HOST)) };
+        Expr(Staged { stage, id, from, results, scope: 0, fused: 0, class: 0 })
+    }
+
+    /// What its copies have in common.
+    pub fn id(&self) -> usize {
+        self.id
+    }
+
+    /// Whether binding has fused it with what reads it. Its input is then bound too.
+    pub fn is_fused(&self) -> bool {
+        self.fused != 0
+    }
+
+    /// Shows `planner` the stages of its input.
+    ///
+    /// # Errors
+    /// If the planner fails.
+    pub fn prepare_input<P: Planner>(
+        &mut self,
+        planner: &mut P,
+    ) -> core::result::Result<(), P::Error> {
+        self.stage.input_mut().prepare(planner, Check::NEW)
+    }
+
+    fn measured_input(&self) -> Result<Measured<S::Input>> {
+        let (input, from) = (Measured::whole(*self.stage.input())?, self.from);
+        ensure!(
+            input.shape() == from,
+            "the input of `{}` had shape {from:?}, and now has {:?}",
+            S::NAME,
+            input.shape()
+        );
+        self.stage.check(from).map(|()| input)
+    }
+
+    /// Has one of `algorithms` compute it.
+    ///
+    /// # Safety
+    /// As for those, and it is not fused.
+    ///
+    /// # Errors
+    /// If the run fails.
+    pub unsafe fn compute<A: Algorithms>(
+        &self,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        // SAFETY: promised by the caller. The results have the shape that `size` gives.
+        unsafe { self.stage.compute(self.measured_input()?, algorithms) }
+    }
+
+    /// [`Stage::compute_rows`].
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// If the run fails.
+    pub unsafe fn compute_rows<A: RowAlgorithms>(
+        &self,
+        has_packed_rows: bool,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        // SAFETY: promised by the caller.
+        unsafe { self.stage.compute_rows(self.from, has_packed_rows, algorithms) }
+    }
+
+    /// Says where the results are.
+    ///
+    /// # Safety
+    /// Each is there whenever this, or a copy of it within the place's scope, reads it.
+    pub unsafe fn set_place(&mut self, place: Place) {
+        let mut raw = self.results.strided().with_key(place.key);
+        (raw.layout.origin, raw.home, self.scope) = ([place.address], place.home, place.scope);
+        // SAFETY: promised by the caller.
+        self.results = unsafe { ViewOf::from_strided(raw) };
+    }
+
+    /// Panics unless the results can be read.
+    #[inline(always)]
+    #[track_caller]
+    fn check_place(&self) {
+        #[cfg(feature = "std")]
+        let is_in_scope = on_gpu() || super::SCOPE.get() == self.scope;
+        #[cfg(not(feature = "std"))]
+        let is_in_scope = on_gpu();
+        assert!(
+            self.scope != 0 && is_in_scope,
+            "a reduction, scan or `cached()` was read where the run could not compute it first: make it an \
+             operand, show it in `Op::operands`, or call `to_tensor` on it"
+        );
+    }
+
+    /// Whether a kernel of mode `M` may find it fused.
+    const fn may_fuse<M: Mode>() -> bool {
+        match M::FUSION {
+            Fusion::None => false,
+            Fusion::Rows => S::HINTS.row_stages > 0,
+            Fusion::Loops => S::HINTS.has_loops,
+        }
+    }
+}
+
+/// The results of a prepared stage, or of a tuple of such, as plain views.
+///
+/// # Safety
+/// They are read only while they are in their places.
+pub unsafe fn results_of<O: Op>(
+    source: &crate::engine::Source<O, O::Rank>,
+) -> impl Op<Item = O::Item, Rank = O::Rank> {
+    source.op.results(Check::NEW)
+}
+
+impl<S: Stage> Op for Staged<S> {
+    type Item = S::Item;
+    type Rank = S::Rank;
+    const HINTS: Hints =
+        Hints { is_stage: true, has_stages: true, ..Hints::view::<S::Item>().and(S::HINTS) };
+
+    #[inline(always)]
+    fn size(&self) -> S::Rank {
+        self.results.shape()
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn eval(&self, index: S::Rank) -> S::Item {
+        self.check_place();
+        self.results[index]
+    }
+
+    fn operands(&self, visitor: &mut impl Visitor) {
+        visitor.visit(self.stage.input());
+    }
+
+    fn checked_size(&self, _: &mut Sizing) -> Result<S::Rank> {
+        self.measured_input()?;
+        shape::count(self.size()).map(|_| self.size())
+    }
+
+    fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
+        if !binder.is_measured {
+            self.stage.check(self.from)?;
+        }
+        let mut raw = self.results.strided();
+        raw.bind_at(None, binder)?;
+        // SAFETY: as when it was made.
+        self.results = unsafe { ViewOf::from_strided(raw) };
+        if self.stage.fuse(self.from, binder)? {
+            (binder.fused, binder.reads.fused) = (binder.fused + 1, true);
+            self.fused = binder.fused;
+            return Ok(());
+        }
+        let mut own = Binder::new(self.from);
+        own.is_measured = binder.is_measured;
+        let input = self.stage.input();
+        if let Err(error) = { *input }.bind(&mut own) {
+            return Err(self.measured_input().err().unwrap_or(error));
+        }
+        binder.reads.homes = binder.reads.homes.and(own.reads.homes);
+        Ok(())
+    }
+
+    fn prepare<P: Planner>(
+        &mut self,
+        planner: &mut P,
+        _: Check,
+    ) -> core::result::Result<(), P::Error> {
+        planner.stage(self)
+    }
+
+    fn siblings(&self, list: impl Siblings, _: Check) -> impl Siblings {
+        S::join(self, list)
+    }
+
+    fn results(&self, _: Check) -> impl Op<Item = S::Item, Rank = S::Rank> {
+        self.results
+    }
+
+    fn number(&mut self, twins: &mut Twins) -> usize {
+        let number = twins.number::<Self, _>(&self.id, &[]);
+        if self.is_fused() {
+            self.stage.number_input(twins);
+            self.class = twins.class(number);
+        } else {
+            self.results.take_class(number, twins);
+        }
+        number
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = S::Item> {
+        let (mut stored, mut held) = (None, Lanes::<S::Item, M>::uninit());
+        // SAFETY: a stage that is not fused has its place, and the caller promises the rest.
+        unsafe {
+            if const { !Self::may_fuse::<M>() } {
+                stored = Some(self.results.lanes::<R, M, Left>(cursor));
+            } else if let Some(ordinal) = fixed(self.fused).checked_sub(1) {
+                if const { matches!(M::FUSION, Fusion::Rows) } {
+                    let mut result = core::mem::zeroed();
+                    // Its barrier would keep a repeat from being dead code.
+                    if const { size_of::<S::Item>() > 16 } || !twins::has_twin(self.class) {
+                        result = self.stage.fused_lanes(self.from, ordinal, cursor).get(0);
+                    }
+                    let result = twins::twin(result, self.class, 0, 0);
+                    held.fill(|_| result);
+                } else {
+                    held = self.stage.fused_lanes(self.from, ordinal, cursor);
+                }
+            } else {
+                held = Lanes::of(self.results.lanes::<R, M, Left>(cursor));
+            }
+        }
+        #[inline(always)]
+        // SAFETY: the one that is read was filled above, and the caller asks only for lanes of `M`.
+        move |lane| unsafe {
+            if const { Self::may_fuse::<M>() } {
+                held.get(lane)
+            } else {
+                stored.as_ref().unwrap_unchecked().at(lane)
+            }
+        }
+    }
+
+    fn label(&self, _: Check) -> Option<&'static str> {
+        Some(S::NAME)
+    }
+}

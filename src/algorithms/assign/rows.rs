@@ -1,0 +1,141 @@
+//! An assignment whose stages reduce its rows, with no temporary. A GPU holds each row in registers, and
+//! the CPU works through strips of rows that stay in its cache.
+
+use std::any::Any;
+use std::ops::Range;
+
+use matx_core::engine::{Assignment, Home, Partition, Reads, Sink};
+use matx_core::reducers::Reducer;
+use matx_core::stages::{Place, Planner, RowAlgorithms, Stage, Staged};
+use matx_core::{Op, Rank};
+use matx_gpu_kernels::grid::Grid;
+use matx_gpu_kernels::rows::RowKernel;
+use smallvec::SmallVec;
+
+use super::cpu;
+use crate::algorithms::reduce;
+use crate::device::cpu::{threads, vectors};
+use crate::error::{Error, Result};
+use crate::plan::Runner;
+
+/// The elements in a strip, unless a row has more.
+const STRIP_LEN: usize = 1 << 13;
+/// Longer rows leave the CPU's cache. They are fused only if there are enough to share among threads.
+const LONG_ROW: usize = 1 << 18;
+const MANY_ROWS: usize = 64;
+
+/// Whether it pays to fuse by the rows of this destination.
+pub(super) fn suits<D: Sink, O: Op<Item = D::Item>>(sink: D, is_gpu: bool) -> bool {
+    let (rows, width) = rows_and_width(sink.shape());
+    if is_gpu {
+        RowKernel::<D, O, false>::covers(sink.shape())
+    } else {
+        width <= LONG_ROW || rows >= MANY_ROWS
+    }
+}
+
+fn rows_and_width(shape: impl Rank) -> (usize, usize) {
+    let (&width, outer) = shape.as_ref().split_last().unwrap_or((&1, &[]));
+    (outer.iter().product(), width)
+}
+
+/// Runs an assignment that is fused by rows.
+///
+/// # Safety
+/// As for [`compute`](super::compute). It is prepared, and [`suits`] holds.
+pub(super) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
+    runner: Runner<'_, '_>,
+    mut assignment: Assignment<D, O>,
+    reads: Reads,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: promised by the caller.
+    unsafe {
+        match runner {
+            Runner::Gpu(grid) => match RowKernel::<D, O, true>::new(&assignment, reads) {
+                Some(wide) => grid.launch(&wide, wide.blocks(), fills),
+                None => {
+                    let strided =
+                        RowKernel::<D, O, false>::new(&assignment, reads).expect("it suits");
+                    grid.launch(&strided, strided.blocks(), fills)
+                }
+            },
+            Runner::Cpu(host) => {
+                vectors::share(&mut assignment.source);
+                host.perform(
+                    || format!("row {}", cpu::describe(&assignment)),
+                    || by_strips(&assignment),
+                )
+            }
+        }
+    }
+}
+
+/// # Safety
+/// As for [`assign`], on the CPU.
+unsafe fn by_strips<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> Result<()> {
+    let (rows, width) = rows_and_width(assignment.shape());
+    let (height, has_packed_rows) = ((STRIP_LEN / width).max(1), assignment.source.has_packed_rows);
+    threads::try_split(rows, (threads::grain(true) / width).max(1), &|part| {
+        part.clone().step_by(height).try_for_each(|top| {
+            let (mut assignment, rows) = (*assignment, top..part.end.min(top + height));
+            let mut strip = Strip { rows: rows.clone(), has_packed_rows, results: SmallVec::new() };
+            assignment.source.prepare(&mut strip)?;
+            // SAFETY: the strip keeps the results of these rows, which are this thread's alone.
+            unsafe { cpu::assign_part(&assignment, rows.start * width..rows.end * width) };
+            Ok(())
+        })
+    })
+}
+
+/// Computes each fused stage for some rows.
+struct Strip {
+    rows: Range<usize>,
+    has_packed_rows: bool,
+    /// Each stage's id, where its first row's result would be, and the memory of those of the strip.
+    results: SmallVec<[(usize, usize, Box<dyn Any>); 4]>,
+}
+
+impl Planner for Strip {
+    type Error = Error;
+    const IS_THOROUGH: bool = false;
+
+    fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
+        if !stage.is_fused() {
+            return Ok(());
+        }
+        let address = match self.results.iter().find(|known| known.0 == stage.id()) {
+            Some(known) => known.1,
+            None => {
+                stage.prepare_input(self)?;
+                let mut memory = Vec::<S::Item>::with_capacity(self.rows.len());
+                let address = memory.as_mut_ptr().wrapping_sub(self.rows.start).expose_provenance();
+                // SAFETY: the input is prepared for these rows, whose results the memory has room for.
+                unsafe {
+                    stage.compute_rows(self.has_packed_rows, Rows(self.rows.clone(), address))?
+                };
+                self.results.push((stage.id(), address, Box::new(memory)));
+                address
+            }
+        };
+        // SAFETY: only these rows are read, while the strip lasts. No code of the user's sees a fused stage.
+        unsafe { stage.set_place(Place { address, home: Home::HOST, key: 0, scope: usize::MAX }) };
+        Ok(())
+    }
+}
+
+/// Some rows, and where the result of the first of all would be.
+struct Rows(Range<usize>, usize);
+
+impl RowAlgorithms for Rows {
+    type Error = Error;
+
+    unsafe fn reduce<O: Op, F: Reducer<O::Item>>(
+        self,
+        input: &Partition<O>,
+        reducer: F,
+    ) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { reduce::cpu::reduce(input, reducer, self.1, Some(self.0)) }
+    }
+}

@@ -1,0 +1,154 @@
+//! Choosing how the stages of an assignment are computed, and the kernel or the loop for the rest.
+
+use std::ops::Range;
+
+use matx_core::engine::{Assignment, ByLoops, Fusion, Measured, Reads, Sink};
+use matx_core::stages::results_of;
+use matx_core::{Op, shape};
+use matx_gpu_kernels::assign::AssignKernel;
+use matx_gpu_kernels::grid::Grid;
+use matx_gpu_kernels::rows::MOST_STAGES;
+use smallvec::SmallVec;
+
+use super::{cpu, rows};
+use crate::algorithms::stages::{Pass, prepare, write_directly};
+use crate::error::Result;
+use crate::plan::{Plan, Runner};
+
+/// An assignment that has been bound with no stage fused, and what it takes to bind it again.
+pub(crate) struct Bound<D: Sink, O: Op> {
+    sink: D,
+    op: Measured<O>,
+    assignment: Assignment<D, O>,
+    pub(super) reads: Reads,
+}
+
+impl<D: Sink, O: Op<Item = D::Item>> Bound<D, O> {
+    #[inline]
+    pub fn new(sink: D, op: Measured<O>) -> Result<Self> {
+        let (assignment, reads) = Assignment::bind(sink, op)?;
+        Ok(Bound { sink, op, assignment, reads })
+    }
+
+    /// The assignment with its stages fused in this way, and the others computed, if that suits some.
+    ///
+    /// # Safety
+    /// As for [`prepare`].
+    unsafe fn fused(
+        &self,
+        plan: &mut Plan<'_>,
+        fusion: Fusion,
+    ) -> Result<Option<(Assignment<D, O>, Reads)>> {
+        let (mut assignment, reads) =
+            Assignment::fusing(self.sink, self.op, (fusion, !plan.is_gpu()))?;
+        if !reads.fused || !plan.allows(fusion, &assignment.source) {
+            return Ok(None);
+        }
+        // SAFETY: promised by the caller.
+        unsafe { prepare(plan, &mut assignment.source) }.map(|()| Some((assignment, reads)))
+    }
+}
+
+/// Computes the stages of an assignment that is not empty, and then the assignment.
+///
+/// # Safety
+/// The plan's device holds the views and the sink, nothing else uses that, and `fills` lies within it.
+#[inline]
+pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    mut bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: each assignment is prepared and is tuned as it was bound, and the caller promises the rest.
+    unsafe {
+        if const { O::HINTS.is_stage } {
+            return stages_alone(plan, runner, bound, fills);
+        }
+        if const { matches!(O::HINTS.row_stages, 1..=MOST_STAGES) && O::HINTS.row_bytes <= 128 }
+            && rows::suits::<D, O>(bound.sink, plan.is_gpu())
+            && let Some((assignment, reads)) = bound.fused(plan, Fusion::Rows)?
+        {
+            return rows::assign(runner, assignment, reads, fills);
+        }
+        if const { O::HINTS.has_loops }
+            && let Some((assignment, reads)) = bound.fused(plan, Fusion::Loops)?
+        {
+            return elementwise::<_, _, false>(
+                runner,
+                &mut assignment.tuned::<ByLoops>(),
+                reads,
+                fills,
+            );
+        }
+        prepare(plan, &mut bound.assignment.source)?;
+        elementwise::<_, _, true>(runner, &mut bound.assignment, bound.reads, fills)
+    }
+}
+
+/// [`compute`], for a stage or a tuple of them. They write a packed destination themselves.
+///
+/// # Safety
+/// As there.
+unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    let (Bound { sink, op, .. }, mut addresses, mut is_packed) =
+        (bound, SmallVec::<[usize; 4]>::new(), true);
+    sink.each_part(&mut |_, layout, element_bytes| {
+        addresses.push(layout.origin[0]);
+        is_packed &= layout.is_packed(element_bytes);
+    });
+    let (mut source, len) = (op.unbound(), shape::count(sink.shape())?);
+    // SAFETY: each stage has the items of its part of the sink, and the caller promises the rest.
+    unsafe {
+        if is_packed
+            && write_directly(
+                Pass { plan, runner, address: 0, fills: fills.clone() },
+                &mut source,
+                &addresses,
+                len,
+            )?
+        {
+            return Ok(());
+        }
+        prepare(plan, &mut source)?;
+        let (mut assignment, reads) = Assignment::bind(sink, Measured::new(results_of(&source))?)?;
+        elementwise::<_, _, true>(runner, &mut assignment, reads, fills)
+    }
+}
+
+/// Runs an assignment with the kernel that suits its layouts. Unless `WORDS`, the wide one is not built.
+///
+/// # Safety
+/// As for [`compute`], and it is prepared.
+#[inline]
+unsafe fn elementwise<D: Sink, O: Op<Item = D::Item>, const WORDS: bool>(
+    runner: Runner<'_, '_>,
+    assignment: &mut Assignment<D, O>,
+    reads: Reads,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: promised by the caller.
+    unsafe {
+        let grid = match runner {
+            Runner::Gpu(grid) => grid,
+            Runner::Cpu(host) => {
+                crate::device::cpu::vectors::share(&mut assignment.source);
+                return host
+                    .perform(|| cpu::describe(assignment), || cpu::assign(assignment, reads));
+            }
+        };
+        if const { WORDS }
+            && let Some(wide) = AssignKernel::<D, O, true>::new(assignment, reads)
+        {
+            return grid.launch(&wide, wide.blocks(), fills);
+        }
+        let strided =
+            AssignKernel::<D, O, false>::new(assignment, reads).expect("it takes any layout");
+        grid.launch(&strided, strided.blocks(), fills)
+    }
+}

@@ -1,0 +1,120 @@
+//! Fitting a kernel's PTX to the parameter of a launch, just before the driver compiles it.
+//!
+//! The device compiler cannot know which nodes of a tree are equal, nor which schedule a run will choose.
+//! So it leaves [marks](matx_abi::twin), and these become constants and shared registers. The driver then
+//! drops the code that they make dead. It would not find that by itself, as it never merges two loads.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use matx_abi::Kernel;
+use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN};
+use smallvec::SmallVec;
+
+/// The fewest blocks of a launch that is worth compiling for, unless it has equal nodes.
+const FEWEST_BLOCKS: usize = 64;
+
+/// The words that a kernel's marks name: the fixed ones, and then the classes.
+#[derive(PartialEq, Eq)]
+pub(super) struct Pattern(SmallVec<[u32; 64]>);
+
+impl Pattern {
+    /// That of a launch whose parameter has these words, unless the plain kernel is as good.
+    pub fn of(kernel: &Kernel<'_>, blocks: usize, word: impl Fn(u64) -> u64) -> Option<Pattern> {
+        if kernel.fixed.is_empty() && kernel.twins.iter().all(|&offset| word(offset) == 0) {
+            return None;
+        }
+        let mut words: SmallVec<_> =
+            kernel.fixed.iter().chain(&kernel.twins).map(|&offset| word(offset) as u32).collect();
+        let (classes, mut members) = (&mut words[kernel.fixed.len()..], [0usize; CLASSES]);
+        classes.iter().for_each(|&class| members[class as usize % CLASSES] += 1);
+        for class in classes.iter_mut().filter(|class| members.get(**class as usize) == Some(&1)) {
+            *class = 0;
+        }
+        let is_worth = classes.iter().any(|&class| class != 0)
+            || !kernel.fixed.is_empty() && blocks >= FEWEST_BLOCKS;
+        is_worth.then_some(Pattern(words))
+    }
+
+    /// The PTX of one of the kernel's variants, for launches with this pattern.
+    ///
+    /// Each class has a register for each place, and a flag that says whether that is filled. So whichever
+    /// node comes first fills it, and the driver, which follows the flags, is left with no copies.
+    pub fn apply(&self, kernel: &Kernel<'_>, ptx: &str) -> String {
+        let (fixed, classes) = self.0.split_at(kernel.fixed.len());
+        let word = |offsets: &[u64], words: &[u32], offset| {
+            words[offsets.binary_search(&offset).expect("it is listed")] as usize
+        };
+        let register = |mark: &Mark| {
+            let class = word(&kernel.twins, classes, mark.offset);
+            let place =
+                if class & SPREAD == 0 { mark.place } else { mark.place % (1 << LANE_SHIFT) };
+            (class != 0).then_some((class, place))
+        };
+        let marks = ptx.lines().filter_map(Mark::parse).filter(|mark| mark.name != FIXED);
+        let registers: BTreeSet<_> = marks.filter_map(|mark| register(&mark)).collect();
+        let each = |line: fn(usize, usize) -> String, is_chosen: fn(usize) -> bool| -> String {
+            registers
+                .iter()
+                .filter(|(class, _)| is_chosen(*class))
+                .map(|&(class, place)| line(class, place))
+                .collect()
+        };
+        let declared = each(
+            |c, p| {
+                format!(
+                    ".reg .b32 %twin{c}_{p};\n.reg .pred %has{c}_{p};\nmov.b32 %twin{c}_{p}, 0;\nmov.pred %has{c}_{p}, 0;\n"
+                )
+            },
+            |_| true,
+        );
+        let forgotten =
+            each(|c, p| format!("mov.pred %has{c}_{p}, 0;\n"), |class| class & STEADY == 0);
+
+        let (mut text, mut is_in_entry) = (String::with_capacity(2 * ptx.len()), false);
+        for line in ptx.lines() {
+            is_in_entry |= line.contains(".entry");
+            // Writing to a string cannot fail.
+            let _ = match Mark::parse(line)
+                .map(|mark| ((mark.name != FIXED).then(|| register(&mark)).flatten(), mark))
+            {
+                Some((_, Mark { name: FIXED, result, offset, .. })) => {
+                    writeln!(text, "mov.b32 {result}, {};", word(&kernel.fixed, fixed, offset))
+                }
+                Some((Some((c, p)), Mark { name: HAS_TWIN, result, .. })) => {
+                    writeln!(text, "selp.b32 {result}, 1, 0, %has{c}_{p};")
+                }
+                Some((Some((c, p)), Mark { name: TWIN, result, value, .. })) => {
+                    writeln!(
+                        text,
+                        "selp.b32 %twin{c}_{p}, %twin{c}_{p}, {value}, %has{c}_{p};\nmov.pred %has{c}_{p}, 1;\nmov.b32 {result}, %twin{c}_{p};"
+                    )
+                }
+                _ if line.ends_with(FORGET) => text.write_str(&forgotten),
+                _ if line == "{" && std::mem::take(&mut is_in_entry) => {
+                    write!(text, "{{\n{declared}")
+                }
+                _ => writeln!(text, "{line}"),
+            };
+        }
+        text
+    }
+}
+
+struct Mark<'a> {
+    name: &'a str,
+    result: &'a str,
+    value: &'a str,
+    offset: u64,
+    place: usize,
+}
+
+impl<'a> Mark<'a> {
+    fn parse(line: &'a str) -> Option<Self> {
+        let (code, comment) = line.trim_start().strip_prefix("mov.b32 ")?.split_once("; // ")?;
+        let ((result, value), mut words) = (code.split_once(", ")?, comment.split(' '));
+        let (name, offset, place) =
+            (words.next()?, words.next()?.parse().ok()?, words.next()?.parse().ok()?);
+        Some(Mark { name, result, value, offset, place })
+    }
+}

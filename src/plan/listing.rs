@@ -1,0 +1,61 @@
+//! What a run would do, in the place of doing it.
+
+use std::alloc::Layout;
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+
+use crate::device::cuda::Launch;
+use crate::error::Result;
+
+/// A line for each pass and each temporary.
+pub(crate) struct Listing {
+    /// Those of the GPU that it is for, if it is for one.
+    pub(super) multiprocessors: Option<usize>,
+    lines: RefCell<Vec<String>>,
+    ptx: Cell<&'static str>,
+}
+
+impl Listing {
+    /// One for the CPU, or for a GPU with so many multiprocessors.
+    pub fn new(multiprocessors: Option<usize>) -> Listing {
+        Listing { multiprocessors, lines: RefCell::default(), ptx: Cell::default() }
+    }
+
+    pub(super) fn is_for_gpu(&self) -> bool {
+        self.multiprocessors.is_some()
+    }
+
+    pub(super) fn add(&self, line: impl Display) {
+        self.lines.borrow_mut().push(line.to_string());
+    }
+
+    /// Lists a temporary, and gives an address that is aligned as its own would be.
+    pub(super) fn temporary(&self, layout: Layout, what: String) -> usize {
+        self.add(format_args!("temporary of {} bytes: {what}", layout.size()));
+        layout.align().max(256)
+    }
+
+    /// Lists a kernel, which must exist.
+    pub(super) fn launch(&self, launch: Launch<'_>, what: &dyn Display) -> Result<()> {
+        if let Some(folder) = std::env::var_os("MATX_DUMP") {
+            std::fs::write(
+                std::path::Path::new(&folder).join(format!("{}.ptx", self.lines.borrow().len())),
+                &*launch.tailored_ptx()?,
+            )
+            .unwrap();
+        }
+        self.ptx.set(launch.ptx()?);
+        self.add(what);
+        Ok(())
+    }
+
+    /// The lines, in order.
+    pub fn lines(self) -> Vec<String> {
+        self.lines.into_inner()
+    }
+
+    /// The PTX of the last kernel.
+    pub fn ptx(&self) -> &'static str {
+        self.ptx.get()
+    }
+}
