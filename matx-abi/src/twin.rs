@@ -5,7 +5,7 @@
 
 /// The word is the class of a node. Nodes of one class have one value at each `PLACE`.
 pub const TWIN: &str = "matx.twin";
-/// The word is a class. The result may be 1 if that has a value at place 0.
+/// The word is a class. The result may be 1 if that has a value at this place.
 pub const HAS_TWIN: &str = "matx.has_twin";
 /// A comment by itself. No class has a value from there on, unless it is [`STEADY`].
 pub const FORGET: &str = "matx.forget";

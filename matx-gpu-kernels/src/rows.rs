@@ -13,6 +13,7 @@ use matx_core::engine::{
 use matx_core::{Element, Op, Rank};
 
 use crate::intrinsics::{Thread, WARP_THREADS};
+use crate::tiling::CountedGroups;
 use crate::{BLOCK_THREADS, Kernel, tuning, warp};
 
 /// The most stages of a tree that is fused by rows.
@@ -25,9 +26,7 @@ const WARPS: usize = BLOCK_THREADS / WARP_THREADS;
 struct Member<T> {
     thread: T,
     threads: usize,
-    /// The groups that any member has, and those that this one has.
-    groups: usize,
-    own_groups: u32,
+    groups: CountedGroups,
     /// A slot for each stage and warp. It starts with a word that says whether it is filled.
     slots: *mut u128,
     slot_words: usize,
@@ -42,8 +41,13 @@ impl<T: Thread> Member<T> {
 
 impl<T: Thread> RowTeam for Member<T> {
     #[inline(always)]
+    fn has_group(self, group: usize) -> bool {
+        self.groups.has_group(group)
+    }
+
+    #[inline(always)]
     fn counts(self, group: usize) -> bool {
-        (group < self.groups) & ((group as u32) < self.own_groups)
+        self.groups.counts(group)
     }
 
     #[inline(always)]
@@ -170,18 +174,6 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        #[inline(always)]
-        fn cursor_of<K, T, R: Rank>(
-            member: Member<T>,
-            start: R,
-            step: R,
-        ) -> Cursor<R, RowMode<K, T>>
-        where
-            RowMode<K, T>: Mode<Team = Member<T>>,
-        {
-            let last_group = member.own_groups.saturating_sub(1) as usize;
-            Cursor::in_team(member, start, step, last_group, NARROW)
-        }
         let (log2, last) = (fixed(self.threads_log2) as u32, D::Rank::N.wrapping_sub(1));
         let (threads, id, cells) =
             (1u32.wrapping_shl(log2), thread.thread_idx_x() as u32, self.cells as u32);
@@ -199,8 +191,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
         let member = Member {
             thread,
             threads: threads as usize,
-            groups: fixed(self.groups),
-            own_groups,
+            groups: CountedGroups::new(fixed(self.groups), own_groups),
             slots: thread.shared(const { O::HINTS.row_stages * WARPS * Self::SLOT_WORDS }),
             slot_words: Self::SLOT_WORDS,
         };
@@ -216,10 +207,15 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
             start.with(last, column(cell.min(cells.wrapping_sub(1)))),
             D::Rank::ZERO.with(last, column(threads)),
         );
+        let cursor = Cursor::<_, RowMode<Self, _>>::in_team(
+            member,
+            start,
+            step,
+            own_groups.saturating_sub(1) as usize,
+            NARROW,
+        );
         // SAFETY: each cell lies within the shape and counts for one thread, `new` has checked that the
         // destination takes words if they are used, and no thread returns early.
-        unsafe {
-            self.assignment.compute_in_team(cursor_of::<Self, _, _>(member, start, step), has_cells)
-        };
+        unsafe { self.assignment.compute_in_team(cursor, has_cells) };
     }
 }

@@ -13,30 +13,16 @@ use matx_core::engine::{
 };
 use matx_core::reducers::Reducer;
 use matx_core::views::Layout;
-use matx_core::{Element, Op, Rank, ensure};
+use matx_core::{Op, Rank, ensure};
 
 use crate::block::Relay;
 use crate::board::{Board, MOST_TILES};
 use crate::grid::{Grid, filled};
 use crate::intrinsics::{Thread, WARP_THREADS};
+use crate::tiling::CountedGroups;
 use crate::{BLOCK_THREADS, Kernel, tuning, warp};
 
 const WARPS: usize = BLOCK_THREADS / WARP_THREADS;
-
-/// The groups that any thread has, and those of this one that lie on its line.
-#[derive(Clone, Copy)]
-struct Groups(usize, u32);
-
-impl RowTeam for Groups {
-    #[inline(always)]
-    fn counts(self, group: usize) -> bool {
-        (group < self.0) & ((group as u32) < self.1)
-    }
-
-    unsafe fn total<T: Element>(self, _: usize, _: T, _: T, _: impl Fn(T, T) -> T) -> T {
-        unreachable!("a scan fuses no stage")
-    }
-}
 
 /// For partial results of type `P`.
 struct ScanMode<O, P, const WORDS: bool>(PhantomData<(O, P)>);
@@ -52,7 +38,7 @@ unsafe impl<O: Op, P, const WORDS: bool> Mode for ScanMode<O, P, WORDS> {
     );
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
     type Array<T: Copy> = [T; 32];
-    type Team = Groups;
+    type Team = CountedGroups;
 }
 
 /// Scans in aligned words along the last axis if `WORDS`, and otherwise in single elements along any.
@@ -145,7 +131,7 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             .wrapping_sub(first)
             .wrapping_shr(run_log2)
             .min(Self::GROUPS - 1);
-        let own = Groups(
+        let own = CountedGroups::new(
             groups,
             if is_inside & (cell == first) { (last_group as u32).wrapping_add(1) } else { 0 },
         );

@@ -1,7 +1,7 @@
 //! Which place in a shape each thread of a grid takes.
 
-use matx_core::Rank;
-use matx_core::engine::{Divisor, NARROW, speculate};
+use matx_core::engine::{Divisor, NARROW, RowTeam, speculate};
+use matx_core::{Element, Rank};
 
 use crate::BLOCK_THREADS;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -102,4 +102,37 @@ fn place_in(tile: Tile, id: u32) -> (u32, u32) {
     let (warp_y, warp_x) = split(id >> warp, tile.width_log2.wrapping_sub(tile.warp_width_log2));
     let y = warp_y.wrapping_shl(warp.wrapping_sub(tile.warp_width_log2)) | lane_y;
     (y, warp_x.wrapping_shl(tile.warp_width_log2) | lane_x)
+}
+
+/// The groups of a thread's lanes that count, in a kernel that is tailored to how many any thread has.
+#[derive(Clone, Copy)]
+pub(crate) struct CountedGroups {
+    /// A bit for each. If this were a count, the optimiser would take its minimum with the thread's own,
+    /// and the driver could not drop the rest.
+    any: u32,
+    own: u32,
+}
+
+impl CountedGroups {
+    /// `any` is from 1 to 32.
+    #[inline(always)]
+    pub fn new(any: usize, own: u32) -> Self {
+        CountedGroups { any: u32::MAX.wrapping_shr(32u32.wrapping_sub(any as u32)), own }
+    }
+}
+
+impl RowTeam for CountedGroups {
+    #[inline(always)]
+    fn has_group(self, group: usize) -> bool {
+        group == 0 || self.any.wrapping_shr(group as u32) & 1 == 1
+    }
+
+    #[inline(always)]
+    fn counts(self, group: usize) -> bool {
+        self.has_group(group) & ((group as u32) < self.own)
+    }
+
+    unsafe fn total<T: Element>(self, _: usize, _: T, _: T, _: impl Fn(T, T) -> T) -> T {
+        unreachable!("its threads have no way to meet")
+    }
 }

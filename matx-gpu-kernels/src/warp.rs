@@ -66,9 +66,9 @@ pub fn scan<T: Element>(
     (identity, combine): (T, impl Fn(T, T) -> T),
 ) -> T {
     let lane = thread.lane_id();
-    for distance in [1, 2, 4, 8, 16] {
+    for distance in (0..WARP_THREADS.ilog2()).map(|step| 1 << step) {
         if distance >= len {
-            break;
+            continue;
         }
         let before =
             shuffle_or_any(thread, value, lane.wrapping_sub(distance) % WARP_THREADS, identity);
@@ -87,7 +87,7 @@ pub fn all_reduce<T: Element>(
     len: usize,
     (identity, combine): (T, impl Fn(T, T) -> T),
 ) -> T {
-    for bit in [1, 2, 4, 8, 16] {
+    for bit in (0..WARP_THREADS.ilog2()).map(|step| 1 << step) {
         if bit < len {
             value = combine(value, shuffle_or_any(thread, value, thread.lane_id() ^ bit, identity));
         }

@@ -31,11 +31,10 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
     for call in module.calls_of(names::FIXED) {
         mark(names::FIXED, call, call.operand(0), Some(0));
     }
-    for call in module.calls_of(names::TWIN) {
-        mark(names::TWIN, call, call.operand(1), call.operand(2).as_int());
-    }
-    for call in module.calls_of(names::HAS_TWIN) {
-        mark(names::HAS_TWIN, call, call.operand(1), Some(0));
+    for name in [names::TWIN, names::HAS_TWIN] {
+        for call in module.calls_of(name) {
+            mark(name, call, call.operand(1), call.operand(2).as_int());
+        }
     }
     for call in module.calls_of(names::FORGET) {
         Builder::before(call).ordered_assembly(

@@ -25,7 +25,7 @@ pub const SHARED: &str = "matx.shared";
 pub const SPECULATE: &str = "matx.speculate";
 /// `i64 (i64 value, i64 class, i64 place)`
 pub const TWIN: &str = matx_abi::twin::TWIN;
-/// `i64 (i64, i64 class)`
+/// `i64 (i64, i64 class, i64 place)`
 pub const HAS_TWIN: &str = matx_abi::twin::HAS_TWIN;
 /// `i64 (i64)`
 pub const FORGET: &str = matx_abi::twin::FORGET;

@@ -36,6 +36,10 @@ pub enum Fusion {
 
 /// The threads whose lanes together cover a row.
 pub trait RowTeam: Copy {
+    /// Whether this group of lanes counts for any member, as the first does. It is a constant once the
+    /// kernel is tailored. The driver drops what such a branch skips, but not a division that is only unused.
+    fn has_group(self, group: usize) -> bool;
+
     /// Whether this group of lanes is one of the row's, and no repeat of another.
     fn counts(self, group: usize) -> bool;
 
@@ -58,6 +62,11 @@ pub trait RowTeam: Copy {
 pub struct Alone;
 
 impl RowTeam for Alone {
+    #[inline(always)]
+    fn has_group(self, _: usize) -> bool {
+        true
+    }
+
     #[inline(always)]
     fn counts(self, _: usize) -> bool {
         true
@@ -98,21 +107,8 @@ pub unsafe trait Mode: Sized {
     /// Calls `f` with each lane in turn. At most 32 lanes are unrolled here, because a loop over
     /// them would keep their values in a GPU's slow local memory.
     #[inline(always)]
-    fn each(mut f: impl FnMut(usize)) {
-        // The device compiler inlines everything. This only spares the host optimiser the copies.
-        #[inline(never)]
-        fn call(f: &mut impl FnMut(usize), lane: usize) {
-            f(lane);
-        }
-        const { assert!(Self::LANES <= 32) };
-        macro_rules! unrolled {
-            ($($lane:literal)*) => {$(
-                if const { $lane < Self::LANES } {
-                    call(&mut f, $lane);
-                }
-            )*};
-        }
-        unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    fn each(f: impl FnMut(usize)) {
+        each_unrolled::<Self>(f);
     }
 
     /// Copies the first three bytes of each lane's four.
@@ -124,6 +120,25 @@ pub unsafe trait Mode: Sized {
         // SAFETY: promised by the caller.
         Self::each(|k| unsafe { to.add(k).copy_from_nonoverlapping(from.add(k).cast(), 1) });
     }
+}
+
+/// The usual [`Mode::each`].
+#[inline(always)]
+pub(crate) fn each_unrolled<M: Mode>(mut f: impl FnMut(usize)) {
+    // The device compiler inlines everything. This only spares the host optimiser the copies.
+    #[inline(never)]
+    fn call(f: &mut impl FnMut(usize), lane: usize) {
+        f(lane);
+    }
+    const { assert!(M::LANES <= 32) };
+    macro_rules! unrolled {
+            ($($lane:literal)*) => {$(
+                if const { $lane < M::LANES } {
+                    call(&mut f, $lane);
+                }
+            )*};
+        }
+    unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 }
 
 /// One element, on either device.

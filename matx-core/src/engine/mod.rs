@@ -22,6 +22,7 @@ pub(crate) mod twins;
 
 pub(crate) use bind::{Binder, Check, OwnShapes};
 pub use bind::{Home, Homes, Reads};
+pub(crate) use cursor::each_unrolled;
 pub use cursor::{
     Access, Alone, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, RowTeam, Single,
 };

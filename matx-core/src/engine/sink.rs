@@ -1,6 +1,6 @@
 //! Destinations, and an expression bound to one.
 
-use super::{Binder, Cursor, Fusion, Lanes, Measured, Mode, Reads, Source, Tuned};
+use super::{Binder, Cursor, Fusion, Lanes, Measured, Mode, Reads, RowTeam, Source, Tuned};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -153,7 +153,9 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
         unsafe {
             let values = self.source.lanes(cursor);
             if has_lanes {
-                self.sink.store(cursor, values);
+                let first = values(0);
+                let is_due = |lane: usize| lane > 0 && cursor.team.has_group(lane / M::PACKET);
+                self.sink.store(cursor, |lane| if is_due(lane) { values(lane) } else { first });
             }
         }
     }

@@ -167,14 +167,40 @@ pub(crate) unsafe fn memoised<T: Copy, M: Mode>(
     }
 }
 
-/// On a GPU, `value` as the first node of this class had it for this lane. What it took to compute
-/// it again is then dead code. `outer` is the lane of the consumer, within a stage's loop.
+/// On a GPU, what `compute` gave the first node of this class for this lane. `outer` is the lane of the
+/// consumer, within a stage's loop.
 ///
 /// # Safety
 /// The nodes of a class are equal, and have been given the same cursor since the last [`forget`].
 #[inline(always)]
-pub(crate) unsafe fn twin<T: Copy>(value: T, class: usize, outer: usize, lane: usize) -> T {
-    if const { size_of::<T>() > 16 } || !super::on_gpu() {
+pub(crate) unsafe fn twin<T: Copy>(
+    class: usize,
+    (outer, lane): (usize, usize),
+    compute: impl FnOnce() -> T,
+) -> T {
+    let (place, is_shared) = (
+        outer.wrapping_shl(LANE_SHIFT) | lane.wrapping_mul(4),
+        size_of::<T>() <= 16 && super::on_gpu(),
+    );
+    // SAFETY: a place that is filled has the word of an equal value, and ignores the one it is given.
+    unsafe {
+        let is_filled = is_shared && marker!(ordered "has_twin", 0, c = class, p = place) != 0;
+        let value = if is_filled { MaybeUninit::zeroed() } else { MaybeUninit::new(compute()) };
+        loaded_twin(class, (outer, lane), value).assume_init()
+    }
+}
+
+/// [`twin`] for a value that is only loaded. The driver drops a load that is unused, so it needs no branch.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub(crate) unsafe fn loaded_twin<T: Copy>(
+    class: usize,
+    (outer, lane): (usize, usize),
+    value: T,
+) -> T {
+    if size_of::<T>() > 16 || !super::on_gpu() {
         return value;
     }
     let place = outer.wrapping_shl(LANE_SHIFT) | lane.wrapping_mul(4);
@@ -187,13 +213,6 @@ pub(crate) unsafe fn twin<T: Copy>(value: T, class: usize, outer: usize, lane: u
         )
         .assume_init()
     }
-}
-
-/// Whether [`twin`] will ignore the value that it is given for the first lane of this class.
-#[inline(always)]
-pub(crate) fn has_twin(class: usize) -> bool {
-    // SAFETY: it only gives a number.
-    unsafe { marker!(ordered "has_twin", 0, c = class) != 0 }
 }
 
 /// Whether a `T` surely holds no pointer, whose origin the device compiler could not trace through [`twin`].

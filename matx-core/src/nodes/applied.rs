@@ -114,12 +114,15 @@ impl<F: Function<L::Item>, L: ByLane, M: Mode> ByLane for Calls<'_, F, L, M> {
             if const { Self::SHARES && matches!(M::ACCESS, Access::Host) } {
                 return self.memoised.cast::<F::Output>().add(lane).read_unaligned();
             }
-            let value = self.applied.function.call(self.operands.at(lane));
             if const { Self::SHARES } && twins::is_data::<F::Output>() {
-                twins::twin(value, self.applied.class, self.outer_lane, lane)
-            } else {
-                value
+                return twins::twin(
+                    self.applied.class,
+                    (self.outer_lane, lane),
+                    #[inline(always)]
+                    || self.applied.function.call(self.operands.at(lane)),
+                );
             }
+            self.applied.function.call(self.operands.at(lane))
         }
     }
 }

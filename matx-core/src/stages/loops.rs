@@ -4,7 +4,8 @@ use core::marker::PhantomData;
 
 use super::Reduced;
 use crate::engine::{
-    Access, Alone, Binder, ByLane, Cursor, Lanes, Mode, Motion, Top, fixed, on_gpu, twins,
+    Access, Alone, Binder, ByLane, Cursor, Lanes, Mode, Motion, Top, each_unrolled, fixed, on_gpu,
+    twins,
 };
 use crate::error::Result;
 use crate::reducers::Reducer;
@@ -35,6 +36,9 @@ unsafe impl<O: Op, const HOST: bool> Mode for Neighbours<O, HOST> {
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
+        if const { !HOST } {
+            return each_unrolled::<Self>(f);
+        }
         let mut lane = 0;
         while lane < Self::LANES {
             f(lane);
@@ -196,16 +200,18 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
                         N::each(
                             #[inline(always)]
                             |lane| {
+                                let (group, within) = (lane / N::PACKET, lane % N::PACKET);
+                                if group >= packets {
+                                    return;
+                                }
                                 let (item, position) =
                                     (values.at(lane), position.wrapping_add(lane));
-                                let (group, within) = (lane / N::PACKET, lane % N::PACKET);
                                 packet = if within == 0 {
                                     reducer.lift(item, position)
                                 } else {
                                     reducer.append(packet, item, position)
                                 };
-                                if within + 1 == N::PACKET && group < packets && group <= last_group
-                                {
+                                if within + 1 == N::PACKET && group <= last_group {
                                     step = if group == 0 {
                                         packet
                                     } else {

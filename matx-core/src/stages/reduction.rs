@@ -141,8 +141,11 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
         let items = unsafe { self.input.lanes::<R, M, Top>(cursor) };
         let (mut total, mut packet) = (identity, identity);
         M::each(|lane| {
-            let (item, position) = (items.at(lane), cursor.index(lane).on(R::N.wrapping_sub(1)));
             let (group, within) = (lane / M::PACKET, lane % M::PACKET);
+            if !cursor.team.has_group(group) {
+                return;
+            }
+            let (item, position) = (items.at(lane), cursor.index(lane).on(R::N.wrapping_sub(1)));
             packet = if within == 0 {
                 reducer.lift(item, position)
             } else {

@@ -336,12 +336,9 @@ impl<S: Stage> Op for Staged<S> {
                 stored = Some(self.results.lanes::<R, M, Left>(cursor));
             } else if let Some(ordinal) = fixed(self.fused).checked_sub(1) {
                 if const { matches!(M::FUSION, Fusion::Rows) } {
-                    let mut result = core::mem::zeroed();
-                    // Its barrier would keep a repeat from being dead code.
-                    if const { size_of::<S::Item>() > 16 } || !twins::has_twin(self.class) {
-                        result = self.stage.fused_lanes(self.from, ordinal, cursor).get(0);
-                    }
-                    let result = twins::twin(result, self.class, 0, 0);
+                    let result = twins::twin(self.class, (0, 0), || {
+                        self.stage.fused_lanes(self.from, ordinal, cursor).get(0)
+                    });
                     held.fill(|_| result);
                 } else {
                     held = self.stage.fused_lanes(self.from, ordinal, cursor);

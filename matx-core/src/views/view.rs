@@ -219,7 +219,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
         move |lane| {
             if const { M::SHARES && !matches!(M::ACCESS, Access::Host) } {
                 // SAFETY: only equal views have one class.
-                unsafe { twins::twin(lanes(lane), class, outer, lane) }
+                unsafe { twins::loaded_twin(class, (outer, lane), lanes(lane)) }
             } else {
                 lanes(lane)
             }
