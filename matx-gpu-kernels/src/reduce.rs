@@ -206,11 +206,11 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
         )
     }
 
-    /// What the item at `index` contributes.
+    /// The position of the item at `index` among those of its output.
     #[inline(always)]
-    fn lift(&self, item: O::Item, index: O::Rank) -> F::Partial {
+    fn position(&self, index: O::Rank) -> usize {
         let own = Rank::from_fn(|k| if self.reduced[k] == 1 { 0 } else { index[k] });
-        self.reducer.lift(item, shape::ravel(own, self.reduced))
+        shape::ravel(own, self.reduced)
     }
 }
 
@@ -250,10 +250,14 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
             let (values, mut round) = (unsafe { self.source.lanes(cursor) }, [identity; 16]);
             ReduceMode::<O, F::Partial, WAY>::each(|lane| {
-                let (lifted, k) =
-                    (self.lift(values(lane), cursor.index(lane)), lane % Self::OUTPUTS);
-                let lifted = if lane / Self::PACKET <= last_group { lifted } else { identity };
-                round[k] = if lane == k { lifted } else { combine(round[k], lifted) };
+                let (item, position, k) =
+                    (values(lane), self.position(cursor.index(lane)), lane % Self::OUTPUTS);
+                if lane == k {
+                    round[k] = self.reducer.lift(item, position);
+                } else if lane < Self::PACKET || lane / Self::PACKET <= last_group {
+                    round[k] =
+                        self.reducer.append((round[k], lane / Self::OUTPUTS), item, position);
+                }
             });
             each_output(&mut |k| totals[k] = combine(totals[k], round[k]));
             item = item.wrapping_add(team.threads());
@@ -265,7 +269,8 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
             while column < width {
                 let index = output.with(last, column);
                 // SAFETY: the index lies within the shape.
-                totals[0] = combine(totals[0], self.lift(unsafe { self.source.get(index) }, index));
+                let item = unsafe { self.source.get(index) };
+                totals[0] = combine(totals[0], self.reducer.lift(item, self.position(index)));
                 column = column.wrapping_add(team.threads());
             }
         }

@@ -5,86 +5,22 @@
 
 use core::fmt;
 use core::marker::PhantomData;
+use core::ops::Range;
 
 use matx_core::engine::{
-    Access, Assignment, ByRows, Cursor, Mode, Motion, NARROW, Reads, RowTeam, Sink, Tuned, Unravel,
+    Access, Assignment, ByRows, Cursor, Divisor, Mode, Motion, NARROW, Reads, Sink, Tuned, Unravel,
     fixed,
 };
-use matx_core::{Element, Op, Rank};
+use matx_core::{Op, Rank};
 
-use crate::intrinsics::{Thread, WARP_THREADS};
-use crate::tiling::CountedGroups;
-use crate::{BLOCK_THREADS, Kernel, tuning, warp};
+use crate::grid::Grid;
+use crate::intrinsics::Thread;
+use crate::postbox::Postbox;
+use crate::row_team::{Deal, MOST_TILES, Member};
+use crate::{BLOCK_THREADS, Kernel, tuning};
 
 /// The most stages of a tree that is fused by rows.
 pub const MOST_STAGES: usize = 32;
-
-const WARPS: usize = BLOCK_THREADS / WARP_THREADS;
-
-/// A member of the team of a row.
-#[derive(Clone, Copy)]
-struct Member<T> {
-    thread: T,
-    threads: usize,
-    groups: CountedGroups,
-    /// A slot for each stage and warp. It starts with a word that says whether it is filled.
-    slots: *mut u128,
-    slot_words: usize,
-}
-
-impl<T: Thread> Member<T> {
-    #[inline(always)]
-    fn slot(self, stage: usize, warp: usize) -> *mut u128 {
-        self.slots.wrapping_add((stage.wrapping_mul(WARPS) | warp).wrapping_mul(self.slot_words))
-    }
-}
-
-impl<T: Thread> RowTeam for Member<T> {
-    #[inline(always)]
-    fn has_group(self, group: usize) -> bool {
-        self.groups.has_group(group)
-    }
-
-    #[inline(always)]
-    fn counts(self, group: usize) -> bool {
-        self.groups.counts(group)
-    }
-
-    #[inline(always)]
-    unsafe fn total<P: Element>(
-        self,
-        stage: usize,
-        value: P,
-        identity: P,
-        combine: impl Fn(P, P) -> P,
-    ) -> P {
-        let (thread, warps) = (self.thread, self.threads / WARP_THREADS);
-        let value =
-            warp::all_reduce(thread, value, self.threads.min(WARP_THREADS), (identity, &combine));
-        if warps <= 1 {
-            return value;
-        }
-        // SAFETY: each slot has one writer and room for a `P`, and is read only after the barrier.
-        let part = unsafe {
-            if thread.lane_id() == 0 {
-                let own = self.slot(stage, thread.warp_id());
-                own.wrapping_add(1).cast::<P>().write(value);
-                own.cast::<u32>().write(1);
-            }
-            thread.sync_threads();
-            let slot = self.slot(
-                stage,
-                thread.warp_id() & warps.wrapping_neg() | thread.lane_id() & warps.wrapping_sub(1),
-            );
-            if slot.cast::<u32>().read() == 1 {
-                slot.wrapping_add(1).cast::<P>().read()
-            } else {
-                identity
-            }
-        };
-        warp::all_reduce(thread, part, warps.min(WARPS), (identity, combine))
-    }
-}
 
 struct RowMode<K, T>(PhantomData<(K, T)>);
 
@@ -95,127 +31,149 @@ unsafe impl<D: Sink, O: Op, const WORDS: bool, T: Thread> Mode
     const PACKET: usize = RowKernel::<D, O, WORDS>::PACKET;
     const GROUPS: usize = RowKernel::<D, O, WORDS>::GROUPS;
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
+    const IS_TAILORED: bool = true;
     type Array<V: Copy> = [V; 32];
     type Team = Member<T>;
 }
 
 /// Assigns `O` to `D`, in aligned words if `WORDS`, and otherwise in single elements.
-pub struct RowKernel<D: Sink, O, const WORDS: bool> {
+struct RowKernel<D: Sink, O, const WORDS: bool> {
     assignment: Assignment<D, Tuned<O, ByRows>>,
     starts: Unravel<D::Rank>,
-    rows: usize,
-    /// The packets in a row.
-    cells: usize,
-    threads_log2: usize,
-    groups: usize,
+    tiles: Divisor,
+    deal: Deal,
 }
 
 impl<D: Sink, O: Op, const WORDS: bool> RowKernel<D, O, WORDS> {
-    const PACKET: usize = match WORDS {
-        false => 1,
-        true if D::PACKET * size_of::<D::Item>() > 64 => 1,
-        true => D::PACKET,
-    };
+    const PACKET: usize =
+        if WORDS && D::PACKET * size_of::<D::Item>() <= 64 { D::PACKET } else { 1 };
     const GROUPS: usize = tuning::row_groups(Self::PACKET, size_of::<D::Item>() / 2);
-    const SLOT_WORDS: usize = 1 + O::HINTS.row_bytes.div_ceil(16);
-
-    /// The longest row that it takes.
-    pub const WIDEST: usize = BLOCK_THREADS * Self::GROUPS * Self::PACKET;
 }
 
 impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> RowKernel<D, O, WORDS> {
-    /// Whether it can run an assignment of this shape, if that has the layout for `WORDS`.
-    pub fn covers(shape: D::Rank) -> bool {
-        let (width, len) =
-            (shape.on(D::Rank::N.wrapping_sub(1)), shape.as_ref().iter().product::<usize>());
-        width <= Self::WIDEST && width.is_multiple_of(Self::PACKET) && len / width.max(1) <= NARROW
-    }
-
-    /// The kernel for an assignment that is fused by rows and is not empty, if it can run that.
-    pub fn new(assignment: &Assignment<D, O>, reads: Reads) -> Option<Self> {
+    /// # Safety
+    /// As for [`assign`]. If `WORDS`, rows are of whole packets, which the destination takes.
+    unsafe fn queue<G: Grid>(
+        grid: &G,
+        assignment: &Assignment<D, O>,
+        fills: Range<usize>,
+    ) -> Result<(), G::Error> {
         let (shape, last) = (assignment.shape(), D::Rank::N.wrapping_sub(1));
-        if !Self::covers(shape)
-            || WORDS && assignment.head(Self::PACKET, Reads { indexed: true, ..reads }).is_none()
-        {
-            return None;
-        }
-        let (mut assignment, starts, cells) =
-            (assignment.tuned(), shape.with(last, 1), shape[last] / Self::PACKET);
-        let (threads, groups) =
-            tuning::row_team(cells, Self::GROUPS, tuning::usual_row_lanes() / Self::PACKET);
-        assignment.source.share(Motion::ANY);
-        let (rows, threads_log2) = (starts.as_ref().iter().product(), threads.ilog2() as usize);
-        Some(RowKernel {
-            assignment,
-            starts: Unravel::new(starts),
+        let (starts, cells) = (shape.with(last, 1), shape.on(last) / Self::PACKET);
+        let (rows, most_tiles) = (starts.as_ref().iter().product::<usize>(), most_tiles(grid));
+        let (threads, tiles) = tuning::row_team(cells, Self::PACKET, Self::GROUPS, most_tiles);
+        let words = O::HINTS.row_stages * rows * tiles * O::HINTS.row_bytes.div_ceil(4);
+        let (_memory, postbox) = Postbox::new(grid, if tiles > 1 { words } else { 0 })?;
+        let (threads_log2, groups) = (threads.ilog2() as usize, cells.div_ceil(threads * tiles));
+        let deal = Deal {
             rows,
             cells,
             threads_log2,
             groups,
-        })
-    }
-
-    /// The blocks to launch.
-    pub fn blocks(&self) -> usize {
-        self.rows.div_ceil(BLOCK_THREADS >> self.threads_log2)
+            tiles,
+            is_tiled: usize::from(tiles > 1),
+            postbox,
+        };
+        let mut kernel = Self {
+            assignment: assignment.tuned(),
+            starts: Unravel::new(starts),
+            tiles: Divisor::new(tiles),
+            deal,
+        };
+        kernel.assignment.source.share(Motion::ANY);
+        // SAFETY: promised by the caller, and the postbox is kept until this is queued.
+        unsafe { grid.launch(&kernel, rows.div_ceil(BLOCK_THREADS / threads) * tiles, fills) }
     }
 }
 
 impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, O, WORDS> {
     fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let threads = 1 << self.threads_log2;
-        write!(
-            f,
-            "row kernel, teams of {threads}, {} x {} elements a thread",
-            self.groups,
-            Self::PACKET
-        )
+        let (threads, groups) = (self.deal.tiles << self.deal.threads_log2, self.deal.groups);
+        write!(f, "row kernel, teams of {threads}, {groups} x {} elements a thread", Self::PACKET)
     }
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let (log2, last) = (fixed(self.threads_log2) as u32, D::Rank::N.wrapping_sub(1));
-        let (threads, id, cells) =
-            (1u32.wrapping_shl(log2), thread.thread_idx_x() as u32, self.cells as u32);
-        let row = (thread.block_idx_x() as u32)
-            .wrapping_shl(BLOCK_THREADS.ilog2().wrapping_sub(log2))
-            | id.wrapping_shr(log2);
-        let cell = id & threads.wrapping_sub(1);
-        // A thread past the end reads the last cell again, and neither counts nor writes it.
-        let has_cells = (row < self.rows as u32) & (cell < cells);
-        let own_groups = if has_cells {
-            cells.wrapping_sub(cell).wrapping_add(threads).wrapping_sub(1).wrapping_shr(log2)
+        let (deal, last) = (self.deal, D::Rank::N.wrapping_sub(1));
+        let (log2, block, id) =
+            (fixed(deal.threads_log2) as u32, thread.block_idx_x(), thread.thread_idx_x());
+        let (row, number) = if fixed(deal.is_tiled) == 1 {
+            let (row, tile) = self.tiles.div_rem_narrow(block);
+            (row as u32, (tile as u32).wrapping_mul(BLOCK_THREADS as u32) | id as u32)
         } else {
-            0
+            let row = (block as u32).wrapping_shl(BLOCK_THREADS.ilog2().wrapping_sub(log2))
+                | (id as u32).wrapping_shr(log2);
+            (row, id as u32 & (deal.threads() as u32).wrapping_sub(1))
         };
-        let member = Member {
-            thread,
-            threads: threads as usize,
-            groups: CountedGroups::new(fixed(self.groups), own_groups),
-            slots: thread.shared(const { O::HINTS.row_stages * WARPS * Self::SLOT_WORDS }),
-            slot_words: Self::SLOT_WORDS,
-        };
-        if member.threads > WARP_THREADS && thread.lane_id() == 0 {
-            for stage in 0..const { O::HINTS.row_stages } {
-                // SAFETY: the slot is this thread's own. Nothing has run yet that could panic.
-                unsafe { member.slot(stage, thread.warp_id()).cast::<u32>().write(0) };
-            }
+        // A thread past the end reads the last cell again, and does not write it.
+        let has_cells = (row < deal.rows as u32) & (number < deal.cells as u32);
+        let row = row.min((deal.rows as u32).wrapping_sub(1)) as usize;
+        let column = |cell: usize| cell.wrapping_mul(Self::PACKET) & NARROW;
+        let start = self
+            .starts
+            .index_narrow(row)
+            .with(last, column(number.min((deal.cells as u32).wrapping_sub(1)) as usize));
+        let (step, last_group) = (
+            D::Rank::ZERO.with(last, column(deal.members())),
+            deal.groups_of(number as usize).saturating_sub(1),
+        );
+        // SAFETY: each cell lies within the shape and counts for one thread, and no thread returns early.
+        unsafe {
+            let member = Member::new(
+                thread,
+                deal,
+                (row, number as usize),
+                const { [Self::PACKET, O::HINTS.row_stages, O::HINTS.row_bytes] },
+            );
+            let cursor = Cursor::<_, RowMode<Self, _>>::in_team(
+                member,
+                start,
+                step,
+                last_group as usize,
+                NARROW,
+            );
+            self.assignment.compute_in_team(cursor, has_cells);
         }
-        let start = self.starts.index_narrow(row.min((self.rows as u32).wrapping_sub(1)) as usize);
-        let column = |cell: u32| (cell as usize).wrapping_mul(Self::PACKET) & NARROW;
-        let (start, step) = (
-            start.with(last, column(cell.min(cells.wrapping_sub(1)))),
-            D::Rank::ZERO.with(last, column(threads)),
-        );
-        let cursor = Cursor::<_, RowMode<Self, _>>::in_team(
-            member,
-            start,
-            step,
-            own_groups.saturating_sub(1) as usize,
-            NARROW,
-        );
-        // SAFETY: each cell lies within the shape and counts for one thread, `new` has checked that the
-        // destination takes words if they are used, and no thread returns early.
-        unsafe { self.assignment.compute_in_team(cursor, has_cells) };
+    }
+}
+
+/// A row's blocks wait for each other, so all must be able to run at once.
+fn most_tiles(grid: &impl Grid) -> usize {
+    grid.multiprocessors().min(MOST_TILES)
+}
+
+/// Whether teams can hold the rows of a destination of this shape.
+pub fn holds<D: Sink, O: Op>(grid: &impl Grid, shape: D::Rank) -> bool {
+    let (width, len) =
+        (shape.on(D::Rank::N.wrapping_sub(1)), shape.as_ref().iter().product::<usize>());
+    let lanes = RowKernel::<D, O, false>::GROUPS;
+    width <= most_tiles(grid) * BLOCK_THREADS * lanes && len / width.max(1) <= NARROW / MOST_TILES
+}
+
+/// Queues an assignment that is fused by rows.
+///
+/// # Safety
+/// It is prepared and not empty, [`holds`] holds, and its memory is at the grid's home. Nothing else uses
+/// the destination, within which `fills` lies.
+///
+/// # Errors
+/// If the grid fails.
+pub unsafe fn assign<G: Grid, D: Sink, O: Op<Item = D::Item>>(
+    grid: &G,
+    assignment: &Assignment<D, O>,
+    reads: Reads,
+    fills: Range<usize>,
+) -> Result<(), G::Error> {
+    let (packet, width) =
+        (RowKernel::<D, O, true>::PACKET, assignment.shape().on(D::Rank::N.wrapping_sub(1)));
+    // SAFETY: promised by the caller.
+    unsafe {
+        if width.is_multiple_of(packet)
+            && assignment.head(packet, Reads { indexed: true, ..reads }).is_some()
+        {
+            RowKernel::<D, O, true>::queue(grid, assignment, fills)
+        } else {
+            RowKernel::<D, O, false>::queue(grid, assignment, fills)
+        }
     }
 }

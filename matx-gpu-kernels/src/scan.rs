@@ -3,7 +3,7 @@
 //! A block holds a tile of some lines in its registers. A line's share of it is a run of lanes in each of
 //! some warps. If lines have several tiles, each block posts its totals on a [`Board`], and looks there for
 //! those before it. It waits only so long: a block that is late may never have started, or have panicked.
-//! It then does that block's work, up to the posting, and starts its own again.
+//! It then does that block's work, up to the posting, and looks again.
 
 use core::fmt;
 use core::marker::PhantomData;
@@ -24,11 +24,10 @@ use crate::{BLOCK_THREADS, Kernel, tuning, warp};
 
 const WARPS: usize = BLOCK_THREADS / WARP_THREADS;
 
-/// For partial results of type `P`.
-struct ScanMode<O, P, const WORDS: bool>(PhantomData<(O, P)>);
+/// A thread's share of a tile, for partial results of type `P`.
+struct Share<O, P, const WORDS: bool>(PhantomData<(O, P)>);
 
-// SAFETY: the packet is a power of two, and there are at most 32 lanes.
-unsafe impl<O: Op, P, const WORDS: bool> Mode for ScanMode<O, P, WORDS> {
+impl<O: Op, P, const WORDS: bool> Share<O, P, WORDS> {
     const PACKET: usize = if WORDS { tuning::scan_packet(size_of::<P>()) } else { 1 };
     const GROUPS: usize = tuning::scan_groups(
         Self::PACKET,
@@ -36,9 +35,35 @@ unsafe impl<O: Op, P, const WORDS: bool> Mode for ScanMode<O, P, WORDS> {
         O::HINTS.distinct_bytes(),
         O::HINTS.computed,
     );
-    const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
-    type Array<T: Copy> = [T; 32];
+}
+
+/// For the share `K`. Unless it holds the `WHOLE` of that, it takes a packet at a time.
+struct ScanMode<K, const WHOLE: bool>(PhantomData<K>);
+
+// SAFETY: the packet is a power of two, and there are at most 32 lanes.
+unsafe impl<O: Op, P, const WORDS: bool, const WHOLE: bool> Mode
+    for ScanMode<Share<O, P, WORDS>, WHOLE>
+{
+    const PACKET: usize = Share::<O, P, WORDS>::PACKET;
+    const GROUPS: usize = if WHOLE { Share::<O, P, WORDS>::GROUPS } else { 1 };
+    const ACCESS: Access = if WORDS && WHOLE { Access::Words } else { Access::Elements };
+    const IS_TAILORED: bool = WHOLE;
+    type Array<V: Copy> = [V; 32];
     type Team = CountedGroups;
+}
+
+/// Where a thread is within its block's tile.
+#[derive(Clone, Copy)]
+struct Seat<T, R> {
+    thread: T,
+    warp: usize,
+    line: usize,
+    /// Whether there is such a line. If not, `start` is that of the last.
+    is_inside: bool,
+    start: R,
+    /// Its run among those of the line, and its lane within that.
+    part: usize,
+    member: usize,
 }
 
 /// Scans in aligned words along the last axis if `WORDS`, and otherwise in single elements along any.
@@ -63,8 +88,8 @@ struct ScanKernel<O: Op, F: Reducer<O::Item>, const WORDS: bool> {
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
-    const PACKET: usize = ScanMode::<O, F::Partial, WORDS>::PACKET;
-    const GROUPS: usize = ScanMode::<O, F::Partial, WORDS>::GROUPS;
+    const PACKET: usize = Share::<O, F::Partial, WORDS>::PACKET;
+    const GROUPS: usize = Share::<O, F::Partial, WORDS>::GROUPS;
 
     /// # Safety
     /// As for [`scan`], and if `WORDS`, lines are of whole packets, which the results take.
@@ -112,38 +137,6 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             )
         }
     }
-
-    /// The lanes of a thread whose first is this cell of the line at `start`. Those past the end of the
-    /// line repeat its last cell, and do not count.
-    #[inline(always)]
-    fn cursor(
-        &self,
-        start: O::Rank,
-        cell: usize,
-        is_inside: bool,
-    ) -> Cursor<O::Rank, ScanMode<O, F::Partial, WORDS>> {
-        let (run_log2, groups) = (fixed(self.run_log2) as u32, fixed(self.groups));
-        let axis = if WORDS { O::Rank::N.wrapping_sub(1) } else { fixed(self.axis) };
-        let first = cell.min(self.cells.wrapping_sub(1));
-        let last_group = self
-            .cells
-            .wrapping_sub(1)
-            .wrapping_sub(first)
-            .wrapping_shr(run_log2)
-            .min(Self::GROUPS - 1);
-        let own = CountedGroups::new(
-            groups,
-            if is_inside & (cell == first) { (last_group as u32).wrapping_add(1) } else { 0 },
-        );
-        let step = O::Rank::ZERO.with(axis, Self::PACKET.wrapping_shl(run_log2));
-        Cursor::in_team(
-            own,
-            start.with(axis, first.wrapping_mul(Self::PACKET)),
-            step,
-            last_group,
-            usize::MAX,
-        )
-    }
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> Kernel for ScanKernel<O, F, WORDS> {
@@ -159,145 +152,261 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> Kernel for ScanKernel<O, F, 
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        // SAFETY: nothing has run yet that could panic.
-        let mut relay = unsafe { Relay::new(thread) };
-        // SAFETY: promised by the caller.
-        unsafe { self.tiles(thread, &mut relay) };
+        // SAFETY: nothing has run yet that could panic, and the caller promises the rest.
+        unsafe { self.scan(thread, &mut Relay::new(thread)) };
     }
 }
 
 impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
-    /// Scans the block's tile, and any that it must stand in for. It gives up if a thread has exited.
+    /// Scans the block's tile. It gives up if a thread has exited.
     ///
     /// # Safety
     /// As for [`Kernel::run`].
     #[inline(always)]
-    unsafe fn tiles<T: Thread>(&self, thread: T, relay: &mut Relay<F::Partial>) -> Option<()> {
+    unsafe fn scan<T: Thread>(&self, thread: T, relay: &mut Relay<F::Partial>) -> Option<()> {
         let (reducer, identity) = (self.reducer, self.reducer.identity());
-        let combine = |a, b| reducer.combine(a, b);
-        let (run_log2, parts_log2, groups) =
-            (fixed(self.run_log2) as u32, fixed(self.parts_log2) as u32, fixed(self.groups));
-        let (run, parts) = (1usize.wrapping_shl(run_log2), 1usize.wrapping_shl(parts_log2));
-        let (lane, warp) = (thread.lane_id(), thread.warp_id());
-        let (member, part) = (lane & run.wrapping_sub(1), warp & parts.wrapping_sub(1));
-        let (own_tile, block) = self.abreast.div_rem_narrow(thread.block_idx_x());
-        let seat = (warp.wrapping_shr(parts_log2).wrapping_mul(WARP_THREADS) | lane)
-            .wrapping_shr(run_log2);
-        let line = block
-            .wrapping_mul(BLOCK_THREADS.wrapping_shr(run_log2.wrapping_add(parts_log2)))
-            | seat;
-        let (is_inside, start) =
-            (line < self.lines, self.starts.index(line.min(self.lines.wrapping_sub(1))));
-
-        let mut tile = own_tile;
-        loop {
-            let cell =
-                (tile.wrapping_shl(parts_log2) | part).wrapping_mul(groups).wrapping_shl(run_log2)
-                    | member;
-            let cursor = self.cursor(start, cell, is_inside);
-            let position = |k: usize| {
-                let cell = cell.wrapping_add((k / Self::PACKET).wrapping_shl(run_log2));
-                cell.wrapping_mul(Self::PACKET) | (k % Self::PACKET)
-            };
-            // SAFETY: every lane lies on the line.
-            let values = unsafe { self.source.lanes(cursor) };
-            // The running totals within each packet, and for each packet that of the run before it.
-            let (mut within, mut before, mut total) = ([identity; 32], [identity; 32], identity);
-            ScanMode::<O, F::Partial, WORDS>::each(|k| {
-                let (group, at) = (k / Self::PACKET, position(k));
-                if group >= groups {
-                    return;
-                }
-                within[k] = match k % Self::PACKET {
-                    0 => reducer.lift(values(k), at),
-                    _ => reducer.append(within[k.wrapping_sub(1) % 32], values(k), at),
-                };
-                if k % Self::PACKET + 1 == Self::PACKET {
-                    let own = if cursor.team().counts(group) { within[k] } else { identity };
-                    let through = combine(total, warp::scan(thread, own, run, (identity, combine)));
-                    if Self::PACKET == 1 {
-                        within[k] = through;
-                    } else {
-                        let earlier = warp::shuffle_or_any(
-                            thread,
-                            through,
-                            lane.wrapping_sub(1) % WARP_THREADS,
-                            identity,
-                        );
-                        before[group] = if member == 0 { total } else { earlier };
-                    }
-                    total = if run == 1 {
-                        through
-                    } else {
-                        warp::shuffle_or_any(thread, through, lane | run.wrapping_sub(1), identity)
-                    };
-                }
-            });
-
-            let mut carry = identity;
-            if parts > 1 {
-                // SAFETY: the whole block takes this branch, and reads only what it has just shared.
-                unsafe {
-                    relay.share(thread, total, 0)?;
-                    for earlier in (0..WARPS - 1).filter(|&earlier| earlier < part) {
-                        carry = combine(carry, relay.of(warp.wrapping_sub(part) | earlier, lane));
-                    }
-                }
-            }
+        let (tile, block) = self.abreast.div_rem_narrow(thread.block_idx_x());
+        let (seat, tile, mut total) = (self.seat(thread, block), tile as u32, identity);
+        let (cursor, first) = self.cursor::<T, true>(seat, tile, 0);
+        // SAFETY: the whole block takes each branch.
+        unsafe {
+            let running = self.scan_lanes(thread, cursor, first, &mut total);
+            let mut carry = self.earlier_parts(relay, seat, total)?;
             if fixed(self.has_board) == 1 {
-                // SAFETY: the whole block takes this branch.
-                match unsafe {
-                    self.look_back(
-                        thread,
-                        relay,
-                        (tile, line, member == 0 && is_inside),
-                        combine(carry, total),
-                    )?
-                } {
-                    Ok(earlier) if tile == own_tile => carry = combine(earlier, carry),
-                    other => {
-                        tile = other.err().unwrap_or(own_tile);
-                        continue;
-                    }
+                match self.look_back(relay, seat, tile, reducer.combine(carry, total))? {
+                    Ok(earlier) => carry = reducer.combine(earlier, carry),
+                    Err(late) => return self.stand_in(relay, seat, tile, late),
                 }
             }
-            let result = |k: usize| {
-                let carry = if Self::PACKET == 1 {
-                    carry
-                } else {
-                    combine(carry, before[k / Self::PACKET])
-                };
-                let all = if cursor.team().counts(k / Self::PACKET) {
-                    combine(carry, within[k])
-                } else {
-                    within[k]
-                };
-                reducer.finish(all, position(k).wrapping_add(1))
-            };
-            // SAFETY: the lanes that count belong to this thread alone.
-            unsafe { self.results.store(cursor, result) };
-            return Some(());
+            self.write(cursor, first, carry, &running);
+        }
+        Some(())
+    }
+
+    /// Posts the totals of a late tile, and of any others, until those before the block's own are all there.
+    /// Then scans that again. It holds no tile, so that it adds nothing to the kernel's registers.
+    ///
+    /// # Safety
+    /// The whole block calls this.
+    #[inline(always)]
+    unsafe fn stand_in<T: Thread>(
+        &self,
+        relay: &mut Relay<F::Partial>,
+        seat: Seat<T, O::Rank>,
+        own: u32,
+        mut tile: u32,
+    ) -> Option<()> {
+        let (reducer, mut carry) = (self.reducer, None);
+        // SAFETY: the whole block takes each branch.
+        unsafe {
+            loop {
+                let mut total = reducer.identity();
+                for group in 0..self.groups {
+                    let (cursor, first) = self.cursor::<T, false>(seat, tile, group);
+                    let running = self.scan_lanes(seat.thread, cursor, first, &mut total);
+                    carry.inspect(|&carry| self.write(cursor, first, carry, &running));
+                }
+                if carry.is_some() {
+                    return Some(());
+                }
+                let parts = self.earlier_parts(relay, seat, total)?;
+                match self.look_back(relay, seat, tile, reducer.combine(parts, total))? {
+                    Ok(earlier) if tile == own => carry = Some(reducer.combine(earlier, parts)),
+                    other => tile = other.err().unwrap_or(own),
+                }
+            }
         }
     }
 
+    /// The position of a lane, if the first has this one.
+    #[inline(always)]
+    fn position(&self, first: usize, lane: usize) -> usize {
+        first.wrapping_add(self.span().wrapping_mul(lane / Self::PACKET)) | (lane % Self::PACKET)
+    }
+
+    /// Writes the results of the lanes that count, given the total of all before their run.
+    ///
+    /// # Safety
+    /// The cursor is of the block's own tile.
+    #[inline(always)]
+    unsafe fn write<M: Mode>(
+        &self,
+        cursor: Cursor<O::Rank, M>,
+        first: usize,
+        carry: F::Partial,
+        running: &[F::Partial; 32],
+    ) {
+        let result = |k: usize| {
+            let all = if cursor.team().counts(k / Self::PACKET) {
+                self.reducer.combine(carry, running[k])
+            } else {
+                running[k]
+            };
+            self.reducer.finish(all, self.position(first, k).wrapping_add(1))
+        };
+        // SAFETY: the lanes that count belong to this thread alone.
+        unsafe { self.results.store(cursor, result) };
+    }
+
+    #[inline(always)]
+    fn run_len(&self) -> usize {
+        1usize.wrapping_shl(fixed(self.run_log2) as u32)
+    }
+
+    /// The items from one of a thread's packets to the next.
+    #[inline(always)]
+    fn span(&self) -> usize {
+        self.run_len().wrapping_mul(Self::PACKET)
+    }
+
+    #[inline(always)]
+    fn seat<T: Thread>(&self, thread: T, block: usize) -> Seat<T, O::Rank> {
+        let (run_log2, parts_log2) = (fixed(self.run_log2) as u32, fixed(self.parts_log2) as u32);
+        let (lane, warp) = (thread.lane_id(), warp::uniform_id(thread));
+        let within = (warp.wrapping_shr(parts_log2).wrapping_mul(WARP_THREADS) | lane)
+            .wrapping_shr(run_log2);
+        let line = block
+            .wrapping_mul(BLOCK_THREADS.wrapping_shr(run_log2.wrapping_add(parts_log2)))
+            | within;
+        let (part, member) =
+            (warp & !usize::MAX.wrapping_shl(parts_log2), lane & self.run_len().wrapping_sub(1));
+        Seat {
+            thread,
+            warp,
+            line,
+            is_inside: line < self.lines,
+            start: self.starts.index(line.min(self.lines.wrapping_sub(1))),
+            part,
+            member,
+        }
+    }
+
+    /// A thread's lanes in a tile, from a group on, and the position of the first. Those past the end of the
+    /// line repeat its last cell, and do not count.
+    #[inline(always)]
+    fn cursor<T: Thread, const WHOLE: bool>(
+        &self,
+        seat: Seat<T, O::Rank>,
+        tile: u32,
+        group: usize,
+    ) -> (Cursor<O::Rank, ScanMode<Share<O, F::Partial, WORDS>, WHOLE>>, usize) {
+        let (run_log2, groups) = (fixed(self.run_log2) as u32, fixed(self.groups));
+        let axis = if WORDS { O::Rank::N.wrapping_sub(1) } else { fixed(self.axis) };
+        let run = ((tile as usize).wrapping_shl(fixed(self.parts_log2) as u32) | seat.part)
+            .wrapping_mul(groups)
+            .wrapping_add(group);
+        let (cell, last) = (run.wrapping_shl(run_log2) | seat.member, self.cells.wrapping_sub(1));
+        let last_group = last.saturating_sub(cell).wrapping_shr(run_log2).min(31) as u32;
+        let own = CountedGroups::new(
+            groups,
+            if seat.is_inside & (cell <= last) { last_group.wrapping_add(1) } else { 0 },
+        );
+        let (start, step) = (
+            seat.start.with(axis, cell.min(last).wrapping_mul(Self::PACKET)),
+            O::Rank::ZERO.with(axis, self.span()),
+        );
+        (
+            Cursor::in_team(own, start, step, last_group as usize, usize::MAX),
+            cell.wrapping_mul(Self::PACKET),
+        )
+    }
+
+    /// Adds a run's lanes to `total`, and gives the total through each of this thread's.
+    ///
+    /// # Safety
+    /// The whole warp calls this, with cursors that [`cursor`](Self::cursor) gave.
+    #[inline(always)]
+    unsafe fn scan_lanes<M: Mode>(
+        &self,
+        thread: impl Thread,
+        cursor: Cursor<O::Rank, M>,
+        first: usize,
+        total: &mut F::Partial,
+    ) -> [F::Partial; 32] {
+        let (reducer, identity, lane, run) =
+            (self.reducer, self.reducer.identity(), thread.lane_id(), self.run_len());
+        let combine = |a, b| reducer.combine(a, b);
+        let from = |value, source: usize| {
+            warp::shuffle_or_any(thread, value, source % WARP_THREADS, identity)
+        };
+        // SAFETY: every lane lies on the line.
+        let (values, mut packet) = (unsafe { self.source.lanes(cursor) }, [identity; 4]);
+        let mut running = [identity; 32];
+        M::each(|k| {
+            let (group, within) = (k / M::PACKET, k % M::PACKET);
+            if !cursor.team().has_group(group) {
+                return;
+            }
+            packet[within] = match within.checked_sub(1) {
+                None => reducer.lift(values(k), self.position(first, k)),
+                Some(before) => {
+                    reducer.append((packet[before], within), values(k), self.position(first, k))
+                }
+            };
+            if within + 1 < M::PACKET {
+                return;
+            }
+            if !cursor.team().counts(group) {
+                packet = [identity; 4];
+            }
+            let through =
+                combine(*total, warp::scan(thread, packet[within], run, (identity, combine)));
+            if M::PACKET > 1 {
+                let earlier = from(through, lane.wrapping_sub(1));
+                let before = if lane & run.wrapping_sub(1) == 0 { *total } else { earlier };
+                (0..within)
+                    .for_each(|j| running[k.wrapping_sub(within) | j] = combine(before, packet[j]));
+            }
+            running[k] = through;
+            *total = if run == 1 { through } else { from(through, lane | run.wrapping_sub(1)) };
+        });
+        running
+    }
+
+    /// Given the total of this thread's run, that of the runs before it in the tile.
+    ///
+    /// # Safety
+    /// The whole block calls this.
+    #[inline(always)]
+    unsafe fn earlier_parts<T: Thread>(
+        &self,
+        relay: &mut Relay<F::Partial>,
+        seat: Seat<T, O::Rank>,
+        total: F::Partial,
+    ) -> Option<F::Partial> {
+        let (thread, mut carry) = (seat.thread, self.reducer.identity());
+        if fixed(self.parts_log2) > 0 {
+            // SAFETY: promised by the caller, and only what has just been shared is read.
+            unsafe {
+                relay.share(thread, total, 0)?;
+                for part in 0..WARPS - 1 {
+                    if part < seat.part {
+                        let warp = seat.warp.wrapping_sub(seat.part) | part;
+                        carry = self.reducer.combine(carry, relay.of(warp, thread.lane_id()));
+                    }
+                }
+            }
+        }
+        Some(carry)
+    }
+
     /// Posts the total of a tile, which its last warp holds. Gives the total of the line before that tile,
-    /// or a tile that is late. One thread of each run `speaks` for it.
+    /// or a tile that is late.
     ///
     /// # Safety
     /// The whole block calls this.
     #[inline(always)]
     unsafe fn look_back<T: Thread>(
         &self,
-        thread: T,
         relay: &mut Relay<F::Partial>,
-        (tile, line, speaks): (usize, usize, bool),
+        seat: Seat<T, O::Rank>,
+        tile: u32,
         total: F::Partial,
-    ) -> Option<Result<F::Partial, usize>> {
+    ) -> Option<Result<F::Partial, u32>> {
         let (identity, combine) = (self.reducer.identity(), |a, b| self.reducer.combine(a, b));
-        let (level, speaker) = (
-            thread.warp_id(),
-            thread.lane_id() & usize::MAX.wrapping_shl(fixed(self.run_log2) as u32),
-        );
+        let (thread, line, speaks) = (seat.thread, seat.line, seat.member == 0 && seat.is_inside);
+        let (level, speaker) =
+            (seat.warp, thread.lane_id() & usize::MAX.wrapping_shl(fixed(self.run_log2) as u32));
         // SAFETY: a speaker's line has the tile, and each warp shares what it found at its level.
         unsafe {
             if speaks && level == WARPS - 1 {
@@ -308,7 +417,7 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             } else {
                 Ok(identity)
             };
-            let note = found.err().map_or(0, |late| (late as u32).wrapping_add(1));
+            let note = found.err().map_or(0, |late| late.wrapping_add(1));
             let noter = thread.warp_vote_ballot(note != 0).trailing_zeros() as usize % WARP_THREADS;
             Some(
                 match relay.share(
@@ -319,7 +428,7 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
                     0 => Ok((0..WARPS)
                         .rev()
                         .fold(identity, |sum, level| combine(sum, relay.of(level, speaker)))),
-                    note => Err((note as usize).wrapping_sub(1)),
+                    note => Err(note.wrapping_sub(1)),
                 },
             )
         }

@@ -15,7 +15,7 @@ use crate::intrinsics::Thread;
 use crate::{BLOCK_THREADS, Kernel};
 
 /// The outputs of a thread.
-const OUTPUTS: usize = 2;
+const OUTPUTS: usize = 4;
 /// The fewest outputs that fill a GPU.
 const FEWEST_OUTPUTS: usize = 1 << 15;
 /// The most items of a reducer that rounds. Their sum is a plain running one.
@@ -113,7 +113,7 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for SerialKernel<O, F> {
             for item in (1..self.items as u32).map(|item| item as usize) {
                 let values = self.source.lanes(cursor(item));
                 SerialMode::each(|lane| {
-                    totals[lane] = reducer.append(totals[lane], values(lane), item)
+                    totals[lane] = reducer.append((totals[lane], item), values(lane), item)
                 });
             }
             SerialMode::each(|lane| {

@@ -1,7 +1,7 @@
 //! Which place in a shape each thread of a grid takes.
 
+use matx_core::Rank;
 use matx_core::engine::{Divisor, NARROW, RowTeam, speculate};
-use matx_core::{Element, Rank};
 
 use crate::BLOCK_THREADS;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -130,9 +130,5 @@ impl RowTeam for CountedGroups {
     #[inline(always)]
     fn counts(self, group: usize) -> bool {
         self.has_group(group) & ((group as u32) < self.own)
-    }
-
-    unsafe fn total<T: Element>(self, _: usize, _: T, _: T, _: impl Fn(T, T) -> T) -> T {
-        unreachable!("its threads have no way to meet")
     }
 }

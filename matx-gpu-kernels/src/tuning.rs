@@ -205,20 +205,44 @@ pub const fn row_groups(packet: usize, held_bytes: usize) -> usize {
     max(lanes / packet, 1)
 }
 
-/// The threads that hold a row of this many cells, and the cells that each holds: at most `most`.
-pub fn row_team(cells: usize, most: usize, usual: usize) -> (usize, usize) {
-    // Fewer than eight would read less than a cache line at a time.
-    let fewest = cells.next_power_of_two().min(8);
-    let threads =
-        cells.div_ceil(usual.clamp(1, most)).next_power_of_two().clamp(fewest, BLOCK_THREADS);
-    (threads, cells.div_ceil(threads).min(most))
+/// The threads of a block that share a row of this many packets, and the blocks that do, so that a thread
+/// holds at most `most_groups`. So many of `most_tiles` blocks are enough.
+pub fn row_team(
+    cells: usize,
+    packet: usize,
+    most_groups: usize,
+    most_tiles: usize,
+) -> (usize, usize) {
+    // A row that one warp can hold needs no barrier.
+    let usual = if cells <= WARP_THREADS * most_groups && knob(1) == 1 {
+        most_groups
+    } else {
+        (knob(0) / packet).clamp(1, most_groups)
+    };
+    // Eight neighbours read whole cache lines, which pays unless each is then left with little to do.
+    let fewest = cells.div_ceil(if packet > 1 { 2 } else { 6 }).next_power_of_two().min(8);
+    let threads = cells.div_ceil(usual).next_power_of_two().clamp(fewest, BLOCK_THREADS);
+    let is_tiled = cells > threads * most_groups;
+    (
+        threads,
+        if is_tiled {
+            cells.div_ceil(threads * (knob(3) / packet).clamp(1, most_groups)).min(most_tiles)
+        } else {
+            1
+        },
+    )
 }
 
 /// TEMPORARY
-pub static KNOB: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(16);
-/// The elements of a row that a thread holds, if it can choose.
-pub fn usual_row_lanes() -> usize {
-    KNOB.load(core::sync::atomic::Ordering::Relaxed)
+pub static KNOB: [core::sync::atomic::AtomicUsize; 5] = [
+    core::sync::atomic::AtomicUsize::new(16),
+    core::sync::atomic::AtomicUsize::new(1),
+    core::sync::atomic::AtomicUsize::new(8),
+    core::sync::atomic::AtomicUsize::new(32),
+    core::sync::atomic::AtomicUsize::new(32),
+];
+fn knob(k: usize) -> usize {
+    KNOB[k].load(core::sync::atomic::Ordering::Relaxed)
 }
 
 /// The neighbours in a packet of a scan whose partial results have this size.
@@ -237,14 +261,7 @@ pub const fn scan_groups(
     loaded_bytes: usize,
     computed: bool,
 ) -> usize {
-    // Each single element takes a scan of its own across the warp, and registers for its address.
-    let least_bytes = if computed {
-        16
-    } else if packet == 1 {
-        8
-    } else {
-        4
-    };
+    let least_bytes = if computed { 16 } else { 4 };
     row_groups(packet, max(max(partial_bytes, loaded_bytes / 2), least_bytes))
 }
 
@@ -257,7 +274,9 @@ pub fn scan_tile(
     packet: usize,
 ) -> (usize, usize, usize) {
     let longest = WARP_THREADS / neighbours.next_power_of_two().min(WARP_THREADS);
-    let (threads, _) = row_team(cells, most, usual_row_lanes() / packet);
+    let most =
+        if cells > most * BLOCK_THREADS { most.min((knob(4) / packet).max(1)) } else { most };
+    let (threads, _) = row_team(cells, packet, most, 1);
     let run = threads.min(longest);
     let parts = cells
         .div_ceil(run * most)

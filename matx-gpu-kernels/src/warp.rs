@@ -101,3 +101,11 @@ pub fn all_reduce<T: Element>(
 pub fn is_whole(thread: impl Thread) -> bool {
     thread.warp_vote_ballot(true) == u32::MAX
 }
+
+/// This warp's number, in a form from which the driver can tell that all its lanes agree. It then makes no
+/// second copy of the code after a branch on that. No thread of the warp has exited.
+#[inline(always)]
+pub fn uniform_id(thread: impl Thread) -> usize {
+    thread.warp_shuffle_idx(thread.warp_id() as u32, 0) as usize
+        % (crate::BLOCK_THREADS / WARP_THREADS)
+}

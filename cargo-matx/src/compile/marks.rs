@@ -36,14 +36,15 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
             mark(name, call, call.operand(1), call.operand(2).as_int());
         }
     }
-    for call in module.calls_of(names::FORGET) {
-        Builder::before(call).ordered_assembly(
-            &format!("// {}", names::FORGET),
-            "",
-            Type::void(),
-            &[],
-        );
-        call.replace(call.operand(0));
+    // The assembler moves nothing across an event for the profiler, which costs next to nothing.
+    for (name, text) in [
+        (names::FORGET, format!("// {}", names::FORGET)),
+        (names::ISSUE_LOADS, "pmevent 0;".into()),
+    ] {
+        for call in module.calls_of(name) {
+            Builder::before(call).ordered_assembly(&text, "", Type::void(), &[]);
+            call.replace(call.operand(0));
+        }
     }
     [twins, fixed].map(Vec::from_iter)
 }

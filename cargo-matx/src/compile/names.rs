@@ -29,6 +29,8 @@ pub const TWIN: &str = matx_abi::twin::TWIN;
 pub const HAS_TWIN: &str = matx_abi::twin::HAS_TWIN;
 /// `i64 (i64)`
 pub const FORGET: &str = matx_abi::twin::FORGET;
+/// `i64 (i64)`
+pub const ISSUE_LOADS: &str = "matx.issue_loads";
 /// `i64 (i64 value)`
 pub const FIXED: &str = matx_abi::twin::FIXED;
 /// `i64 (i64)`

@@ -82,7 +82,9 @@ impl Outliner<'_, '_> {
                 return self.nvvm("idp2a.u.u", &operands).map(Some);
             }
             names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
-            names::TWIN | names::HAS_TWIN | names::FORGET => &["nounwind", "willreturn", "nomerge"],
+            names::TWIN | names::HAS_TWIN | names::FORGET | names::ISSUE_LOADS => {
+                &["nounwind", "willreturn", "nomerge"]
+            }
             names::HERE
             | names::GLOBAL
             | names::READING

@@ -153,6 +153,7 @@ enums! {
         Load = "load i32, ptr %p",
         Store = "store i32 %i, ptr %p",
         CmpXchg = "cmpxchg ptr %p, i32 %i, i32 %i monotonic monotonic",
+        ICmp = "icmp eq i32 %i, %i",
         AtomicRmw = "atomicrmw add ptr %p, i32 %i monotonic",
         Gep = "getelementptr i8, ptr %p, i32 %i",
         Trunc = "trunc i32 %i to i8",

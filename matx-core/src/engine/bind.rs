@@ -111,8 +111,8 @@ pub struct Binder<R> {
     pub(crate) fusion: Fusion,
     /// Whether that is on the CPU.
     pub(crate) is_on_host: bool,
-    /// How many have been so far.
-    pub(crate) fused: usize,
+    /// The ids of those that have been so far.
+    pub(crate) fused: alloc::vec::Vec<usize>,
 }
 
 impl<R: Rank> Binder<R> {
@@ -125,7 +125,7 @@ impl<R: Rank> Binder<R> {
             is_measured: false,
             fusion: Fusion::None,
             is_on_host: false,
-            fused: 0,
+            fused: alloc::vec::Vec::new(),
         }
     }
 

@@ -2,9 +2,9 @@
 
 use core::marker::PhantomData;
 
-use super::Memo;
 use super::twins::MEMO_LANE_BYTES;
-use crate::{Element, Op, Rank};
+use super::{Alone, Memo, RowTeam};
+use crate::{Op, Rank};
 
 /// The most lanes of [`Access::Host`].
 pub const HOST_RUN: usize = 64;
@@ -34,49 +34,6 @@ pub enum Fusion {
     Loops,
 }
 
-/// The threads whose lanes together cover a row.
-pub trait RowTeam: Copy {
-    /// Whether this group of lanes counts for any member, as the first does. It is a constant once the
-    /// kernel is tailored. The driver drops what such a branch skips, but not a division that is only unused.
-    fn has_group(self, group: usize) -> bool;
-
-    /// Whether this group of lanes is one of the row's, and no repeat of another.
-    fn counts(self, group: usize) -> bool;
-
-    /// Combines a value from each member, and gives all of them the result.
-    ///
-    /// # Safety
-    /// Every thread of the block that has not exited calls this, once for each `stage`. That is below
-    /// the tree's `row_stages`, and a `T` has at most its `row_bytes`.
-    unsafe fn total<T: Element>(
-        self,
-        stage: usize,
-        value: T,
-        identity: T,
-        combine: impl Fn(T, T) -> T,
-    ) -> T;
-}
-
-/// A thread that needs no other.
-#[derive(Clone, Copy)]
-pub struct Alone;
-
-impl RowTeam for Alone {
-    #[inline(always)]
-    fn has_group(self, _: usize) -> bool {
-        true
-    }
-
-    #[inline(always)]
-    fn counts(self, _: usize) -> bool {
-        true
-    }
-
-    unsafe fn total<T: Element>(self, _: usize, value: T, _: T, _: impl Fn(T, T) -> T) -> T {
-        value
-    }
-}
-
 /// How many elements a thread computes at once, and how it reaches them.
 ///
 /// The lanes are `GROUPS` packets, each of `PACKET` neighbours along the last axis.
@@ -99,6 +56,11 @@ pub unsafe trait Mode: Sized {
     const SHARES: bool = false;
     /// Which stages are computed along with what reads them.
     const FUSION: Fusion = Fusion::None;
+    /// Whether the kernel is tailored to each view's alignment. Packets start at multiples of their length,
+    /// and the team says which count.
+    const IS_TAILORED: bool = false;
+    /// Whether the lanes are those of another thread, which is late.
+    const STANDS_IN: bool = false;
     /// Room for one value a lane.
     type Array<T: Copy>: Copy;
     /// The threads that share a row.
@@ -166,6 +128,7 @@ unsafe impl<M: Mode, O: Op> Mode for Within<M, O> {
     const GROUPS: usize = M::GROUPS;
     const ACCESS: Access = M::ACCESS;
     const GUESSES_WORDS: bool = M::GUESSES_WORDS;
+    const IS_TAILORED: bool = M::IS_TAILORED;
     const SHARES: bool = O::HINTS.repeats
         && match M::ACCESS {
             Access::Host => O::HINTS.costly_bytes <= MEMO_LANE_BYTES,
@@ -286,7 +249,7 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     #[inline(always)]
     pub fn steps(&self, lane: usize) -> usize {
         let group = lane / M::PACKET;
-        if group < self.last_group { group } else { self.last_group }
+        if self.team.is_full(group) || group < self.last_group { group } else { self.last_group }
     }
 
     /// The index of a lane.

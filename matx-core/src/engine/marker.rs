@@ -105,6 +105,14 @@ pub(crate) fn fence() {
     unsafe { marker!(ordered "fence", 0) };
 }
 
+/// Keeps the driver from putting off the loads so far until their values are needed. It would do that with
+/// the last of many, and the thread would then wait for memory twice.
+#[inline(always)]
+pub(crate) fn issue_loads() {
+    // SAFETY: it does nothing.
+    unsafe { marker!(ordered "issue_loads", 0) };
+}
+
 /// Returns `value`, a field of the kernel's parameter, of which `value & mask == bits` is likely.
 ///
 /// The device compiler builds one variant of the kernel that knows all such guesses to hold, and a

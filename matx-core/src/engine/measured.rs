@@ -42,8 +42,8 @@ fn units(shape: impl Rank) -> u32 {
 #[derive(Clone, Copy)]
 pub struct Measured<O: Op> {
     pub(crate) op: O,
-    shape: O::Rank,
-    units: u32,
+    pub(crate) shape: O::Rank,
+    pub(crate) units: u32,
 }
 
 impl<O: Op> Measured<O> {

@@ -17,15 +17,14 @@ mod prefetch;
 mod sink;
 mod source;
 mod strided;
+mod team;
 mod tuned;
 pub(crate) mod twins;
 
 pub(crate) use bind::{Binder, Check, OwnShapes};
 pub use bind::{Home, Homes, Reads};
 pub(crate) use cursor::each_unrolled;
-pub use cursor::{
-    Access, Alone, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, RowTeam, Single,
-};
+pub use cursor::{Access, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Single};
 pub(crate) use depth::{Depth, Top};
 pub use describe::{describe, without_paths};
 pub use divisor::{Divisor, Unravel};
@@ -40,6 +39,7 @@ pub(crate) use prefetch::prefetch;
 pub use sink::{Assignment, Sink};
 pub use source::Source;
 pub use strided::Strided;
+pub use team::{Alone, RowTeam};
 pub use tuned::{Abreast, ByLoops, ByRows, Tuned, Tuning};
 pub(crate) use twins::Twins;
 pub use twins::{Memo, Motion};

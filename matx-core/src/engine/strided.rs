@@ -1,12 +1,14 @@
 //! Strided memory, with no lifetime: what views and destinations are made of.
 
+use core::cell::Cell;
 use core::marker::PhantomData;
+use core::ops::Range;
 
-use super::marker::fence;
+use super::marker::{fence, issue_loads};
 use super::packet::{copy_words, store_triples, word_bytes};
 use super::prefetch::{CACHE_LINE, prefetch};
-use super::{Access, Binder, Cursor, Home, Lanes, Mode, NARROW, RowTeam, Sink, fault};
-use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, global, here, on_gpu, reading, speculate};
+use super::{Access, Binder, Cursor, Fusion, Home, Lanes, Mode, NARROW, RowTeam, Sink, fault};
+use super::{HOST_RUN, HOST_RUN_ELEMENT_BYTES, fixed, global, here, on_gpu, reading, speculate};
 use crate::element::Element;
 use crate::error::Result;
 use crate::rank::Rank;
@@ -167,10 +169,6 @@ impl<T: Element, R: Rank> Strided<T, R> {
         }
     }
 
-    pub(crate) fn bind_to<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
-        self.bind_at(Some(self.home), binder)
-    }
-
     /// Binds memory that is at this home, or that is still to be found.
     pub(crate) fn bind_at<Q: Rank>(
         &mut self,
@@ -184,14 +182,22 @@ impl<T: Element, R: Rank> Strided<T, R> {
         Ok(())
     }
 
+    /// 0, or if its rows are packed, the widest word that they all start on, in bytes.
+    pub(crate) fn alignment(&self) -> usize {
+        let outer = &self.layout.strides.as_ref()[..R::N.saturating_sub(1)];
+        let starts = outer.iter().fold(self.layout.origin[0], |bits, [stride]| bits | stride);
+        if self.last_stride() == size_of::<T>() { word_bytes(starts) } else { 0 }
+    }
+
     /// The function from a lane to its element.
     ///
     /// # Safety
-    /// As for `Op::lanes`, and the memory is readable.
+    /// As for `Op::lanes`, the memory is readable, and it has this [`alignment`](Self::alignment).
     #[inline(always)]
     pub(crate) unsafe fn lanes<Q: Rank, M: Mode>(
         &self,
         cursor: Cursor<Q, M>,
+        alignment: usize,
     ) -> impl Fn(usize) -> T + use<T, R, Q, M> {
         #[repr(align(256))]
         struct Zeros([u8; HOST_RUN * HOST_RUN_ELEMENT_BYTES]);
@@ -199,7 +205,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
 
         // SAFETY: promised by the caller, who asks only for lanes of `M`. Zero is a valid element.
         unsafe {
-            let (mut loaded, mut run) = (Lanes::<T, M>::uninit(), None);
+            let (mut loaded, mut run, mut late) = (Lanes::<T, M>::uninit(), None, None);
             if const { matches!(M::ACCESS, Access::Host) } {
                 // A constant row still reads a run of something, so that one loop with no branch
                 // serves any mix of packed and constant rows.
@@ -215,6 +221,13 @@ impl<T: Element, R: Rank> Strided<T, R> {
                     }
                 }
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
+            } else if const { Self::loads_late::<Q, M>() } {
+                late = Some((*self, Cell::new(usize::MAX), Cell::new(Lanes::<T, M>::uninit())));
+            } else if const { M::IS_TAILORED } {
+                self.load_tailored(cursor, alignment, 0..M::GROUPS, &mut loaded);
+                if const { M::GROUPS > 4 } {
+                    issue_loads();
+                }
             } else if const { M::GUESSES_WORDS } {
                 let low_bits = const { word_bytes(M::PACKET * size_of::<T>()) - 1 };
                 loaded = self.guessed(low_bits).load(cursor);
@@ -230,8 +243,100 @@ impl<T: Element, R: Rank> Strided<T, R> {
                         first,
                         Self::read(row.wrapping_add(lane)),
                     )
+                } else if const { Self::loads_late::<Q, M>() } {
+                    let ((view, held, lanes), group) =
+                        (late.as_ref().unwrap_unchecked(), lane / M::PACKET);
+                    if held.replace(group) != group {
+                        view.load_tailored(
+                            cursor,
+                            alignment,
+                            group..group + 1,
+                            &mut *lanes.as_ptr(),
+                        );
+                    }
+                    (*lanes.as_ptr()).get(lane)
                 } else {
                     loaded.get(lane)
+                }
+            }
+        }
+    }
+
+    /// The same, with a constant for the last stride if it `is_packed`.
+    #[inline(always)]
+    fn with_packed_rows(mut self, is_packed: bool) -> Self {
+        let strides = self.layout.strides;
+        self.layout.strides =
+            R::each(|k| if k + 1 == R::N && is_packed { [size_of::<T>()] } else { strides[k] });
+        self
+    }
+
+    /// Whether each packet is loaded only when it is needed. A row's team has no registers to spare, and a
+    /// view that lacks the outer axes comes from the cache.
+    const fn loads_late<Q: Rank, M: Mode>() -> bool {
+        M::IS_TAILORED && matches!(M::FUSION, Fusion::Rows) && R::N < Q::N
+    }
+
+    /// Loads some groups of lanes, with no test of the layout that tailoring does not decide.
+    ///
+    /// # Safety
+    /// As for [`lanes`](Self::lanes).
+    #[inline(always)]
+    unsafe fn load_tailored<Q: Rank, M: Mode>(
+        &self,
+        cursor: Cursor<Q, M>,
+        alignment: usize,
+        groups: Range<usize>,
+        lanes: &mut Lanes<T, M>,
+    ) {
+        let alignment = fixed(alignment);
+        let view = self.with_packed_rows(alignment != 0);
+        let address = view.lane_addresses(reading(self.layout.origin[0], self.key), cursor);
+        let is_chosen = |lane: usize| groups.contains(&(lane / M::PACKET));
+        // SAFETY: every lane lies within the view. Each row starts on a word if they are used, and so
+        // then does each packet.
+        unsafe {
+            if const { matches!(M::ACCESS, Access::Words) }
+                && alignment >= const { word_bytes(M::PACKET * size_of::<T>()) }
+            {
+                // Without the fences, these loads are merged with the narrow ones below.
+                fence();
+                M::each(|lane| {
+                    if lane % M::PACKET == 0 && is_chosen(lane) {
+                        copy_words::<T, M, false>(address(lane, 0), lanes.slot(lane));
+                    }
+                });
+                fence();
+            } else {
+                M::each(|lane| {
+                    if is_chosen(lane) {
+                        lanes
+                            .slot(lane)
+                            .write(address(lane, view.last_stride()).cast::<T>().read());
+                    }
+                });
+            }
+        }
+    }
+
+    /// Stores the packet that starts with the lane `first`.
+    ///
+    /// # Safety
+    /// As for [`Sink::store`], and the packet's lanes are filled.
+    #[inline(always)]
+    unsafe fn store_packet<M: Mode>(
+        address: impl Fn(usize, usize) -> *mut u8,
+        stride: usize,
+        first: usize,
+        values: &mut Lanes<T, M>,
+    ) {
+        // SAFETY: promised by the caller, who has checked `takes_words` if they are used.
+        unsafe {
+            if const { matches!(M::ACCESS, Access::Words) } {
+                copy_words::<T, M, true>(address(first, 0), values.slot(first));
+            } else {
+                for lane in (0..M::PACKET).map(|k| first | k) {
+                    address(lane, stride).cast::<T>().write(values.get(lane));
                 }
             }
         }
@@ -278,7 +383,7 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
         crate::ensure!(own == shape, "destinations of shapes {shape:?} and {own:?} differ");
         // A launch must not take the destination for something that it reads.
         self.key = 0;
-        self.bind_to(binder)
+        self.bind_at(Some(self.home), binder)
     }
 
     fn shape(&self) -> R {
@@ -299,9 +404,17 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
     }
 
     #[inline(always)]
-    unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, value: impl Fn(usize) -> T) {
+    unsafe fn store<M: Mode>(&self, mut cursor: Cursor<R, M>, value: impl Fn(usize) -> T) {
+        let mut sink = *self;
+        if const { M::IS_TAILORED } {
+            // Groups that do not count are skipped, so those that do are at constant distances.
+            cursor.last_group = usize::MAX;
+            if const { matches!(M::ACCESS, Access::Words) } {
+                sink = self.with_packed_rows(true);
+            }
+        }
         let (address, stride) =
-            (self.lane_addresses(self.layout.origin[0], cursor), self.last_stride());
+            (sink.lane_addresses(self.layout.origin[0], cursor), self.last_stride());
         if const { matches!(M::ACCESS, Access::Host) } {
             let (first, bytes) = (address(0, 0), M::LANES * size_of::<T>());
             // A store that misses the cache holds up all later ones, those to the stack too.
@@ -319,21 +432,27 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
                 }
             };
         }
-        let mut values = Lanes::<T, M>::from_fn(value);
-        if const { matches!(M::ACCESS, Access::Words) } {
-            for first in (0..M::GROUPS).map(|group| group.wrapping_mul(M::PACKET)) {
-                if cursor.team.counts(first / M::PACKET) {
-                    // SAFETY: the caller has checked `takes_words`.
-                    unsafe { copy_words::<T, M, true>(address(first, 0), values.slot(first)) };
+        if const { M::IS_TAILORED } {
+            // Each packet goes as soon as it is ready, which frees its registers.
+            let mut values = Lanes::<T, M>::uninit();
+            // SAFETY: as below.
+            return M::each(|lane| unsafe {
+                let first = lane / M::PACKET * M::PACKET;
+                if !cursor.team.has_group(lane / M::PACKET) {
+                    return;
                 }
-            }
-        } else {
-            M::each(|lane| {
-                if cursor.team.counts(lane / M::PACKET) {
-                    // SAFETY: the caller owns every lane's element.
-                    unsafe { address(lane, stride).cast::<T>().write(values.get(lane)) };
+                values.slot(lane).write(value(lane));
+                if lane + 1 - first == M::PACKET && cursor.team.counts(lane / M::PACKET) {
+                    Self::store_packet(&address, stride, first, &mut values);
                 }
             });
         }
+        let mut values = Lanes::<T, M>::from_fn(value);
+        M::each(|lane| {
+            if lane % M::PACKET == 0 && cursor.team.counts(lane / M::PACKET) {
+                // SAFETY: promised by the caller.
+                unsafe { Self::store_packet(&address, stride, lane, &mut values) };
+            }
+        });
     }
 }

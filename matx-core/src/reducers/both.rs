@@ -76,8 +76,13 @@ impl<T, U, A: Reducer<T>, B: Reducer<U>> Reducer<(T, U)> for Both<A, B> {
     }
 
     #[inline(always)]
-    fn append(&self, all: Self::Partial, (a, b): (T, U), position: usize) -> Self::Partial {
-        Pair(self.0.append(all.0, a, position), self.1.append(all.1, b, position))
+    fn append(
+        &self,
+        (all, count): (Self::Partial, usize),
+        (a, b): (T, U),
+        position: usize,
+    ) -> Self::Partial {
+        Pair(self.0.append((all.0, count), a, position), self.1.append((all.1, count), b, position))
     }
 
     #[inline(always)]

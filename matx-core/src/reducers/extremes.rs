@@ -5,12 +5,40 @@ use half::{bf16, f16};
 
 use super::Reducer;
 use crate::Element;
+use crate::engine::on_gpu;
 use crate::math::{is_nan, maximum, minimum};
 
 /// An ordered type, with the values that no other is below or above.
 pub trait Bounds: Element + PartialOrd {
     /// The least value and the greatest.
     const BOUNDS: [Self; 2];
+
+    /// The greater of two if `MAX`, and otherwise the lesser, or NaN if either is.
+    #[inline(always)]
+    #[must_use]
+    fn extreme<const MAX: bool>(self, other: Self) -> Self {
+        either::<_, MAX>(self, other)
+    }
+}
+
+#[inline(always)]
+fn either<T: PartialOrd, const MAX: bool>(a: T, b: T) -> T {
+    if MAX { maximum(a, b) } else { minimum(a, b) }
+}
+
+impl Bounds for f32 {
+    const BOUNDS: [Self; 2] = [Self::NEG_INFINITY, Self::INFINITY];
+
+    /// A GPU compares and selects at half the rate at which it adds.
+    #[inline(always)]
+    fn extreme<const MAX: bool>(self, other: f32) -> f32 {
+        match on_gpu() {
+            false => either::<_, MAX>(self, other),
+            true if self.is_nan() | other.is_nan() => self + other,
+            true if MAX => self.max(other),
+            true => self.min(other),
+        }
+    }
 }
 
 macro_rules! bounds {
@@ -24,7 +52,7 @@ macro_rules! bounds {
 bounds! {
     bool => [false, true];
     u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize => [Self::MIN, Self::MAX];
-    f16 bf16 f32 f64 => [Self::NEG_INFINITY, Self::INFINITY];
+    f16 bf16 f64 => [Self::NEG_INFINITY, Self::INFINITY];
 }
 
 /// Finds the greatest item if `MAX`, and otherwise the least. If `OF_ANY`, no items give the
@@ -51,7 +79,7 @@ impl<T: Bounds, const MAX: bool, const OF_ANY: bool> Reducer<T> for Extreme<MAX,
 
     #[inline(always)]
     fn combine(&self, a: T, b: T) -> T {
-        if MAX { maximum(a, b) } else { minimum(a, b) }
+        a.extreme::<MAX>(b)
     }
 
     #[inline(always)]
@@ -95,7 +123,7 @@ impl<T: Bounds, const MAX: bool> Reducer<T> for ArgExtreme<MAX> {
     }
 
     #[inline(always)]
-    fn append(&self, all: Best<T>, item: T, position: usize) -> Best<T> {
+    fn append(&self, (all, _): (Best<T>, usize), item: T, position: usize) -> Best<T> {
         if is_nan(&all.0) | if MAX { all.0 >= item } else { all.0 <= item } {
             all
         } else {

@@ -53,9 +53,14 @@ pub trait Reducer<T>: Copy + Send + Sync {
     /// What is known of two sets of items together.
     fn combine(&self, a: Self::Partial, b: Self::Partial) -> Self::Partial;
 
-    /// What is known of at least one item, and one more that comes after them.
+    /// What is known of `count` items, which is at least one, and one more that comes after them.
     #[inline(always)]
-    fn append(&self, all: Self::Partial, item: T, position: usize) -> Self::Partial {
+    fn append(
+        &self,
+        (all, _count): (Self::Partial, usize),
+        item: T,
+        position: usize,
+    ) -> Self::Partial {
         self.combine(all, self.lift(item, position))
     }
 

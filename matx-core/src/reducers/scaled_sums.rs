@@ -108,7 +108,7 @@ impl<T: Float> Reducer<Complex<T>> for Norm {
 
     #[inline(always)]
     fn lift(&self, z: Complex<T>, _: usize) -> Self::Partial {
-        self.append(self.lift(z.re, 0), z.im, 0)
+        self.append((self.lift(z.re, 0), 1), z.im, 0)
     }
 
     #[inline(always)]

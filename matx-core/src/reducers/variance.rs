@@ -60,6 +60,20 @@ impl<T: Widen<Float: Float>, const ROOT: bool> Reducer<T> for Variance<ROOT> {
     }
 
     #[inline(always)]
+    fn append(&self, (all, count): (Self::Partial, usize), item: T, _: usize) -> Self::Partial {
+        // The count is mostly a constant, and then so is its reciprocal.
+        let count: T::Float = num_traits::cast(count.wrapping_add(1)).unwrap_or(Ring::ONE);
+        let step = Cast::<T::Float>::convert(item) - all.pivot - all.mean;
+        let shift = step * count.recip();
+        Moments {
+            count,
+            pivot: all.pivot,
+            mean: all.mean + shift,
+            squares: all.squares + step * (step - shift),
+        }
+    }
+
+    #[inline(always)]
     fn finish(&self, all: Self::Partial, count: usize) -> T::Mean {
         let variance = all.squares.over(count.saturating_sub(self.ddof));
         if ROOT { variance.sqrt() } else { variance }.convert()

@@ -31,6 +31,7 @@ unsafe impl<O: Op, const HOST: bool> Mode for Neighbours<O, HOST> {
     const GROUPS: usize = if HOST { ON_HOST.1 } else { 4 };
     const ACCESS: Access = if HOST { Access::Host } else { Access::Words };
     const SHARES: bool = !HOST;
+    const IS_TAILORED: bool = !HOST;
     type Array<T: Copy> = [T; 16];
     type Team = Alone;
 
@@ -209,7 +210,7 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
                                 packet = if within == 0 {
                                     reducer.lift(item, position)
                                 } else {
-                                    reducer.append(packet, item, position)
+                                    reducer.append((packet, within), item, position)
                                 };
                                 if within + 1 == N::PACKET && group <= last_group {
                                     step = if group == 0 {

@@ -8,6 +8,7 @@ mod cached;
 mod loops;
 mod planner;
 mod reduction;
+mod rows;
 mod scan;
 mod siblings;
 mod staged;

@@ -1,11 +1,10 @@
-//! A reduction, the choice of its axes, and its fusion by rows.
+//! A reduction, and the choice of its axes.
 
 use core::marker::PhantomData;
 
 use super::{Algorithms, RowAlgorithms, Siblings, Stage, Staged};
 use crate::engine::{
-    Binder, ByLane, Cursor, Fusion, Hints, Lanes, Measured, Mode, Partition, RowTeam, Source, Top,
-    Twins, larger,
+    Binder, Cursor, Fusion, Hints, Lanes, Measured, Mode, Partition, Source, Twins, larger,
 };
 use crate::error::{Result, ShapeError};
 use crate::rank::{Minus, Smaller};
@@ -84,14 +83,14 @@ impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
             stage.bad_axis = stage.bad_axis.or((bit & !stage.axes == 0).then_some(axis));
             stage.axes |= bit;
         }
-        Staged::new(stage)
+        self.0.with(stage, true)
     }
 }
 
 impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduction<O, F, Q> {
     /// Keeps the reduced axes, with length 1.
     pub fn keepdims(self) -> Reduction<O, F, O::Rank> {
-        Staged::with_id(self.0.stage.with_rank(), self.0.id, self.0.from)
+        self.0.with(self.0.stage.with_rank(), false)
     }
 }
 
@@ -101,7 +100,7 @@ where
 {
     /// Divides by the count less `ddof`. It is 0 unless set, and 1 gives the sample variance.
     pub fn ddof(self, ddof: usize) -> Self {
-        Staged::new(Reduced { reducer: Variance { ddof }, ..self.0.stage })
+        self.0.with(Reduced { reducer: Variance { ddof }, ..self.0.stage }, true)
     }
 }
 
@@ -123,43 +122,6 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     pub(super) fn items(&self, from: O::Rank) -> usize {
         (0..O::Rank::N)
             .fold(1, |items, k| if self.reduces(k) { items.wrapping_mul(from[k]) } else { items })
-    }
-
-    /// The value of a row, which the cursor's team holds.
-    ///
-    /// # Safety
-    /// As for [`Stage::fused_lanes`].
-    #[inline(always)]
-    unsafe fn row<R: Rank, M: Mode>(
-        &self,
-        len: usize,
-        ordinal: usize,
-        cursor: Cursor<R, M>,
-    ) -> F::Output {
-        let (reducer, identity) = (self.reducer, self.reducer.identity());
-        // SAFETY: the input is bound to the same shape.
-        let items = unsafe { self.input.lanes::<R, M, Top>(cursor) };
-        let (mut total, mut packet) = (identity, identity);
-        M::each(|lane| {
-            let (group, within) = (lane / M::PACKET, lane % M::PACKET);
-            if !cursor.team.has_group(group) {
-                return;
-            }
-            let (item, position) = (items.at(lane), cursor.index(lane).on(R::N.wrapping_sub(1)));
-            packet = if within == 0 {
-                reducer.lift(item, position)
-            } else {
-                reducer.append(packet, item, position)
-            };
-            if within + 1 == M::PACKET && cursor.team.counts(group) {
-                total = if group == 0 { packet } else { reducer.combine(total, packet) };
-            }
-        });
-        // SAFETY: every thread evaluates the same stages, and the hints count this one.
-        reducer.finish(
-            unsafe { cursor.team.total(ordinal, total, identity, |a, b| reducer.combine(a, b)) },
-            len,
-        )
     }
 }
 

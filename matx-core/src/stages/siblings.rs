@@ -6,7 +6,7 @@ use super::{Algorithms, Reduced, Stage, Staged};
 use crate::engine::{Abreast, Check, Measured, Tuned};
 use crate::nodes::Scalar;
 use crate::reducers::{Both, Nothing, Reducer};
-use crate::{Element, Op, Rank, ensure};
+use crate::{Element, Op, Rank};
 
 /// What must be known of a reduction to tell whether it can share a pass.
 pub struct Sibling<'a> {
@@ -58,12 +58,9 @@ pub trait Siblings: Copy {
     ) -> Result<(), A::Error> {
         let ((input, reducer), mut last) = (self.joined(addresses), (&[][..], 0));
         self.each(&mut |sibling| last = (sibling.from, sibling.axes));
-        let (input, (from, axes)) = (Measured::whole(input)?, last);
-        let shape = input.shape();
-        ensure!(
-            shape.as_ref() == from,
-            "the input of a reduction had shape {from:?}, and now has {shape:?}"
-        );
+        let (from, axes) = last;
+        // Each input was measured, with this shape. Any of their operators may be stretched.
+        let input = Measured { op: input, shape: Rank::from_fn(|k| from[k]), units: !0 };
         let mask = <Self::Input as Op>::Rank::each(|k| axes >> k & 1 == 1);
         // SAFETY: promised by the caller.
         unsafe { algorithms.reduce::<Self::Rank, _, _>(input, mask, reducer) }

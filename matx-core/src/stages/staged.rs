@@ -7,10 +7,10 @@ use crate::engine::{
     Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Home, Lanes, Measured, Mode, Sizing,
     Strided, Twins, fixed, on_gpu, twins,
 };
-use crate::error::Result;
+use crate::error::{Result, ShapeError};
 use crate::mixing::Typed;
 use crate::views::Layout;
-use crate::{Element, Expr, Op, Rank, ViewOf, Visitor, ensure, shape};
+use crate::{Element, Expr, Op, Rank, ViewOf, Visitor, shape};
 
 /// What a stage computes from its input. Only this crate can implement it, as only it can name `Hints`.
 pub trait Stage: Copy + Send + Sync {
@@ -106,36 +106,61 @@ pub struct Staged<S: Stage> {
     pub(super) stage: S,
     /// What its copies have in common.
     pub(super) id: usize,
-    /// The shape of the input, as it was first given.
+    /// The shape of the input, and unless it has none, the rest of its [`Measured`].
     pub(super) from: InputShape<S>,
+    units: Option<u32>,
     results: ViewOf<'static, S::Item, S::Rank>,
     /// That of the [`Place`] of the results, or 0 until they have one.
     scope: usize,
     /// 0, or if it is fused, 1 more than the number of fused stages before it.
     fused: usize,
+    /// The number of fused stages before its first copy.
+    first_copy: usize,
     /// What its fused copies have in common.
     class: usize,
+}
+
+fn new_id() -> usize {
+    static COUNT: AtomicUsize = AtomicUsize::new(1);
+    if on_gpu() { 0 } else { COUNT.fetch_add(1, Ordering::Relaxed) }
 }
 
 impl<S: Stage> Typed for Staged<S> {}
 
 impl<S: Stage> Staged<S> {
+    /// Measures the input, once for all runs. If that fails, so does every use of the stage.
     pub(super) fn new(stage: S) -> Expr<Self> {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
         // One that a kernel makes for itself is never computed.
-        Self::with_id(
-            stage,
-            if on_gpu() { 0 } else { COUNT.fetch_add(1, Ordering::Relaxed) },
-            stage.input().size(),
-        )
+        match (!on_gpu()).then(|| Measured::whole(*stage.input()).ok()).flatten() {
+            Some(input) => Self::of(stage, new_id(), input.shape, Some(input.units)),
+            None => Self::of(stage, 0, stage.input().size(), None),
+        }
     }
 
-    /// One with the same results, in the same order, as any other with this id.
-    pub(super) fn with_id(stage: S, id: usize, from: InputShape<S>) -> Expr<Self> {
+    /// Another stage of the same input. Unless it `is_new`, it has the same results in the same order.
+    pub(super) fn with<T: Stage<Input = S::Input>>(
+        self,
+        stage: T,
+        is_new: bool,
+    ) -> Expr<Staged<T>> {
+        Staged::of(stage, if is_new { new_id() } else { self.id }, self.from, self.units)
+    }
+
+    fn of(stage: S, id: usize, from: InputShape<S>, units: Option<u32>) -> Expr<Self> {
         let layout = Layout::packed(0, stage.shape(from), size_of::<S::Item>());
         // SAFETY: nothing is read through it until it has a place.
         let results = unsafe { ViewOf::from_strided(Strided::new(layout, Home::HOST)) };
-        Expr(Staged { stage, id, from, results, scope: 0, fused: 0, class: 0 })
+        Expr(Staged {
+            stage,
+            id,
+            from,
+            units,
+            results,
+            scope: 0,
+            fused: 0,
+            first_copy: 0,
+            class: 0,
+        })
     }
 
     /// What its copies have in common.
@@ -160,14 +185,17 @@ impl<S: Stage> Staged<S> {
     }
 
     fn measured_input(&self) -> Result<Measured<S::Input>> {
-        let (input, from) = (Measured::whole(*self.stage.input())?, self.from);
-        ensure!(
-            input.shape() == from,
-            "the input of `{}` had shape {from:?}, and now has {:?}",
-            S::NAME,
-            input.shape()
-        );
-        self.stage.check(from).map(|()| input)
+        let Some(units) = self.units else {
+            let error = Measured::whole(*self.stage.input()).err();
+            return Err(error.unwrap_or_else(|| {
+                ShapeError::new(format_args!("the input of `{}` had no shape", S::NAME))
+            }));
+        };
+        self.stage.check(self.from).map(|()| Measured {
+            op: *self.stage.input(),
+            shape: self.from,
+            units,
+        })
     }
 
     /// Has one of `algorithms` compute it.
@@ -204,12 +232,12 @@ impl<S: Stage> Staged<S> {
     /// Says where the results are.
     ///
     /// # Safety
-    /// Each is there whenever this, or a copy of it within the place's scope, reads it.
+    /// Each is there whenever this, or a copy of it within the place's scope, reads it. On a GPU, the
+    /// first is aligned to 16 bytes.
     pub unsafe fn set_place(&mut self, place: Place) {
-        let mut raw = self.results.strided().with_key(place.key);
-        (raw.layout.origin, raw.home, self.scope) = ([place.address], place.home, place.scope);
-        // SAFETY: promised by the caller.
-        self.results = unsafe { ViewOf::from_strided(raw) };
+        let raw = &mut self.results.raw;
+        (raw.layout.origin, raw.home, raw.key, self.scope) =
+            ([place.address], place.home, place.key, place.scope);
     }
 
     /// Panics unless the results can be read.
@@ -275,24 +303,17 @@ impl<S: Stage> Op for Staged<S> {
     }
 
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
-        if !binder.is_measured {
-            self.stage.check(self.from)?;
-        }
-        let mut raw = self.results.strided();
-        raw.bind_at(None, binder)?;
-        // SAFETY: as when it was made.
-        self.results = unsafe { ViewOf::from_strided(raw) };
+        let mut input = self.measured_input()?.op;
+        self.results.bind_at(None, binder)?;
         if self.stage.fuse(self.from, binder)? {
-            (binder.fused, binder.reads.fused) = (binder.fused + 1, true);
-            self.fused = binder.fused;
+            self.first_copy = binder.fused.iter().take_while(|&&id| id != self.id).count();
+            binder.fused.push(self.id);
+            (self.fused, binder.reads.fused) = (binder.fused.len(), true);
             return Ok(());
         }
         let mut own = Binder::new(self.from);
-        own.is_measured = binder.is_measured;
-        let input = self.stage.input();
-        if let Err(error) = { *input }.bind(&mut own) {
-            return Err(self.measured_input().err().unwrap_or(error));
-        }
+        own.is_measured = true;
+        input.bind(&mut own)?;
         binder.reads.homes = binder.reads.homes.and(own.reads.homes);
         Ok(())
     }
@@ -336,9 +357,13 @@ impl<S: Stage> Op for Staged<S> {
                 stored = Some(self.results.lanes::<R, M, Left>(cursor));
             } else if let Some(ordinal) = fixed(self.fused).checked_sub(1) {
                 if const { matches!(M::FUSION, Fusion::Rows) } {
-                    let result = twins::twin(self.class, (0, 0), || {
-                        self.stage.fused_lanes(self.from, ordinal, cursor).get(0)
-                    });
+                    let result = if const { M::STANDS_IN } {
+                        self.stage.fused_lanes(self.from, self.first_copy, cursor).get(0)
+                    } else {
+                        twins::twin(self.class, (0, 0), || {
+                            self.stage.fused_lanes(self.from, ordinal, cursor).get(0)
+                        })
+                    };
                     held.fill(|_| result);
                 } else {
                     held = self.stage.fused_lanes(self.from, ordinal, cursor);

@@ -34,7 +34,9 @@ pub type View<'a, T, const N: usize> = ViewOf<'a, T, [usize; N]>;
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct ViewOf<'a, T, R: Rank> {
-    raw: Strided<T, R>,
+    pub(crate) raw: Strided<T, R>,
+    /// Once it is bound: 0, or if its rows are packed, the widest word that they all start on, in bytes.
+    alignment: usize,
     /// What equal views of one tree have in common.
     class: usize,
     borrow: PhantomData<&'a T>,
@@ -45,12 +47,21 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
     /// For `'a`, `raw` describes aligned, initialised elements that nothing changes.
     #[doc(hidden)]
     pub unsafe fn from_strided(raw: Strided<T, R>) -> Self {
-        ViewOf { raw, class: 0, borrow: PhantomData }
+        ViewOf { raw, alignment: 0, class: 0, borrow: PhantomData }
     }
 
     #[doc(hidden)]
     pub fn strided(&self) -> Strided<T, R> {
         self.raw
+    }
+
+    /// Binds a view that is at this home, or whose memory is still to be found.
+    pub(crate) fn bind_at<Q: Rank>(
+        &mut self,
+        home: Option<Home>,
+        binder: &mut Binder<Q>,
+    ) -> Result<()> {
+        self.raw.bind_at(home, binder).map(|()| self.alignment = self.raw.alignment())
     }
 
     /// Joins the class of the nodes with this number.
@@ -204,7 +215,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     }
 
     fn bind<Q: Rank>(&mut self, binder: &mut Binder<Q>) -> Result<()> {
-        self.raw.bind_to(binder)
+        self.bind_at(Some(self.raw.home), binder)
     }
 
     #[inline(always)]
@@ -212,9 +223,9 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
         &self,
         cursor: Cursor<Q, M>,
     ) -> impl ByLane<Item = T> {
+        let (class, outer) = (self.class, cursor.outer_lane);
         // SAFETY: the view is readable, and the caller promises the rest.
-        let (lanes, class, outer) =
-            (unsafe { self.raw.lanes(cursor) }, self.class, cursor.outer_lane);
+        let lanes = unsafe { self.raw.lanes(cursor, self.alignment) };
         #[inline(always)]
         move |lane| {
             if const { M::SHARES && !matches!(M::ACCESS, Access::Host) } {
@@ -254,7 +265,7 @@ unsafe impl<'a, T: Element, R: Rank> Views for ViewOf<'a, T, R> {
     }
 
     unsafe fn with_layout<Q: Rank>(self, layout: Layout<[usize; 1], Q>) -> ViewOf<'a, T, Q> {
-        ViewOf { raw: self.raw.with_layout(layout), class: 0, borrow: PhantomData }
+        ViewOf { raw: self.raw.with_layout(layout), alignment: 0, class: 0, borrow: PhantomData }
     }
 }
 

@@ -24,6 +24,9 @@ use crate::device::failure::{Part, Parts};
 use crate::error::Result;
 use crate::plan::{Listing, Plan};
 
+/// Those of the GPU that `ptx` assumes where there is none.
+const USUAL_MULTIPROCESSORS: usize = 128;
+
 /// An expression and its destination. Nothing happens until [`run`](Assign::run).
 #[must_use = "an assignment does nothing until `.run()`"]
 pub struct Assign<'a, D, O> {
@@ -81,7 +84,9 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// # Errors
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn ptx(&self) -> Result<&'static str> {
-        Ok(self.list(Some(self.device.gpu().map_or(1, |gpu| gpu.multiprocessors)))?.ptx())
+        Ok(self
+            .list(Some(self.device.gpu().map_or(USUAL_MULTIPROCESSORS, |gpu| gpu.multiprocessors)))?
+            .ptx())
     }
 
     fn list(&self, multiprocessors: Option<usize>) -> Result<Listing> {

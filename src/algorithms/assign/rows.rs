@@ -8,8 +8,7 @@ use matx_core::engine::{Assignment, Home, Partition, Reads, Sink};
 use matx_core::reducers::Reducer;
 use matx_core::stages::{Place, Planner, RowAlgorithms, Stage, Staged};
 use matx_core::{Op, Rank};
-use matx_gpu_kernels::grid::Grid;
-use matx_gpu_kernels::rows::RowKernel;
+use matx_gpu_kernels::rows as kernel;
 use smallvec::SmallVec;
 
 use super::cpu;
@@ -25,12 +24,11 @@ const LONG_ROW: usize = 1 << 18;
 const MANY_ROWS: usize = 64;
 
 /// Whether it pays to fuse by the rows of this destination.
-pub(super) fn suits<D: Sink, O: Op<Item = D::Item>>(sink: D, is_gpu: bool) -> bool {
+pub(super) fn suits<D: Sink, O: Op>(sink: D, runner: Runner<'_, '_>) -> bool {
     let (rows, width) = rows_and_width(sink.shape());
-    if is_gpu {
-        RowKernel::<D, O, false>::covers(sink.shape())
-    } else {
-        width <= LONG_ROW || rows >= MANY_ROWS
+    match runner {
+        Runner::Gpu(grid) => kernel::holds::<D, O>(&grid, sink.shape()),
+        Runner::Cpu(_) => width <= LONG_ROW || rows >= MANY_ROWS,
     }
 }
 
@@ -52,14 +50,7 @@ pub(super) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
     // SAFETY: promised by the caller.
     unsafe {
         match runner {
-            Runner::Gpu(grid) => match RowKernel::<D, O, true>::new(&assignment, reads) {
-                Some(wide) => grid.launch(&wide, wide.blocks(), fills),
-                None => {
-                    let strided =
-                        RowKernel::<D, O, false>::new(&assignment, reads).expect("it suits");
-                    grid.launch(&strided, strided.blocks(), fills)
-                }
-            },
+            Runner::Gpu(grid) => kernel::assign(&grid, &assignment, reads, fills),
             Runner::Cpu(host) => {
                 vectors::share(&mut assignment.source);
                 host.perform(

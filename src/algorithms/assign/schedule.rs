@@ -66,7 +66,7 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
             return stages_alone(plan, runner, bound, fills);
         }
         if const { matches!(O::HINTS.row_stages, 1..=MOST_STAGES) && O::HINTS.row_bytes <= 128 }
-            && rows::suits::<D, O>(bound.sink, plan.is_gpu())
+            && rows::suits::<D, O>(bound.sink, runner)
             && let Some((assignment, reads)) = bound.fused(plan, Fusion::Rows)?
         {
             return rows::assign(runner, assignment, reads, fills);

@@ -90,6 +90,9 @@ impl Pattern {
                         "selp.b32 %twin{c}_{p}, %twin{c}_{p}, {value}, %has{c}_{p};\nmov.pred %has{c}_{p}, 1;\nmov.b32 {result}, %twin{c}_{p};"
                     )
                 }
+                _ if line.starts_with(".maxntid") && std::env::var("CTAS").is_ok() => {
+                    writeln!(text, "{line}\n.minnctapersm {}", std::env::var("CTAS").unwrap())
+                }
                 _ if line.ends_with(FORGET) => text.write_str(&forgotten),
                 _ if line == "{" && std::mem::take(&mut is_in_entry) => {
                     write!(text, "{{\n{declared}")

@@ -1,0 +1,97 @@
+//! Passing values between the blocks of one launch.
+
+use core::sync::atomic::{AtomicU64, Ordering};
+
+use matx_core::Element;
+use matx_core::engine::map_words;
+
+use crate::grid::{Grid, element};
+use crate::intrinsics::Thread;
+use crate::{BLOCK_THREADS, Kernel};
+
+/// Each word has 32 bits of a value and this, so that it needs no fence.
+const PRESENT: u64 = 1 << 32;
+
+/// Words of global memory, in which blocks leave values for others that are running.
+#[derive(Clone, Copy)]
+pub(crate) struct Postbox(usize);
+
+impl Postbox {
+    /// So many empty words, and their memory.
+    pub fn new<G: Grid>(grid: &G, words: usize) -> Result<(Option<G::Scratch>, Postbox), G::Error> {
+        if words == 0 {
+            return Ok((None, Postbox(0)));
+        }
+        let (memory, address) = grid.scratch::<u64>(words)?;
+        // SAFETY: the memory is new.
+        unsafe { grid.launch(&ClearKernel(address, words), words.div_ceil(BLOCK_THREADS), 0..0)? };
+        Ok((Some(memory), Postbox(address)))
+    }
+
+    /// # Safety
+    /// There is such a word.
+    #[inline(always)]
+    unsafe fn word(&self, number: usize) -> &AtomicU64 {
+        // SAFETY: promised by the caller. Once cleared, the words are only used atomically.
+        unsafe { &*element::<AtomicU64>(self.0, number) }
+    }
+
+    /// Leaves a value in the words from `first` on, one for each four of its bytes.
+    ///
+    /// # Safety
+    /// There are such words, and whoever else writes them leaves the same value.
+    #[inline(always)]
+    pub unsafe fn post<T: Element>(self, first: usize, value: T) {
+        map_words(
+            value,
+            #[inline(always)]
+            |word, k| {
+                // SAFETY: promised by the caller.
+                unsafe {
+                    self.word(first.wrapping_add(k))
+                        .store(PRESENT | u64::from(word), Ordering::Relaxed)
+                };
+                word
+            },
+        );
+    }
+
+    /// The value in the words from `first` on, or `absent`, and whether it has arrived.
+    ///
+    /// # Safety
+    /// There are such words, and only a `T` is left in them.
+    #[inline(always)]
+    pub unsafe fn collect<T: Element>(self, first: usize, absent: T) -> (T, bool) {
+        let mut is_present = true;
+        let value = map_words(
+            absent,
+            #[inline(always)]
+            |_, k| {
+                // SAFETY: promised by the caller.
+                let word = unsafe { self.word(first.wrapping_add(k)).load(Ordering::Relaxed) };
+                is_present &= word >= PRESENT;
+                word as u32
+            },
+        );
+        // SAFETY: all its words are those of one `T`.
+        (if is_present { unsafe { value.assume_init() } } else { absent }, is_present)
+    }
+}
+
+/// Zeroes so many words at an address. Unlike the driver's `memset`, a graph's batch can hold it.
+struct ClearKernel(usize, usize);
+
+impl Kernel for ClearKernel {
+    fn describe(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str("clearing kernel, for the totals of tiles")
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        let k = thread.block_idx_x().wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x();
+        if k < self.1 {
+            // SAFETY: the word is this thread's alone.
+            unsafe { element::<u64>(self.0, k).write(0) };
+        }
+    }
+}
