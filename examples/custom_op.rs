@@ -18,6 +18,11 @@ impl<O: Op<Item = f32, Rank = [usize; 2]>> Op for Laplacian<O> {
         let at = |di, dj| self.0.eval([i + di, j + dj]);
         at(0, 1) + at(2, 1) + at(1, 0) + at(1, 2) - 4.0 * at(1, 1)
     }
+
+    /// With this, the operand may hold reductions, which a run then computes first.
+    fn operands(&self, visitor: &mut impl matx::Visitor) {
+        visitor.visit(&self.0);
+    }
 }
 
 fn main() -> matx::Result<()> {

@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 
 report = json.loads(Path(sys.argv[1]).read_text())
 plt.rcParams.update({"svg.fonttype": "none", "font.size": 9})
-figure, axes = plt.subplots(figsize=(7, 6), layout="constrained")
+figure, axes = plt.subplots(figsize=(7, 9), layout="constrained")
 for row, figures in enumerate(report["table"].values()):
     ours = figures.pop("matx")
     axes.bar_label(axes.barh(row - 0.2, ours, 0.4, color="#c8501e"), [f"matx {ours:.2f}"], padding=3)

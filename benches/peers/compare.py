@@ -48,7 +48,8 @@ def main():
     print(f"{report['device']}, copy {report['copy'] / 1e9:.0f} GB/s\n")
     print("| Workload | " + " | ".join(programs) + " |\n|---" + "|--:" * len(programs) + "|")
     for name, row in table.items():
-        cells = [f"{row[program]:.{2 if on_gpu else 0}f}" if program in row else "–" for program in programs]
+        digits = 0 if not on_gpu else 2 if row["matx"] >= 0.1 else 3
+        cells = [f"{row[program]:.{digits}f}" if program in row else "–" for program in programs]
         print(f"| `{name}` | " + " | ".join(cells) + " |")
     if options.json:
         options.json.write_text(json.dumps({"device": report["device"], "table": table}, indent=1))

@@ -20,6 +20,24 @@ struct RowStart {
     __host__ __device__ int operator()(int row) const { return row * SIDE; }
 };
 
+struct Summary {
+    float least, greatest, sum;
+};
+
+struct Lift {
+    __host__ __device__ Summary operator()(float x) const { return {x, x, x}; }
+};
+
+struct Merge {
+    __device__ Summary operator()(Summary a, Summary b) const {
+        return {fminf(a.least, b.least), fmaxf(a.greatest, b.greatest), a.sum + b.sum};
+    }
+};
+
+struct RowOf {
+    __host__ __device__ int operator()(int k) const { return k / SIDE; }
+};
+
 struct Coordinates {
     long long *rows, *columns;
     __host__ __device__ void operator()(long long slot, int k) const { rows[slot] = k / SIDE, columns[slot] = k % SIDE; }
@@ -37,6 +55,12 @@ int main() {
     report("dot", [&] { must(cub::DeviceReduce::Sum(scratch, bytes, products, out, N)); });
     auto starts = thrust::make_transform_iterator(positions, RowStart{});
     report("sum_axis1", [&] { must(cub::DeviceSegmentedReduce::Sum(scratch, bytes, a, out, SIDE, starts, starts + 1)); });
+    report("min_max_sum", [&] {
+        must(cub::DeviceReduce::TransformReduce(scratch, bytes, a, (Summary *)out, N, Merge{}, Lift{}, Summary{1, 0, 0}));
+    });
+    auto rows = thrust::make_transform_iterator(positions, RowOf{});
+    report("cumsum_axis1", [&] { must(cub::DeviceScan::InclusiveSumByKey(scratch, bytes, rows, a, out, N)); });
+    report("cumsum_flat", [&] { must(cub::DeviceScan::InclusiveSum(scratch, bytes, a, out, N)); });
     auto coordinates = thrust::make_tabulate_output_iterator(Coordinates{(long long *)c, (long long *)d});
     report("nonzero", [&] {
         int count;

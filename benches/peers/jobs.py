@@ -76,6 +76,18 @@ def workloads(xp, uniform, arange, cast, erf):
     def indexed(a):
         return a + cast(arange(SIDE)[:, None] + arange(SIDE), xp.float32)
 
+    def softmax(x):
+        e = xp.exp(x - xp.amax(x, -1)[:, None])
+        return e / e.sum(-1)[:, None]
+
+    def layer_norm(x, gain, bias):
+        centred = x - x.mean(-1)[:, None]
+        return centred / xp.sqrt((centred * centred).mean(-1)[:, None] + 1e-5) * gain + bias
+
+    def nearest_centroid(points, centres):
+        apart = points[:, None, :] - centres
+        return (apart * apart).sum(-1).argmin(-1)
+
     yield "chain", lambda a, b, c, d: a * b + c * d - 2, [square() for _ in range(4)]
     yield "broadcast", lambda a, row, col: a * row + col, [square(), uniform((SIDE,)), uniform((SIDE, 1))]
     yield "indexed", indexed, [square()]
@@ -97,6 +109,15 @@ def workloads(xp, uniform, arange, cast, erf):
     yield "ragged", ragged, [uniform((int(splits[-1]),)), splits]
     a = square()
     yield "equals", lambda a, b: (a == b).all(), [a, a + 0]
+    for name, shape in [("softmax", (SIDE, SIDE)), ("softmax_short", (ROWS, COLUMNS)), ("softmax_long", (512, 131072))]:
+        yield name, softmax, [8 * uniform(shape)]
+    yield "layer_norm", layer_norm, [8 * uniform((16384, 4096)), uniform((4096,)), uniform((4096,))]
+    yield "zscore_columns", lambda x: (x - x.mean(0)) / x.std(0), [a]
+    yield "min_max_sum", lambda x: (x.min(), x.max(), x.sum()), [a]
+    yield "cumsum_axis1", lambda x: x.cumsum(1), [a]
+    yield "cumsum_flat", lambda x: x.cumsum(0), [a.reshape(-1)]
+    yield "black_scholes_operators", black_scholes, [low + span * square() for low, span in ranges]
+    yield "nearest_centroid", nearest_centroid, [uniform((ROWS, 16)), uniform((256, 16))]
 
 
 def job_of(name, function, arguments):

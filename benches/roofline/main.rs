@@ -34,12 +34,6 @@ struct Options {
 
 fn main() -> Result<()> {
     let (options, device) = (Options::parse(), matx::Device::global()?);
-    if let Ok(k) = std::env::var("KNOB") {
-        for (i, k) in k.split(',').enumerate() {
-            matx_gpu_kernels::tuning::KNOB[i]
-                .store(k.parse()?, std::sync::atomic::Ordering::Relaxed);
-        }
-    }
     let mut copy = workloads::copy()?;
     let peak = copy.bytes as f64 / copy.seconds()?;
     drop(copy);

@@ -80,7 +80,7 @@ macro_rules! records {
 }
 
 records! {
-    Kernel<'a> { key name refusal variants sites reads twins fixed }
+    Kernel<'a> { key name refusal variants sites reads loaded twins fixed }
     Variant<'a> { guards ptx }
     Guard { offset mask bits }
     Site<'a> { message location }
@@ -104,6 +104,7 @@ mod tests {
             }],
             sites: vec![Site { message: "oh", location: "a.rs:1:2" }],
             reads: vec![16],
+            loaded: vec![0, u64::MAX],
             twins: vec![24, 32],
             fixed: vec![40],
         };

@@ -53,6 +53,8 @@ pub struct Kernel<'a> {
     /// The offsets in its parameter of the keys of the tensors that it reads. A word there is one
     /// only if the word before it is the home of the launch.
     pub reads: Vec<u64>,
+    /// For each word of its parameter, a mask of the bytes that it loads. Empty if that is not known.
+    pub loaded: Vec<u64>,
     /// The offsets in its parameter that its [`twin::TWIN`] marks name.
     pub twins: Vec<u64>,
     /// The same for [`twin::FIXED`].

@@ -18,5 +18,7 @@ pub const CLASSES: usize = 64;
 pub const STEADY: usize = CLASSES;
 /// The flag of a class whose values do not depend on the bits of a place from [`LANE_SHIFT`] on.
 pub const SPREAD: usize = 2 * CLASSES;
+/// The flag of a class that has one value for all lanes, so that only the low two bits of a place count.
+pub const UNIFORM: usize = 4 * CLASSES;
 /// Where the lane of an outer loop starts in a place.
 pub const LANE_SHIFT: u32 = 8;

@@ -44,6 +44,22 @@ where
     }
 }
 
+/// Holds for nothing. If only one implementation has the right form, rustc uses it even after its bounds have
+/// failed, and reports each consequence at length. A second that needs this makes it stop at the first error.
+pub trait Never {}
+
+#[diagnostic::do_not_recommend]
+impl<Witness, L, A, R, B> Meets<L, A, R, B> for Witness
+where
+    (L, A, R, B): Never,
+{
+    type Function<F> = F;
+
+    fn function<F>(operator: F) -> F {
+        operator
+    }
+}
+
 macro_rules! parts {
     ($($part:ty)*) => {$(
         impl<A: Op<Item = Complex<$part>>, B> Keeps for (Complex<$part>, A, $part, B) {}

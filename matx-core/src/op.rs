@@ -4,6 +4,7 @@ use crate::element::Element;
 use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Sizing, Strided, Twins};
 use crate::error::Result;
 use crate::expr::Expr;
+use crate::mixing::Never;
 use crate::nodes::Scalar;
 use crate::rank::Rank;
 use crate::shape::ANY;
@@ -105,7 +106,7 @@ pub trait Op: Copy + Send + Sync {
     /// A number that only equal nodes share. Those that are worth sharing take their class.
     #[doc(hidden)]
     fn number(&mut self, twins: &mut Twins) -> usize {
-        twins.number::<Self, _>(self, &[])
+        twins.number::<Self, _>(self, &[], !0)
     }
 
     /// The value at an index of a shape that this broadcasts to.
@@ -189,6 +190,19 @@ impl<T: Element> Term for T {
 
     fn leaf(self) -> Scalar<T> {
         Scalar(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Never> Term for T
+where
+    (T,): Never,
+{
+    type Value = ();
+    type Leaf = Scalar<()>;
+
+    fn leaf(self) -> Scalar<()> {
+        Scalar(())
     }
 }
 

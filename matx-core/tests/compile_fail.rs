@@ -1,6 +1,10 @@
-//! Programs that would race, carry pointers or mislead unsafe code, and so must not compile.
+//! Programs that must not compile, with what the compiler says of each.
 
+/// Those in `compile_fail` would race, carry pointers or mislead unsafe code. Those in `mistakes` are a
+/// newcomer's, and each message must stay short and name the cause.
 #[test]
-fn unsound_programs_do_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/compile_fail/*.rs");
+fn unsound_and_mistaken_programs_do_not_compile() {
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/compile_fail/*.rs");
+    cases.compile_fail("tests/mistakes/*.rs");
 }

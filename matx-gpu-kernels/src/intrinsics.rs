@@ -32,6 +32,10 @@ pub unsafe trait Thread: Copy {
     /// same start. `len` must fold to a constant.
     fn shared<T>(self, len: usize) -> *mut T;
 
+    /// Asks for few enough registers that a multiprocessor holds so many blocks, a constant.
+    #[inline(always)]
+    fn leave_room_for(self, _blocks: usize) {}
+
     /// This thread's number within its warp.
     #[inline(always)]
     fn lane_id(self) -> usize {
@@ -89,6 +93,12 @@ unsafe impl Thread for Hardware {
         unsafe {
             marker!(ordered "nvvm.vote.ballot.sync", ALL_LANES, p = usize::from(predicate)) as u32
         }
+    }
+
+    #[inline(always)]
+    fn leave_room_for(self, blocks: usize) {
+        // SAFETY: it does nothing.
+        unsafe { marker!(ordered "room", blocks) };
     }
 
     #[inline(always)]

@@ -56,25 +56,29 @@ impl Postbox {
         );
     }
 
-    /// The value in the words from `first` on, or `absent`, and whether it has arrived.
+    /// The value in the words from `first` on, if it is `wanted` and has arrived.
     ///
     /// # Safety
-    /// There are such words, and only a `T` is left in them.
+    /// There are such words, and only the like of `example` is left in them.
     #[inline(always)]
-    pub unsafe fn collect<T: Element>(self, first: usize, absent: T) -> (T, bool) {
-        let mut is_present = true;
+    pub unsafe fn look<T: Element>(self, wanted: bool, first: usize, example: T) -> Option<T> {
+        let mut marks = if wanted { u32::MAX } else { 0 };
         let value = map_words(
-            absent,
+            example,
             #[inline(always)]
             |_, k| {
-                // SAFETY: promised by the caller.
-                let word = unsafe { self.word(first.wrapping_add(k)).load(Ordering::Relaxed) };
-                is_present &= word >= PRESENT;
+                let word = if wanted {
+                    // SAFETY: promised by the caller.
+                    unsafe { self.word(first.wrapping_add(k)).load(Ordering::Relaxed) }
+                } else {
+                    0
+                };
+                marks &= (word >> 32) as u32;
                 word as u32
             },
         );
         // SAFETY: all its words are those of one `T`.
-        (if is_present { unsafe { value.assume_init() } } else { absent }, is_present)
+        (marks != 0).then(|| unsafe { value.assume_init() })
     }
 }
 

@@ -137,6 +137,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
             _ if input.is_along() => tuning::team_along(
                 ReduceMode::<O, F::Partial, WAY>::LANES * O::HINTS.loaded_bytes,
+                size_of::<F::Partial>(),
                 items.count,
             ),
             _ => tuning::team_across(
@@ -249,16 +250,40 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
             let (cursor, last_group) = self.cursor(output, first);
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
             let (values, mut round) = (unsafe { self.source.lanes(cursor) }, [identity; 16]);
-            ReduceMode::<O, F::Partial, WAY>::each(|lane| {
-                let (item, position, k) =
-                    (values(lane), self.position(cursor.index(lane)), lane % Self::OUTPUTS);
-                if lane == k {
-                    round[k] = self.reducer.lift(item, position);
-                } else if lane < Self::PACKET || lane / Self::PACKET <= last_group {
-                    round[k] =
-                        self.reducer.append((round[k], lane / Self::OUTPUTS), item, position);
-                }
-            });
+            let mut fold = |last_group: usize| {
+                let mut packet = identity;
+                ReduceMode::<O, F::Partial, WAY>::each(|lane| {
+                    let (item, position, k) =
+                        (values(lane), self.position(cursor.index(lane)), lane % Self::OUTPUTS);
+                    let (within, counts) = (
+                        lane % Self::PACKET,
+                        lane < Self::PACKET || lane / Self::PACKET <= last_group,
+                    );
+                    if WAY == ALONG {
+                        packet = if within == 0 {
+                            self.reducer.lift(item, position)
+                        } else {
+                            self.reducer.append((packet, within), item, position)
+                        };
+                        if within + 1 == Self::PACKET && counts {
+                            round[0] =
+                                if lane == within { packet } else { combine(round[0], packet) };
+                        }
+                    } else if lane == k {
+                        round[k] = self.reducer.lift(item, position);
+                    } else if counts {
+                        round[k] =
+                            self.reducer.append((round[k], lane / Self::OUTPUTS), item, position);
+                    }
+                });
+            };
+            // Large partial results take so long to combine that a whole round is worth code with no tests.
+            let most = ReduceMode::<O, F::Partial, WAY>::GROUPS - 1;
+            if const { size_of::<F::Partial>() > 8 && WAY <= ACROSS } && last_group >= most {
+                fold(most)
+            } else {
+                fold(last_group)
+            }
             each_output(&mut |k| totals[k] = combine(totals[k], round[k]));
             item = item.wrapping_add(team.threads());
         }

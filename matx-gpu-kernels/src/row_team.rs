@@ -184,16 +184,15 @@ impl<T: Thread> Member<T> {
             }
             for _ in 0..T::PATIENCE {
                 // SAFETY: the row has the tile.
-                let (value, is_present) = unsafe {
-                    deal.postbox.collect(place(lane.min(deal.tiles.wrapping_sub(1))), identity)
+                let found = unsafe {
+                    deal.postbox.look(true, place(lane.min(deal.tiles.wrapping_sub(1))), identity)
                 };
-                tile = thread.warp_vote_ballot(!is_present).trailing_zeros() as usize;
+                tile = thread.warp_vote_ballot(found.is_none()).trailing_zeros() as usize;
                 if tile == WARP_THREADS {
-                    let value = if lane < deal.tiles { value } else { identity };
+                    let value = found.filter(|_| lane < deal.tiles).unwrap_or(identity);
                     return warp::all_reduce(thread, value, WARP_THREADS, (identity, combine));
                 }
             }
-            tile = tile.min(deal.tiles.wrapping_sub(1));
             for warp in 0..deal.threads() / WARP_THREADS {
                 let member =
                     tile.wrapping_mul(BLOCK_THREADS) | warp.wrapping_mul(WARP_THREADS) | lane;

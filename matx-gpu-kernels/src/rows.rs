@@ -60,8 +60,9 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> RowKernel<D, O, WORDS> {
     ) -> Result<(), G::Error> {
         let (shape, last) = (assignment.shape(), D::Rank::N.wrapping_sub(1));
         let (starts, cells) = (shape.with(last, 1), shape.on(last) / Self::PACKET);
-        let (rows, most_tiles) = (starts.as_ref().iter().product::<usize>(), most_tiles(grid));
-        let (threads, tiles) = tuning::row_team(cells, Self::PACKET, Self::GROUPS, most_tiles);
+        let rows = starts.as_ref().iter().product::<usize>();
+        let threads = tuning::row_threads([rows, cells], Self::PACKET, Self::GROUPS);
+        let tiles = cells.div_ceil(threads * Self::GROUPS);
         let words = O::HINTS.row_stages * rows * tiles * O::HINTS.row_bytes.div_ceil(4);
         let (_memory, postbox) = Postbox::new(grid, if tiles > 1 { words } else { 0 })?;
         let (threads_log2, groups) = (threads.ilog2() as usize, cells.div_ceil(threads * tiles));
@@ -80,7 +81,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> RowKernel<D, O, WORDS> {
             tiles: Divisor::new(tiles),
             deal,
         };
-        kernel.assignment.source.share(Motion::ANY);
+        kernel.assignment.source.share(Motion::ALONG_ROW);
         // SAFETY: promised by the caller, and the postbox is kept until this is queued.
         unsafe { grid.launch(&kernel, rows.div_ceil(BLOCK_THREADS / threads) * tiles, fills) }
     }
@@ -137,17 +138,14 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
     }
 }
 
-/// A row's blocks wait for each other, so all must be able to run at once.
-fn most_tiles(grid: &impl Grid) -> usize {
-    grid.multiprocessors().min(MOST_TILES)
-}
-
 /// Whether teams can hold the rows of a destination of this shape.
 pub fn holds<D: Sink, O: Op>(grid: &impl Grid, shape: D::Rank) -> bool {
     let (width, len) =
         (shape.on(D::Rank::N.wrapping_sub(1)), shape.as_ref().iter().product::<usize>());
     let lanes = RowKernel::<D, O, false>::GROUPS;
-    width <= most_tiles(grid) * BLOCK_THREADS * lanes && len / width.max(1) <= NARROW / MOST_TILES
+    // A row's blocks wait for each other, so all must be able to run at once.
+    width <= grid.multiprocessors().min(MOST_TILES) * BLOCK_THREADS * lanes
+        && len / width.max(1) <= NARROW / MOST_TILES
 }
 
 /// Queues an assignment that is fused by rows.

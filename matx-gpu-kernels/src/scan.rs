@@ -103,7 +103,8 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             (*input, input.outputs(), input.items());
         let axis = (0..O::Rank::N).find(|&k| reduced[k] != 1).unwrap_or(O::Rank::N);
         let (cells, neighbours) = (len / Self::PACKET, kept.as_ref().iter().skip(axis).product());
-        let (run, parts, groups) = tuning::scan_tile(cells, neighbours, Self::GROUPS, Self::PACKET);
+        let (run, parts, groups) =
+            tuning::scan_tile([lines, cells], neighbours, Self::GROUPS, Self::PACKET);
         let (tiles, abreast) =
             (cells.div_ceil(run * parts * groups), lines.div_ceil(BLOCK_THREADS / (run * parts)));
         ensure!(
@@ -111,7 +112,7 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             "a GPU scans at most {} of these items in a line, not {len}",
             len / tiles * MOST_TILES
         );
-        let (_memory, board) = Board::new(grid, lines, tiles)?;
+        let (_memory, board) = Board::new(grid, [lines, tiles, run])?;
         tuning::share(&mut source);
         let kernel = Self {
             source,
@@ -152,6 +153,11 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> Kernel for ScanKernel<O, F, 
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
+        // Blocks spend much of their time waiting, and only looking back takes many registers.
+        if const { O::HINTS.is_cheap() && O::HINTS.loaded_bytes <= 8 && size_of::<F::Partial>() <= 8 }
+        {
+            thread.leave_room_for(if WORDS { 4 } else { 3 });
+        }
         // SAFETY: nothing has run yet that could panic, and the caller promises the rest.
         unsafe { self.scan(thread, &mut Relay::new(thread)) };
     }
@@ -412,11 +418,12 @@ impl<O: Op, F: Reducer<O::Item>, const WORDS: bool> ScanKernel<O, F, WORDS> {
             if speaks && level == WARPS - 1 {
                 self.board.post(0, tile, line, total);
             }
-            let found = if speaks {
-                self.board.before::<T>(level as u32, tile, line, (identity, combine))
-            } else {
-                Ok(identity)
-            };
+            let found = self.board.before(
+                thread,
+                (level as u32, tile),
+                seat.is_inside.then_some(line),
+                (identity, combine),
+            );
             let note = found.err().map_or(0, |late| late.wrapping_add(1));
             let noter = thread.warp_vote_ballot(note != 0).trailing_zeros() as usize % WARP_THREADS;
             Some(

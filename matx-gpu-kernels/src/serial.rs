@@ -110,11 +110,22 @@ impl<O: Op, F: Reducer<O::Item>> Kernel for SerialKernel<O, F> {
             // With the first item apart, what is steady is known to be loaded when the loop starts.
             let values = self.source.lanes(cursor(0));
             SerialMode::each(|lane| totals[lane] = reducer.lift(values(lane), 0));
-            for item in (1..self.items as u32).map(|item| item as usize) {
-                let values = self.source.lanes(cursor(item));
-                SerialMode::each(|lane| {
-                    totals[lane] = reducer.append((totals[lane], item), values(lane), item)
-                });
+            // Two items a turn, so that one is loaded while the other is worked on.
+            let (mut item, last) = (1u32, (self.items as u32).wrapping_sub(1));
+            while item <= last {
+                let mut take = |item: u32| {
+                    let values = self.source.lanes(cursor(item.min(last) as usize));
+                    SerialMode::each(|lane| {
+                        let (value, position) = (values(lane), item as usize);
+                        if item <= last {
+                            totals[lane] =
+                                reducer.append((totals[lane], position), value, position);
+                        }
+                    });
+                };
+                take(item);
+                take(item.wrapping_add(1));
+                item = item.wrapping_add(2);
             }
             SerialMode::each(|lane| {
                 if lane <= last_group {

@@ -149,9 +149,10 @@ const MAX_ROUNDS: usize = 32;
 /// each makes. A round loads `round_bytes`.
 ///
 /// Blocks are brief, since otherwise the last ones of a grid would run alone for long.
-pub fn team_along(round_bytes: usize, item_cells: usize) -> (Team, usize) {
-    // Narrow items need more rounds to outweigh the work of combining a team's results.
-    let fewest = (4 * BYTES_IN_FLIGHT / round_bytes.max(BYTES_IN_FLIGHT / 2)).max(2);
+pub fn team_along(round_bytes: usize, partial_bytes: usize, item_cells: usize) -> (Team, usize) {
+    // Narrow items and large partial results need more rounds to outweigh the work of combining a team's results.
+    let fewest = (4 * BYTES_IN_FLIGHT / round_bytes.max(BYTES_IN_FLIGHT / 2))
+        .max(if partial_bytes > 8 { 4 } else { 2 });
     let enough = item_cells.div_ceil(fewest).next_power_of_two();
     let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
     let all = item_cells.div_ceil(len).max(1);
@@ -205,44 +206,14 @@ pub const fn row_groups(packet: usize, held_bytes: usize) -> usize {
     max(lanes / packet, 1)
 }
 
-/// The threads of a block that share a row of this many packets, and the blocks that do, so that a thread
-/// holds at most `most_groups`. So many of `most_tiles` blocks are enough.
-pub fn row_team(
-    cells: usize,
-    packet: usize,
-    most_groups: usize,
-    most_tiles: usize,
-) -> (usize, usize) {
-    // A row that one warp can hold needs no barrier.
-    let usual = if cells <= WARP_THREADS * most_groups && knob(1) == 1 {
-        most_groups
-    } else {
-        (knob(0) / packet).clamp(1, most_groups)
-    };
+/// The threads of a block that share one of so many rows of so many packets, so that each holds at most
+/// `most_groups` if a block can.
+pub fn row_threads([rows, cells]: [usize; 2], packet: usize, most_groups: usize) -> usize {
     // Eight neighbours read whole cache lines, which pays unless each is then left with little to do.
-    let fewest = cells.div_ceil(if packet > 1 { 2 } else { 6 }).next_power_of_two().min(8);
-    let threads = cells.div_ceil(usual).next_power_of_two().clamp(fewest, BLOCK_THREADS);
-    let is_tiled = cells > threads * most_groups;
-    (
-        threads,
-        if is_tiled {
-            cells.div_ceil(threads * (knob(3) / packet).clamp(1, most_groups)).min(most_tiles)
-        } else {
-            1
-        },
-    )
-}
-
-/// TEMPORARY
-pub static KNOB: [core::sync::atomic::AtomicUsize; 5] = [
-    core::sync::atomic::AtomicUsize::new(16),
-    core::sync::atomic::AtomicUsize::new(1),
-    core::sync::atomic::AtomicUsize::new(8),
-    core::sync::atomic::AtomicUsize::new(32),
-    core::sync::atomic::AtomicUsize::new(32),
-];
-fn knob(k: usize) -> usize {
-    KNOB[k].load(core::sync::atomic::Ordering::Relaxed)
+    let neighbours = cells.div_ceil(if packet > 1 { 2 } else { 6 }).min(8);
+    // Few rows are done sooner by more threads.
+    let filling = cells.min((1 << 15) / rows);
+    cells.div_ceil(most_groups).max(neighbours).max(filling).next_power_of_two().min(BLOCK_THREADS)
 }
 
 /// The neighbours in a packet of a scan whose partial results have this size.
@@ -265,18 +236,16 @@ pub const fn scan_groups(
     row_groups(packet, max(max(partial_bytes, loaded_bytes / 2), least_bytes))
 }
 
-/// For lines of this many cells, of which so many are `neighbours` in memory: the lanes of a warp that
+/// For so many lines of so many cells, of which so many are `neighbours` in memory: the lanes of a warp that
 /// share a line, the warps that do, and the cells of a thread, which are at most `most`.
 pub fn scan_tile(
-    cells: usize,
+    [lines, cells]: [usize; 2],
     neighbours: usize,
     most: usize,
     packet: usize,
 ) -> (usize, usize, usize) {
     let longest = WARP_THREADS / neighbours.next_power_of_two().min(WARP_THREADS);
-    let most =
-        if cells > most * BLOCK_THREADS { most.min((knob(4) / packet).max(1)) } else { most };
-    let (threads, _) = row_team(cells, packet, most, 1);
+    let threads = row_threads([lines, cells], packet, most);
     let run = threads.min(longest);
     let parts = cells
         .div_ceil(run * most)

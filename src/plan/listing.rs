@@ -37,13 +37,6 @@ impl Listing {
 
     /// Lists a kernel, which must exist.
     pub(super) fn launch(&self, launch: Launch<'_>, what: &dyn Display) -> Result<()> {
-        if let Some(folder) = std::env::var_os("MATX_DUMP") {
-            std::fs::write(
-                std::path::Path::new(&folder).join(format!("{}.ptx", self.lines.borrow().len())),
-                &*launch.tailored_ptx()?,
-            )
-            .unwrap();
-        }
         self.ptx.set(launch.ptx()?);
         self.add(what);
         Ok(())

@@ -73,3 +73,27 @@ fn compare() {
     }
     folder.fails("compare a missing", &["missing"]);
 }
+
+#[test]
+fn kmeans() {
+    let folder = Folder::new();
+    folder.save("points", &[5, 2], &[0, 0, 1000, 500, 2, 0, 1002, 504, 1, 3]);
+    let (shape, centres) = folder.result::<f32>("kmeans points -k 2 --labels labels");
+    let labels: Vec<i64> = Reader::open(folder.path("labels")).unwrap().read_vec().unwrap();
+    let found: Vec<_> = labels.iter().map(|&k| &centres[2 * k as usize..][..2]).collect();
+    let (near, far) = ([1.0, 1.0], [1001.0, 502.0]);
+    assert_eq!((shape, found), (vec![2, 2], vec![&near[..], &far, &near, &far, &near]));
+
+    // Each of the 16 coordinates of a blob has a variance of 1.
+    let printed = folder.succeeds("kmeans -k 3");
+    let spread: f32 = printed.split_whitespace().last().unwrap().parse().unwrap();
+    assert!(printed.contains("settled") && (spread - 4.0).abs() < 0.02, "{printed}");
+
+    folder.save("same", &[3, 1], &[7.0f32; 3]);
+    assert_eq!(folder.result("kmeans same -k 2"), (vec![2, 1], vec![7.0f32; 2]));
+    folder.fails("kmeans points -k 6 -o new", &["6 clusters", "5 points"]);
+    folder.save("holes", &[2, 1], &[1.0, f64::NAN]);
+    folder.fails("kmeans holes -k 1 -o new", &["point 1", "NaN"]);
+    folder.save("line", &[2], &[1.0f32, 2.0]);
+    folder.fails("kmeans line -k 1 -o new", &["rank"]);
+}

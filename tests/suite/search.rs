@@ -51,3 +51,11 @@ fn shapes_nan_and_tolerances() -> Result {
 fn assert_close_shows_the_first_mismatch_and_the_count() {
     assert_close!(&row([1.0f32, 2., 3., 4.]), &row([1.0, 2.5, 3., 0.]));
 }
+
+/// Its iterator compares addresses within the kernel's parameter, which NVPTX cannot do as they are.
+#[test]
+fn a_stack_of_single_values_is_searched() -> Result {
+    let [a, b, c] = [4, 5, 6].map(|value| tensor([], |_| value));
+    assert_eq!(matx::stack([&a, &b, &c], 0)?.find(6)?, Some([2]));
+    Ok(())
+}

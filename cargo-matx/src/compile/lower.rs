@@ -75,6 +75,11 @@ fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
     kernel.set_calling_convention(Convention::Kernel);
     kernel.add_flags(&["convergent", "nounwind"]);
     kernel.add_attribute(Attribute::string("nvvm.maxntid", &matx_abi::BLOCK_THREADS.to_string()));
+    for call in module.calls_of(names::ROOM) {
+        let blocks = call.operand(0).as_int().context("the number of blocks did not fold")?;
+        kernel.add_attribute(Attribute::string("nvvm.minctasm", &blocks.to_string()));
+        call.replace(call.operand(0));
+    }
     let describe = |attribute| kernel.add_parameter_attribute(0, attribute);
     describe(Attribute::number("align", identity.align));
     describe(Attribute::flag("noalias"));

@@ -129,6 +129,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
     if !validate::problems(&module, target).is_empty() {
         return Ok(encoded(&Kernel { refusal: UNEXPLAINED, ..kernel }));
     }
+    let loaded = reads::loaded_bytes(&module, target, identity.size);
     let reads = reads::take(&module, target, identity.size);
     let sites = panics::lower(&module, target, identity.key)?;
     let [twins, fixed] = marks::leave(&module, target);
@@ -148,6 +149,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
             .collect(),
         sites: sites.iter().map(|(message, location)| Site { message, location }).collect(),
         reads,
+        loaded,
         twins,
         fixed,
         ..kernel

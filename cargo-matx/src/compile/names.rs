@@ -31,6 +31,8 @@ pub const HAS_TWIN: &str = matx_abi::twin::HAS_TWIN;
 pub const FORGET: &str = matx_abi::twin::FORGET;
 /// `i64 (i64)`
 pub const ISSUE_LOADS: &str = "matx.issue_loads";
+/// `i64 (i64 blocks)`
+pub const ROOM: &str = "matx.room";
 /// `i64 (i64 value)`
 pub const FIXED: &str = matx_abi::twin::FIXED;
 /// `i64 (i64)`

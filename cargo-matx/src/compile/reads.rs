@@ -1,4 +1,5 @@
-//! Finding which tensors a kernel reads, so that their failure can be passed on to what it writes.
+//! Finding what a kernel reads: which tensors, so that their failure can be passed on to what it writes,
+//! and which bytes of its parameter.
 //!
 //! A closure's captured views are opaque to the host. Here, the key of each is traced to its place
 //! in the parameter.
@@ -57,4 +58,28 @@ fn places(pointer: Value, target: &Target, depth: usize) -> Option<Vec<u64>> {
         _ => (base.kind() == Kind::Argument).then(|| vec![0])?,
     };
     Some(starts.into_iter().map(|start| start.wrapping_add_signed(offset)).collect())
+}
+
+/// For each word of a parameter of `size` bytes, the bytes that the kernel loads. It is empty if that is
+/// not known.
+pub fn loaded_bytes(module: &Module, target: &Target, size: u64) -> Vec<u64> {
+    let mut bytes = vec![0u8; (size as usize).next_multiple_of(8)];
+    let mut pointers = Vec::from_iter(module.function(names::BODY).map(|body| body.parameter(0)));
+    while let Some(pointer) = pointers.pop() {
+        let (base, offset) = provenance::base_and_offset(pointer, target);
+        for user in pointer.users() {
+            let loaded = || {
+                offset as usize
+                    ..(offset as usize).saturating_add(target.size_of(user.ty()) as usize)
+            };
+            match user.opcode() {
+                Opcode::Gep => pointers.push(user),
+                Opcode::Load if base.kind() == Kind::Argument && loaded().end <= bytes.len() => {
+                    bytes[loaded()].fill(0xff)
+                }
+                _ => return Vec::new(),
+            }
+        }
+    }
+    bytes.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect()
 }

@@ -81,7 +81,7 @@ impl Outliner<'_, '_> {
                 let operands = [arguments[0], arguments[1], high, arguments[2]];
                 return self.nvvm("idp2a.u.u", &operands).map(Some);
             }
-            names::ENTRY | names::FENCE => &["nounwind", "willreturn", "nomerge"],
+            names::ENTRY | names::FENCE | names::ROOM => &["nounwind", "willreturn", "nomerge"],
             names::TWIN | names::HAS_TWIN | names::FORGET | names::ISSUE_LOADS => {
                 &["nounwind", "willreturn", "nomerge"]
             }

@@ -222,7 +222,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 }
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
             } else if const { Self::loads_late::<Q, M>() } {
-                late = Some((*self, Cell::new(usize::MAX), Cell::new(Lanes::<T, M>::uninit())));
+                late = Some((*self, Cell::new(0), Cell::new(Lanes::<T, M>::uninit())));
             } else if const { M::IS_TAILORED } {
                 self.load_tailored(cursor, alignment, 0..M::GROUPS, &mut loaded);
                 if const { M::GROUPS > 4 } {
@@ -246,13 +246,10 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 } else if const { Self::loads_late::<Q, M>() } {
                     let ((view, held, lanes), group) =
                         (late.as_ref().unwrap_unchecked(), lane / M::PACKET);
-                    if held.replace(group) != group {
-                        view.load_tailored(
-                            cursor,
-                            alignment,
-                            group..group + 1,
-                            &mut *lanes.as_ptr(),
-                        );
+                    let due = held.get()..M::GROUPS.min(group.wrapping_add(2));
+                    if !due.is_empty() {
+                        held.set(due.end);
+                        view.load_tailored(cursor, alignment, due, &mut *lanes.as_ptr());
                     }
                     (*lanes.as_ptr()).get(lane)
                 } else {
@@ -271,7 +268,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
         self
     }
 
-    /// Whether each packet is loaded only when it is needed. A row's team has no registers to spare, and a
+    /// Whether each packet is loaded only one ahead of its use. A row's team has no registers to spare, and a
     /// view that lacks the outer axes comes from the cache.
     const fn loads_late<Q: Rank, M: Mode>() -> bool {
         M::IS_TAILORED && matches!(M::FUSION, Fusion::Rows) && R::N < Q::N
@@ -432,8 +429,9 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
                 }
             };
         }
-        if const { M::IS_TAILORED } {
-            // Each packet goes as soon as it is ready, which frees its registers.
+        if const { M::IS_TAILORED && matches!(M::ACCESS, Access::Words) } {
+            // Each packet goes as soon as it is ready, which frees its registers. Narrow stores stay
+            // together, as those to one sector then merge.
             let mut values = Lanes::<T, M>::uninit();
             // SAFETY: as below.
             return M::each(|lane| unsafe {

@@ -10,7 +10,7 @@ use core::any::TypeId;
 use core::mem::MaybeUninit;
 use core::ops::Range;
 
-use matx_abi::twin::{CLASSES, LANE_SHIFT, SPREAD, STEADY};
+use matx_abi::twin::{CLASSES, LANE_SHIFT, SPREAD, STEADY, UNIFORM};
 
 use super::{Access, Cursor, HOST_RUN, Lanes, Mode, map_words};
 use crate::marker;
@@ -27,6 +27,8 @@ pub struct Motion {
 impl Motion {
     /// Of a thread of which nothing is known.
     pub const ANY: Motion = Motion { rounds: !0, lanes: !0 };
+    /// Of one whose lanes all lie in one row.
+    pub const ALONG_ROW: Motion = Motion { rounds: !0, lanes: 1 };
 }
 
 /// The nodes of a tree that have been seen so far, with equal ones listed once.
@@ -44,6 +46,8 @@ struct Node {
     kind: (TypeId, usize),
     bytes: Range<usize>,
     class: usize,
+    /// The axes along which its value may change, as a bit for each from the last.
+    moving: u32,
 }
 
 impl Twins {
@@ -52,10 +56,16 @@ impl Twins {
         Twins { nodes, bytes, classes: 0, scope: 0, scopes: 0, motion }
     }
 
-    /// The number of a node of type `N`, with this data of its own and operands of these numbers.
+    /// The number of a node of type `N`, with this data of its own and operands of these numbers. Its value
+    /// changes with theirs, and along the axes `moving`.
     ///
     /// Equal bytes are equal data. Copies may differ in their padding, which costs only speed.
-    pub(crate) fn number<N, T: Copy>(&mut self, data: &T, operands: &[usize]) -> usize {
+    pub(crate) fn number<N, T: Copy>(
+        &mut self,
+        data: &T,
+        operands: &[usize],
+        moving: u32,
+    ) -> usize {
         let (start, kind) = (self.bytes.len(), (typeid::of::<N>(), self.scope));
         self.bytes.reserve(size_of::<T>());
         // SAFETY: there is room. The copy passes through assembly, which may have written it, before
@@ -74,7 +84,9 @@ impl Twins {
             self.bytes.truncate(start);
             return number;
         }
-        self.nodes.push(Node { kind, bytes: start..self.bytes.len(), class: 0 });
+        let moving =
+            operands.iter().fold(moving, |bits, &operand| bits | self.nodes[operand].moving);
+        self.nodes.push(Node { kind, bytes: start..self.bytes.len(), class: 0, moving });
         self.nodes.len() - 1
     }
 
@@ -84,15 +96,13 @@ impl Twins {
             self.classes += 1;
             self.nodes[number].class = self.classes;
         }
-        self.nodes[number].class
-    }
-
-    /// The same for a view, whose address changes along the axes `moving`.
-    pub(crate) fn view_class(&mut self, number: usize, moving: u32) -> usize {
-        let flag = |flag, axes: u32| if axes != !0 && axes & moving == 0 { flag } else { 0 };
-        let flags = flag(STEADY, self.motion.rounds) | flag(SPREAD, self.motion.lanes);
-        let class = self.class(number);
-        if class == 0 || self.scope == 0 { class } else { class | flags }
+        let Node { class, moving, .. } = self.nodes[number];
+        let flag =
+            |flag, axes: u32| if class != 0 && axes != !0 && axes & moving == 0 { flag } else { 0 };
+        match self.scope {
+            0 => class | flag(UNIFORM, self.motion.lanes),
+            _ => class | flag(STEADY, self.motion.rounds) | flag(SPREAD, self.motion.lanes),
+        }
     }
 
     /// Has `number` go through the nodes of an inner loop.

@@ -50,7 +50,7 @@ impl<F> Applied<F> {
     where
         F: Function<T>,
     {
-        let number = twins.number::<N, F>(&self.function, operands);
+        let number = twins.number::<N, F>(&self.function, operands, 0);
         self.class = if F::IS_COSTLY { twins.class(number) } else { 0 };
         number
     }

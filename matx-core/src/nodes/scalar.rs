@@ -1,6 +1,6 @@
 //! One value, everywhere.
 
-use crate::engine::{Binder, Check, Hints};
+use crate::engine::{Binder, Check, Hints, Twins};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -26,6 +26,10 @@ impl<T: Copy + Send + Sync> Op for Scalar<T> {
 
     fn bind<R: Rank>(&mut self, _: &mut Binder<R>) -> Result<()> {
         Ok(())
+    }
+
+    fn number(&mut self, twins: &mut Twins) -> usize {
+        twins.number::<Self, _>(self, &[], 0)
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

@@ -100,7 +100,7 @@ macro_rules! zip {
 
             fn number(&mut self, twins: &mut Twins) -> usize {
                 let operands = [$(self.$k.number(twins)),*];
-                twins.number::<Self, _>(&(), &operands)
+                twins.number::<Self, _>(&(), &operands, 0)
             }
 
             fn checked_size(&self, sizing: &mut Sizing) -> Result<Self::Rank> {

@@ -96,9 +96,8 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
             if has_packets { items / width * width.div_ceil(groups * packet) } else { items };
         // The CPU has vectors for a pass across rows, and none for a loop.
         let is_quick = items <= FEW_ITEMS && (self.reduces(Self::LAST) || !binder.is_on_host);
-        if !is_quick
-            && !(own.reads.broadcast && steps <= MOST_STEPS * if has_packets { 1 } else { 2 })
-        {
+        let most_steps = if has_packets { MOST_STEPS } else { 2 * MOST_STEPS };
+        if !(is_quick || own.reads.broadcast && steps <= most_steps) {
             return Ok(false);
         }
         (self.input, self.packets, self.is_one_step) = (input, packets, usize::from(steps == 1));

@@ -335,13 +335,13 @@ impl<S: Stage> Op for Staged<S> {
     }
 
     fn number(&mut self, twins: &mut Twins) -> usize {
-        let number = twins.number::<Self, _>(&self.id, &[]);
-        if self.is_fused() {
-            self.stage.number_input(twins);
-            self.class = twins.class(number);
-        } else {
-            self.results.take_class(number, twins);
+        if !self.is_fused() {
+            return self.results.number_as(&self.id, twins);
         }
+        self.stage.number_input(twins);
+        let number =
+            twins.number::<Self, _>(&self.id, &[], if S::HINTS.row_stages > 0 { !1 } else { !0 });
+        self.class = twins.class(number);
         number
     }
 

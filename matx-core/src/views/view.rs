@@ -64,12 +64,14 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
         self.raw.bind_at(home, binder).map(|()| self.alignment = self.raw.alignment())
     }
 
-    /// Joins the class of the nodes with this number.
-    pub(crate) fn take_class(&mut self, number: usize, twins: &mut Twins) {
+    /// `Op::number`, for a view that is equal to any other with this `identity`.
+    pub(crate) fn number_as<I: Copy>(&mut self, identity: &I, twins: &mut Twins) -> usize {
         let strides = self.raw.layout.strides;
         let moving =
             strides.as_ref().iter().fold(0, |bits, &[stride]| bits << 1 | u32::from(stride != 0));
-        self.class = twins.view_class(number, moving);
+        let number = twins.number::<(Self, I), _>(identity, &[], moving);
+        self.class = twins.class(number);
+        number
     }
 
     /// Views a host slice as a packed row-major array, for use on the CPU.
@@ -242,9 +244,7 @@ impl<T: Element, R: Rank> Op for ViewOf<'_, T, R> {
     }
 
     fn number(&mut self, twins: &mut Twins) -> usize {
-        let number = twins.number::<Self, _>(&self.raw, &[]);
-        self.take_class(number, twins);
-        number
+        self.number_as(&{ self.raw }, twins)
     }
 
     fn label(&self, _: Check) -> Option<&'static str> {

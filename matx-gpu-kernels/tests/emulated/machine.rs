@@ -112,6 +112,10 @@ pub struct Machine {
     /// On a GPU, the zeroing after a panic races with the other threads' writes. Here it follows them,
     /// or with this comes before them.
     pub zeroes_first: bool,
+    /// Those beyond the first that it claims to have. Its blocks still never run at once.
+    pub more_multiprocessors: usize,
+    /// A GPU promises no order, so without this the last block goes first.
+    pub is_in_order: bool,
 }
 
 // SAFETY: it runs each thread of each block once, in memory of the size asked for.
@@ -120,7 +124,7 @@ unsafe impl Grid for Machine {
     type Scratch = Vec<u128>;
 
     fn multiprocessors(&self) -> usize {
-        1
+        1 + self.more_multiprocessors
     }
 
     fn scratch<T: Element>(&self, len: usize) -> Result<(Vec<u128>, usize), ShapeError> {
@@ -145,8 +149,8 @@ unsafe impl Grid for Machine {
             warps: Default::default(),
             shared: shared(),
         };
-        // A GPU promises no order, so the last block goes first.
-        let blocks: Vec<Block> = (0..blocks).rev().map(block).collect();
+        let number = |k| if self.is_in_order { k } else { blocks - 1 - k };
+        let blocks: Vec<Block> = (0..blocks).map(number).map(block).collect();
         let work = |id: usize| {
             for block in &blocks {
                 // SAFETY: promised by the caller.

@@ -1,6 +1,7 @@
 //! The kernels' logic, with no GPU: each runs on host threads and is compared with a plain loop.
 
 mod machine;
+mod rows;
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
@@ -95,7 +96,17 @@ fn reductions_of_each_layout() {
 fn scans_keep_their_order() {
     let compose =
         |[a, b]: [u32; 2], [c, d]: [u32; 2]| [a.wrapping_mul(c), b.wrapping_mul(c).wrapping_add(d)];
-    for (shape, axis) in [([1, 2, 1500], 2), ([1, 1100, 3], 1), ([9, 4, 20], 2), ([3, 1, 5], 1)] {
+    // Long lines take several blocks. A block whose predecessors have not run must do their work.
+    for (shape, axis, is_in_order) in [
+        ([1, 2, 1500], 2, false),
+        ([1, 1100, 3], 1, false),
+        ([9, 4, 20], 2, false),
+        ([3, 1, 5], 1, false),
+        ([1, 1, 20_000], 2, false),
+        ([1, 1, 20_001], 2, true),
+        ([1, 4500, 3], 1, true),
+        ([1, 600, 40], 1, false),
+    ] {
         let items: Vec<_> = values(shape).into_iter().map(|x| [x | 1, x]).collect();
         let (mut expected, mut found, stride) =
             (items.clone(), items.clone(), shape[axis + 1..].iter().product::<usize>());
@@ -108,10 +119,10 @@ fn scans_keep_their_order() {
         )
         .unwrap()
         .0;
+        let machine = Machine { is_in_order, ..Machine::default() };
         // SAFETY: the vector has room for the results.
         unsafe {
-            scan::scan(&Machine::default(), &input, Fold([1, 0], compose), address(&mut found))
-                .unwrap()
+            scan::scan(&machine, &input, Fold([1, 0], compose), address(&mut found)).unwrap()
         };
         assert!(found == expected, "{shape:?}");
     }

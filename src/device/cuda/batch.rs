@@ -55,9 +55,13 @@ impl Batch {
         self.len() >= MOST_LAUNCHES
     }
 
-    pub fn push(&mut self, kernel: Start, parameter: &[u8], step: Step) {
+    pub fn push(&mut self, kernel: Start, (parameter, loaded): (&[u8], &[u64]), step: Step) {
         let start = self.parameters.len();
         self.parameters.extend_from_slice(parameter);
+        // Padding, and what only the host uses, would make the same launch differ from replay to replay.
+        for (word, mask) in self.parameters[start..].as_chunks_mut().0.iter_mut().zip(loaded) {
+            *word = (u64::from_le_bytes(*word) & mask).to_le_bytes();
+        }
         self.launches.push((kernel, start..self.parameters.len()));
         self.steps.push(step);
     }

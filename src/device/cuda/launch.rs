@@ -3,7 +3,6 @@
 use super::tailor::Pattern;
 use crate::device::lock;
 use std::alloc::Layout;
-use std::borrow::Cow;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -50,14 +49,6 @@ impl<'a> Launch<'a> {
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
         Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
-    }
-
-    /// The same, as the driver would be given it.
-    pub fn tailored_ptx(&self) -> Result<Cow<'static, str>> {
-        let (kernel, mut room) = (&table::find(self.key)?.kernel, Bytes::new());
-        let (ptx, parameter) = (self.ptx()?, self.copy_into(&mut room));
-        let pattern = Pattern::of(kernel, self.blocks, |offset| word(parameter, offset));
-        Ok(pattern.map_or(ptx.into(), |pattern| pattern.apply(kernel, ptx).into()))
     }
 
     /// A copy of the parameter, with arbitrary bytes for its padding.
@@ -149,11 +140,11 @@ impl Gpu {
             }
             step
         };
-        let submit = |parameter: &[u8]| {
+        let submit = |parameter: &[u8], loaded: &[u64]| {
             let mut queue = self.with_room(&current)?;
             match &mut queue.batch {
                 Some(batch) if batch.is_open() => {
-                    batch.push(kernel, parameter, step(Risk::None));
+                    batch.push(kernel, (parameter, loaded), step(Risk::None));
                     if batch.is_full() { self.flush(&mut queue) } else { Ok(()) }
                 }
                 // SAFETY: promised by the caller.
@@ -164,7 +155,7 @@ impl Gpu {
             self.catch_up(queue, &current)
         };
         if !matx_abi::passed_by_address(parameter.len(), launch.layout.align()) {
-            return submit(parameter);
+            return submit(parameter, &entry.kernel.loaded);
         }
         ensure!(
             !self.is_captured()?,
@@ -179,7 +170,7 @@ impl Gpu {
         // source is kept until then.
         let copied =
             unsafe { self.copy(address, source.as_ptr().expose_provenance(), source.len()) };
-        let started = copied.and_then(|()| submit(&address.to_ne_bytes()));
+        let started = copied.and_then(|()| submit(&address.to_ne_bytes(), &[]));
         self.release(memory);
         self.retire(Box::new(source));
         started

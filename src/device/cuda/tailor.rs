@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use matx_abi::Kernel;
-use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN};
+use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM};
 use smallvec::SmallVec;
 
 /// The fewest blocks of a launch that is worth compiling for, unless it has equal nodes.
@@ -47,8 +47,11 @@ impl Pattern {
         };
         let register = |mark: &Mark| {
             let class = word(&kernel.twins, classes, mark.offset);
-            let place =
-                if class & SPREAD == 0 { mark.place } else { mark.place % (1 << LANE_SHIFT) };
+            let place = match class {
+                _ if class & UNIFORM != 0 => mark.place % 4,
+                _ if class & SPREAD != 0 => mark.place % (1 << LANE_SHIFT),
+                _ => mark.place,
+            };
             (class != 0).then_some((class, place))
         };
         let marks = ptx.lines().filter_map(Mark::parse).filter(|mark| mark.name != FIXED);
@@ -90,9 +93,6 @@ impl Pattern {
                         "selp.b32 %twin{c}_{p}, %twin{c}_{p}, {value}, %has{c}_{p};\nmov.pred %has{c}_{p}, 1;\nmov.b32 {result}, %twin{c}_{p};"
                     )
                 }
-                _ if line.starts_with(".maxntid") && std::env::var("CTAS").is_ok() => {
-                    writeln!(text, "{line}\n.minnctapersm {}", std::env::var("CTAS").unwrap())
-                }
                 _ if line.ends_with(FORGET) => text.write_str(&forgotten),
                 _ if line == "{" && std::mem::take(&mut is_in_entry) => {
                     write!(text, "{{\n{declared}")
@@ -119,5 +119,38 @@ impl<'a> Mark<'a> {
         let (name, offset, place) =
             (words.next()?, words.next()?.parse().ok()?, words.next()?.parse().ok()?);
         Some(Mark { name, result, value, offset, place })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kernel() -> Kernel<'static> {
+        Kernel { fixed: vec![0], twins: vec![8, 16, 24], ..Kernel::default() }
+    }
+
+    #[test]
+    fn only_equal_nodes_or_a_large_grid_are_worth_a_form() {
+        let of =
+            |blocks, words: [u64; 4]| Pattern::of(&kernel(), blocks, |at| words[at as usize / 8]);
+        assert!(of(FEWEST_BLOCKS - 1, [7, 1, 2, 0]).is_none());
+        assert!(of(1, [7, 1, 2, 1]).is_some());
+        assert!(of(FEWEST_BLOCKS, [7, 1, 2, 0]) == of(FEWEST_BLOCKS, [7, 0, 0, 3]));
+        assert!(of(FEWEST_BLOCKS, [7, 0, 0, 0]) != of(FEWEST_BLOCKS, [6, 0, 0, 0]));
+    }
+
+    #[test]
+    fn marks_become_constants_and_the_registers_of_their_class() {
+        let ptx = format!(
+            ".entry k()\n{{\nmov.b32 %r1, %r0; // {FIXED} 0 0\nmov.b32 %r3, %r2; // {TWIN} 8 5\n\
+             mov.b32 %r5, %r4; // {TWIN} 16 5\nmov.b32 %r6, 0; // {HAS_TWIN} 24 5\n// {FORGET}\n}}"
+        );
+        let pattern = Pattern::of(&kernel(), 1, |at| [7, 1, 2, 1][at as usize / 8]).unwrap();
+        let text = pattern.apply(&kernel(), &ptx);
+        for line in ["%r1, 7;", "%r3, %twin1_5;", "%r5, %r4;", "%r6, 1, 0, %has1_5;"] {
+            assert!(text.contains(line), "no `{line}` in\n{text}");
+        }
+        assert!(text.ends_with("mov.pred %has1_5, 0;\n}\n"), "{text}");
     }
 }
