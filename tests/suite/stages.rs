@@ -73,7 +73,8 @@ fn a_reduction_that_appears_three_times_is_computed_once() -> Result {
 
     // The CPU can count the calls, under each schedule.
     let x = x.to_device(&Device::cpu())?;
-    let counted = apply(|x| (x, CALLS.fetch_add(1, Ordering::Relaxed)).0, &x);
+    let count = || (!matx_core::engine::on_gpu()).then(|| CALLS.fetch_add(1, Ordering::Relaxed));
+    let counted = apply(move |x| (x, count()).0, &x);
     let calls = |result: matx::Result<Vec<i64>>| result.map(|_| CALLS.swap(0, Ordering::Relaxed));
     for axis in [0, 1] {
         let (sums, kept) = (counted.sum().axis(axis), counted.sum().axis(axis).keepdims());

@@ -1,6 +1,6 @@
 //! Reducers side by side, for reductions that share a pass.
 
-use super::Reducer;
+use super::{Batch, Reducer};
 use crate::Element;
 use crate::engine::Check;
 
@@ -88,6 +88,18 @@ impl<T, U, A: Reducer<T>, B: Reducer<U>> Reducer<(T, U)> for Both<A, B> {
     #[inline(always)]
     fn finish(&self, _: Self::Partial, _: usize) -> [u8; 0] {
         []
+    }
+
+    #[inline(always)]
+    fn of_batch<I: Batch>(
+        &self,
+        items: &I,
+        part: impl Fn(I::Item) -> (T, U) + Copy,
+    ) -> Self::Partial {
+        Pair(
+            self.0.of_batch(items, move |item| part(item).0),
+            self.1.of_batch(items, move |item| part(item).1),
+        )
     }
 
     #[inline(always)]

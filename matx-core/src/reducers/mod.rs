@@ -67,6 +67,13 @@ pub trait Reducer<T>: Copy + Send + Sync {
     /// The result for `count` items.
     fn finish(&self, all: Self::Partial, count: usize) -> Self::Output;
 
+    /// What is known of `part` of each of some items. Reducers side by side take them in turn.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn of_batch<B: Batch>(&self, items: &B, part: impl Fn(B::Item) -> T + Copy) -> Self::Partial {
+        items.reduce(*self, part)
+    }
+
     /// [`write_result`]. No other crate can name its last argument, and so override it.
     #[doc(hidden)]
     #[inline(always)]
@@ -87,6 +94,15 @@ pub trait Reducer<T>: Copy + Send + Sync {
             }
         }
     }
+}
+
+/// Some items in the CPU's cache.
+#[doc(hidden)]
+pub trait Batch {
+    type Item;
+
+    /// What is known of `part` of each.
+    fn reduce<T, F: Reducer<T>>(&self, reducer: F, part: impl Fn(Self::Item) -> T) -> F::Partial;
 }
 
 /// Writes the result for `count` items as element `k` of the packed results at `address`.

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::ops::Range;
 
 use matx_core::engine::Partition;
-use matx_core::reducers::{Reducer, write_result};
+use matx_core::reducers::{Batch, Reducer, write_result};
 use matx_core::{Op, Rank, shape};
 
 use crate::device::cpu::panic::catch;
@@ -139,40 +139,56 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
         &mut totals[..],
         #[inline(always)]
         |totals| {
-            if !table.along {
-                for item in items {
-                    table.read_across(outputs.clone(), item, buffer);
-                    for (total, &value) in totals.iter_mut().zip(&*buffer) {
-                        *total = reducer.combine(*total, reducer.lift(value, item));
-                    }
+            if table.along {
+                for (total, output) in totals.iter_mut().zip(outputs.clone()) {
+                    table.read_along(output, items.clone(), buffer);
+                    *total = reducer.of_batch(&Stretch(buffer, items.start), |item| item);
                 }
                 return;
             }
-            for (total, output) in totals.iter_mut().zip(outputs.clone()) {
-                table.read_along(output, items.clone(), buffer);
-                let ((runs, tail), mut position) = (buffer.as_chunks::<LANES>(), items.start);
-                let mut lanes = [reducer.identity(); LANES];
-                let mut add = |lanes: &mut [F::Partial; LANES], values: &[T]| {
-                    for (k, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
-                        *lane =
-                            reducer.combine(*lane, reducer.lift(value, position.wrapping_add(k)));
-                    }
-                    position = position.wrapping_add(LANES);
-                };
-                for run in runs {
-                    add(&mut lanes, run);
+            for (count, item) in items.enumerate() {
+                table.read_across(outputs.clone(), item, buffer);
+                let pairs = totals.iter_mut().zip(&*buffer);
+                if count == 0 {
+                    pairs.for_each(|(total, &value)| *total = reducer.lift(value, item));
+                    continue;
                 }
-                // Otherwise the steps below decide which lanes share a vector in the loop above.
-                let mut lanes = black_box(lanes);
-                add(&mut lanes, tail);
-                for half in [16, 8, 4, 2, 1] {
-                    for k in 0..half {
-                        lanes[k] = reducer.combine(lanes[k], lanes[k + half]);
-                    }
+                for (total, &value) in pairs {
+                    *total = reducer.append((*total, count), value, item);
                 }
-                *total = lanes[0];
             }
         },
     );
     totals
+}
+
+/// Some items of one output, and the position of the first.
+struct Stretch<'a, T>(&'a [T], usize);
+
+impl<T: Copy> Batch for Stretch<'_, T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn reduce<U, F: Reducer<U>>(&self, reducer: F, part: impl Fn(T) -> U) -> F::Partial {
+        let ((runs, tail), mut position) = (self.0.as_chunks::<LANES>(), self.1);
+        let mut lanes = [reducer.identity(); LANES];
+        let mut add = |lanes: &mut [F::Partial; LANES], values: &[T]| {
+            for (k, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
+                *lane = reducer.combine(*lane, reducer.lift(part(value), position.wrapping_add(k)));
+            }
+            position = position.wrapping_add(LANES);
+        };
+        for run in runs {
+            add(&mut lanes, run);
+        }
+        // Otherwise the steps below decide which lanes share a vector in the loop above.
+        let mut lanes = black_box(lanes);
+        add(&mut lanes, tail);
+        for half in [16, 8, 4, 2, 1] {
+            for k in 0..half {
+                lanes[k] = reducer.combine(lanes[k], lanes[k + half]);
+            }
+        }
+        lanes[0]
+    }
 }
