@@ -22,3 +22,6 @@ pub const SPREAD: usize = 2 * CLASSES;
 pub const UNIFORM: usize = 4 * CLASSES;
 /// Where the lane of an outer loop starts in a place.
 pub const LANE_SHIFT: u32 = 8;
+
+/// Within a line, it parts code for any GPU from the same in instructions of compute capability 8.0.
+pub const ON_AMPERE: &str = " // matx.sm_80 ";

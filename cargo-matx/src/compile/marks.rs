@@ -5,6 +5,8 @@
 
 use std::collections::BTreeSet;
 
+use matx_abi::twin::ON_AMPERE;
+
 use super::names;
 use super::specialise::parameter_offset;
 use crate::llvm::{Builder, Module, Target, Type, Value};
@@ -34,6 +36,18 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
     for name in [names::TWIN, names::HAS_TWIN] {
         for call in module.calls_of(name) {
             mark(name, call, call.operand(1), call.operand(2).as_int());
+        }
+    }
+    for (name, pick) in [(names::LESSER, "min"), (names::GREATER, "max")] {
+        let text = format!(
+            "{{ .reg .pred %nan; setp.nan.f32 %nan, $1, $2; {pick}.f32 $0, $1, $2; \
+             selp.b32 $0, 0x7fffffff, $0, %nan; }}{ON_AMPERE}{pick}.NaN.f32 $0, $1, $2;"
+        );
+        for call in module.calls_of(name) {
+            let builder = Builder::before(call);
+            let operands = [0, 1].map(|k| builder.resize(call.operand(k), half));
+            let picked = builder.pure_assembly(&text, "=r,r,r", half, &operands);
+            call.replace(builder.resize(picked, call.ty()));
         }
     }
     // The assembler moves nothing across an event for the profiler, which costs next to nothing.

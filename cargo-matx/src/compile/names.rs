@@ -35,6 +35,10 @@ pub const ISSUE_LOADS: &str = "matx.issue_loads";
 pub const ROOM: &str = "matx.room";
 /// `i64 (i64 value)`
 pub const FIXED: &str = matx_abi::twin::FIXED;
+/// `i64 (i64, i64)`: the lesser of two `f32`, or NaN if either is. They travel as their bits.
+pub const LESSER: &str = "matx.lesser";
+/// The same for the greater.
+pub const GREATER: &str = "matx.greater";
 /// `i64 (i64)`
 pub const FENCE: &str = "matx.fence";
 /// `i64 (i64)`

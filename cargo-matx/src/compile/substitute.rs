@@ -90,6 +90,8 @@ impl Outliner<'_, '_> {
             | names::READING
             | names::SHARED
             | names::SPECULATE
+            | names::LESSER
+            | names::GREATER
             | names::FIXED => {
                 &["memory", "nounwind", "willreturn", "nosync", "speculatable", "nomerge"]
             }

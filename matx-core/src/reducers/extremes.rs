@@ -4,9 +4,9 @@
 use half::{bf16, f16};
 
 use super::Reducer;
-use crate::Element;
 use crate::engine::on_gpu;
 use crate::math::{is_nan, maximum, minimum};
+use crate::{Element, marker};
 
 /// An ordered type, with the values that no other is below or above.
 pub trait Bounds: Element + PartialOrd {
@@ -29,15 +29,21 @@ fn either<T: PartialOrd, const MAX: bool>(a: T, b: T) -> T {
 impl Bounds for f32 {
     const BOUNDS: [Self; 2] = [Self::NEG_INFINITY, Self::INFINITY];
 
-    /// A GPU compares and selects at half the rate at which it adds.
+    /// A GPU compares and selects at half the rate at which it adds, and most have one instruction for this.
     #[inline(always)]
     fn extreme<const MAX: bool>(self, other: f32) -> f32 {
-        match on_gpu() {
-            false => either::<_, MAX>(self, other),
-            true if self.is_nan() | other.is_nan() => self + other,
-            true if MAX => self.max(other),
-            true => self.min(other),
+        if !on_gpu() {
+            return either::<_, MAX>(self, other);
         }
+        let (first, second) = (self.to_bits() as usize, other.to_bits() as usize);
+        // SAFETY: each only gives a number.
+        let bits = unsafe {
+            match MAX {
+                true => marker!(pure "greater", first, b = second),
+                false => marker!(pure "lesser", first, b = second),
+            }
+        };
+        f32::from_bits(bits as u32)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Loading and launching kernels.
 
-use super::tailor::Pattern;
-use crate::device::lock;
 use std::alloc::Layout;
 use std::ffi::{CStr, CString};
 use std::marker::PhantomData;
@@ -17,8 +15,10 @@ use smallvec::SmallVec;
 use super::driver::{Owned, get, outside_capture, own};
 use super::journal::{Risk, Step};
 use super::queue::Start;
+use super::tailor::{Pattern, for_gpu};
 use super::{Gpu, api, table};
 use crate::device::failure::Parts;
+use crate::device::lock;
 use crate::error::{Error, Result};
 
 /// A kernel and its grid, with the type erased so that what follows is compiled once.
@@ -187,7 +187,8 @@ impl Gpu {
             (&self.modules.0[entry.variants_before + variant], entry.kernel.variants[variant].ptx);
         let load = |ptx: &str| {
             log::debug!("loading {} on {}", entry.kernel.name, self.name());
-            outside_capture(|| self.load(ptx))
+            let ptx = for_gpu(ptx, self.attribute(api::Attribute::CapabilityMajor)?);
+            outside_capture(|| self.load(&ptx))
         };
         if let Some(pattern) = pattern {
             let mut tailored = lock(&forms.tailored);
