@@ -59,6 +59,11 @@ fn churn(runs: usize, salt: u32) -> matx::Result<()> {
             ),
             _ => sum = next?,
         }
+        if divisor == 0 {
+            // It fails in a row's team, while it holds a temporary.
+            let staged = &ramp ^ (ramp.cummax(0) / divisor).max().keepdims();
+            assert!(staged.to_vec().is_err_and(|error| error.to_string().contains("by zero")));
+        }
     }
     let good = (runs - runs / 100) as u32;
     assert!(sum.to_vec()?.into_iter().eq((0..256).map(|x| good * (x ^ salt))));
