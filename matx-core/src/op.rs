@@ -93,7 +93,7 @@ pub trait Op: Copy + Send + Sync {
 
     /// `list`, and then the reductions that [`Hints::siblings`] counts.
     #[doc(hidden)]
-    fn siblings(&self, list: impl Siblings, _: Check) -> impl Siblings {
+    fn siblings<Left: Depth>(&self, list: impl Siblings, _: Check) -> impl Siblings {
         list
     }
 

@@ -122,7 +122,7 @@ fn listed<'a>(plan: &Plan<'_>, siblings: &'a impl Siblings) -> Option<List<'a>> 
 }
 
 fn can_share(plan: &Plan<'_>, list: &[Sibling<'_>]) -> bool {
-    let first = &list[0];
+    let Some(first) = list.first() else { return false };
     let copies = |own: &Sibling<'_>| list.iter().filter(|other| other.id == own.id).count();
     let fits = |own: &Sibling<'_>| {
         let is_due = !own.is_fused && own.results.0 > 0 && plan.place_of(own.id).is_none();

@@ -46,7 +46,7 @@ fn intrinsics_of_unstable_features() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "takes minutes"]
 fn a_hundred_operations_build_in_both_profiles() {
     let project = project();
     for (profile, folder) in [("dev", "debug"), ("release", "release")] {

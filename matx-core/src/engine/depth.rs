@@ -5,9 +5,10 @@
 
 use core::marker::PhantomData;
 
-use super::{ByLane, Cursor, Lanes, Mode};
+use super::{ByLane, Check, Cursor, Lanes, Mode};
 use crate::op::Op;
 use crate::rank::Rank;
+use crate::stages::Siblings;
 
 /// The levels that are left, as a type.
 pub trait Depth {
@@ -19,6 +20,9 @@ pub trait Depth {
         op: &O,
         cursor: Cursor<R, M>,
     ) -> impl ByLane<Item = O::Item>;
+
+    /// `Op::siblings` of an operand of a node at this depth. Those below the last level get passes of their own.
+    fn siblings<O: Op>(op: &O, list: impl Siblings) -> impl Siblings;
 }
 
 /// The last level.
@@ -41,6 +45,10 @@ impl<D: Depth> Depth for Above<D> {
         // SAFETY: promised by the caller.
         unsafe { op.lanes::<R, M, D>(cursor) }
     }
+
+    fn siblings<O: Op>(op: &O, list: impl Siblings) -> impl Siblings {
+        op.siblings::<D>(list, Check::NEW)
+    }
 }
 
 impl Depth for Floor {
@@ -54,5 +62,9 @@ impl Depth for Floor {
         #[inline(always)]
         // SAFETY: the caller asks only for lanes of `M`.
         move |lane| unsafe { values.get(lane) }
+    }
+
+    fn siblings<O: Op>(_: &O, list: impl Siblings) -> impl Siblings {
+        list
     }
 }

@@ -178,25 +178,24 @@ pub(crate) unsafe fn memoised<T: Copy, M: Mode>(
 }
 
 /// On a GPU, what `compute` gave the first node of this class for this lane. `outer` is the lane of the
-/// consumer, within a stage's loop.
+/// consumer, within a stage's loop. With no class, it only computes.
 ///
 /// # Safety
 /// The nodes of a class are equal, and have been given the same cursor since the last [`forget`].
 #[inline(always)]
 pub(crate) unsafe fn twin<T: Copy>(
-    class: usize,
+    class: Option<usize>,
     (outer, lane): (usize, usize),
     compute: impl FnOnce() -> T,
 ) -> T {
-    let (place, is_shared) = (
-        outer.wrapping_shl(LANE_SHIFT) | lane.wrapping_mul(4),
-        size_of::<T>() <= 16 && super::on_gpu(),
-    );
+    let place = outer.wrapping_shl(LANE_SHIFT) | lane.wrapping_mul(4);
+    let (is_shared, class) =
+        (class.is_some() && size_of::<T>() <= 16 && super::on_gpu(), class.unwrap_or(0));
     // SAFETY: a place that is filled has the word of an equal value, and ignores the one it is given.
     unsafe {
         let is_filled = is_shared && marker!(ordered "has_twin", 0, c = class, p = place) != 0;
         let value = if is_filled { MaybeUninit::zeroed() } else { MaybeUninit::new(compute()) };
-        loaded_twin(class, (outer, lane), value).assume_init()
+        if is_shared { loaded_twin(class, (outer, lane), value) } else { value }.assume_init()
     }
 }
 

@@ -1,7 +1,5 @@
 //! A function within a tree, which is called once for all the equal nodes that hold it.
 
-use core::marker::PhantomData;
-
 use crate::engine::{Access, ByLane, Cursor, Mode, Sizing, Twins, twins};
 
 /// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
@@ -64,12 +62,12 @@ impl<F> Applied<F> {
         &self,
         operands: L,
         cursor: Cursor<R, M>,
-    ) -> Calls<'_, F, L, M>
+    ) -> Calls<'_, F, L>
     where
         F: Function<L::Item>,
     {
         let mut memoised = core::ptr::null();
-        if const { Calls::<F, L, M>::SHARES && matches!(M::ACCESS, Access::Host) } {
+        if const { F::IS_COSTLY && M::SHARES && matches!(M::ACCESS, Access::Host) } {
             // SAFETY: a mode shares only if its memo has room.
             memoised = unsafe {
                 twins::memoised::<_, M>(
@@ -86,43 +84,45 @@ impl<F> Applied<F> {
             operands,
             memoised,
             outer_lane: cursor.outer_lane,
-            mode: PhantomData,
+            shares: M::SHARES,
+            is_on_host: matches!(M::ACCESS, Access::Host),
         }
     }
 }
 
 /// The lanes of a function of the lanes `L`.
-pub(super) struct Calls<'a, F, L, M> {
+///
+/// It has what it needs of the mode as fields, which inlining folds. A bound on the mode would have rustc go
+/// through the whole tree again from deep inside this type, and a long one takes it past its recursion limit.
+pub(super) struct Calls<'a, F, L> {
     applied: &'a Applied<F>,
     operands: L,
     memoised: *const u8,
     outer_lane: usize,
-    mode: PhantomData<M>,
+    shares: bool,
+    is_on_host: bool,
 }
 
-impl<F: Function<L::Item>, L: ByLane, M: Mode> Calls<'_, F, L, M> {
-    const SHARES: bool = M::SHARES && F::IS_COSTLY;
-}
-
-impl<F: Function<L::Item>, L: ByLane, M: Mode> ByLane for Calls<'_, F, L, M> {
+impl<F: Function<L::Item>, L: ByLane> ByLane for Calls<'_, F, L> {
     type Item = F::Output;
 
     #[inline(always)]
     fn at(&self, lane: usize) -> F::Output {
-        // SAFETY: the caller asks only for lanes of `M`, before the memo is forgotten.
+        if const { !F::IS_COSTLY } {
+            return self.applied.function.call(self.operands.at(lane));
+        }
+        // SAFETY: the caller asks only for lanes of the mode, before the memo is forgotten.
         unsafe {
-            if const { Self::SHARES && matches!(M::ACCESS, Access::Host) } {
+            if self.shares && self.is_on_host {
                 return self.memoised.cast::<F::Output>().add(lane).read_unaligned();
             }
-            if const { Self::SHARES } && twins::is_data::<F::Output>() {
-                return twins::twin(
-                    self.applied.class,
-                    (self.outer_lane, lane),
-                    #[inline(always)]
-                    || self.applied.function.call(self.operands.at(lane)),
-                );
-            }
-            self.applied.function.call(self.operands.at(lane))
+            // A second call of the operands here would double the code at each level, until the fields fold.
+            twins::twin(
+                (self.shares && twins::is_data::<F::Output>()).then_some(self.applied.class),
+                (self.outer_lane, lane),
+                #[inline(always)]
+                || self.applied.function.call(self.operands.at(lane)),
+            )
         }
     }
 }

@@ -71,8 +71,8 @@ impl<F: Function<O::Item>, O: Op> Op for Apply<F, O> {
         self.1.prepare(planner, check)
     }
 
-    fn siblings(&self, list: impl Siblings, check: Check) -> impl Siblings {
-        self.1.siblings(list, check)
+    fn siblings<Left: Depth>(&self, list: impl Siblings, _: Check) -> impl Siblings {
+        Left::siblings(&self.1, list)
     }
 
     fn number(&mut self, twins: &mut Twins) -> usize {

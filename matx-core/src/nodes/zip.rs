@@ -63,8 +63,8 @@ macro_rules! common {
             Ok(())
         }
 
-        fn siblings(&self, list: impl Siblings, check: Check) -> impl Siblings {
-            $(let list = self.$k.siblings(list, check);)*
+        fn siblings<Left: Depth>(&self, list: impl Siblings, _: Check) -> impl Siblings {
+            $(let list = Left::siblings(&self.$k, list);)*
             list
         }
     };

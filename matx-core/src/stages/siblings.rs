@@ -3,7 +3,7 @@
 use core::alloc::Layout;
 
 use super::{Algorithms, Reduced, Stage, Staged};
-use crate::engine::{Abreast, Check, Measured, Tuned};
+use crate::engine::{Abreast, Check, Measured, Top, Tuned};
 use crate::nodes::Scalar;
 use crate::reducers::{Both, Nothing, Reducer};
 use crate::{Element, Op, Rank};
@@ -106,7 +106,7 @@ impl<L: Siblings, O: Op, F: Reducer<O::Item>, Q: Rank> Siblings for (L, Staged<R
     }
 }
 
-/// The reductions that the hints of `source` count as siblings.
+/// The reductions that the hints of `source` count as siblings, unless they lie too deep in it.
 pub fn siblings_of<O: Op, R: Rank>(source: &crate::engine::Source<O, R>) -> impl Siblings {
-    source.op.siblings((), Check::NEW)
+    source.op.siblings::<Top>((), Check::NEW)
 }

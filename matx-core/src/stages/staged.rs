@@ -326,7 +326,7 @@ impl<S: Stage> Op for Staged<S> {
         planner.stage(self)
     }
 
-    fn siblings(&self, list: impl Siblings, _: Check) -> impl Siblings {
+    fn siblings<Left: Depth>(&self, list: impl Siblings, _: Check) -> impl Siblings {
         S::join(self, list)
     }
 
@@ -360,7 +360,7 @@ impl<S: Stage> Op for Staged<S> {
                     let result = if const { M::STANDS_IN } {
                         self.stage.fused_lanes(self.from, self.first_copy, cursor).get(0)
                     } else {
-                        twins::twin(self.class, (0, 0), || {
+                        twins::twin(Some(self.class), (0, 0), || {
                             self.stage.fused_lanes(self.from, ordinal, cursor).get(0)
                         })
                     };

@@ -19,6 +19,13 @@ fn main() -> matx::Result<()> {
     a.assign(sum).run()?;
     assert!(a.to_vec()?.into_iter().eq((0..1000).map(|x| 101 * x)));
 
+    // Reductions that could share a pass, deeper than the search for such goes.
+    let scaled = (&b - b.min()) * b.max().keepdims();
+    five_times! {
+        let scaled = scaled + 1 + 1 + 1 + 1;
+    }
+    assert_eq!(scaled.to_vec()?[2], 2 * 999 + 20);
+
     // Every kind of node, with the tree on either side.
     let (mixed, plain) = (b.view(), (0..1000i64).collect::<Vec<_>>());
     five_times! {
