@@ -13,7 +13,7 @@ use crate::nodes::{Apply, Function, Remap, Reshape, ReshapedView, Scalar};
 use crate::{Element, Expr, Op, Rank, ViewOf, math, operators};
 
 /// Holds if an operator takes items `L` of the node `A` on its left, and items `R` of the node `B` on its
-/// right. It is said of `B`, or where the left is a number, of anything that is [`Typed`].
+/// right. It is said of `B`, or where the left is a number, of anything that is `Typed`.
 #[diagnostic::on_unimplemented(
     message = "cannot combine items of `{L}` and `{R}`",
     label = "types never promote",

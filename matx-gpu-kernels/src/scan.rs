@@ -1,7 +1,7 @@
 //! Running totals along an axis, from one read of the input.
 //!
 //! A block holds a tile of some lines in its registers. A line's share of it is a run of lanes in each of
-//! some warps. If lines have several tiles, each block posts its totals on a [`Board`], and looks there for
+//! some warps. If lines have several tiles, each block posts its totals on a `Board`, and looks there for
 //! those before it. It waits only so long: a block that is late may never have started, or have panicked.
 //! It then does that block's work, up to the posting, and looks again.
 

@@ -10,6 +10,7 @@ use crate::shape::{self, Int};
 use crate::{Element, Op, Operand, Rank, ensure};
 
 /// An integer that a tensor of positions can hold.
+#[doc(hidden)]
 pub trait Position: Element + Ord + core::fmt::Display {
     /// The value, or `i64::MAX` if it is larger.
     fn to_i64(self) -> i64;

@@ -2,11 +2,13 @@
 
 use crate::engine::{Access, ByLane, Cursor, Mode, Sizing, Twins, twins};
 
-/// A function that [`Apply`] and [`Call`] can hold: a closure, or one of the library's named functions.
+/// A function that [`Apply`](super::Apply) and [`Call`](super::Call) can hold: a closure, or one of the
+/// library's named functions.
 #[diagnostic::on_unimplemented(
     message = "the operation `{Self}` does not apply to items of type `{T}`",
     note = "convert the items with `.cast()`"
 )]
+#[doc(hidden)]
 pub trait Function<T>: Copy + Send + Sync {
     /// What it returns.
     type Output: Copy;

@@ -10,6 +10,7 @@ use crate::rank::Rank;
 use crate::shape;
 
 /// Operators that are each read at indices of their own: a tuple or an array of them.
+#[doc(hidden)]
 pub trait Inputs: Copy + Send + Sync {
     /// Shows each to `visitor`.
     fn visit(&self, visitor: &mut impl Visitor);

@@ -9,6 +9,7 @@ use crate::math::{is_nan, maximum, minimum};
 use crate::{Element, marker};
 
 /// An ordered type, with the values that no other is below or above.
+#[doc(hidden)]
 pub trait Bounds: Element + PartialOrd {
     /// The least value and the greatest.
     const BOUNDS: [Self; 2];

@@ -15,14 +15,14 @@ pub use scaled_sums::{LogSumExp, Norm};
 pub use skip_nan::{NanExtreme, NanMean, SkipNan};
 pub use sums::{Mean, Sum};
 pub use variance::Variance;
-pub use widen::Widen;
+pub use widen::{Ring, Widen};
 #[doc(hidden)]
 pub use {
     both::{Both, Nothing},
     extremes::{Best, Bounds},
     product::{Factors, Plain, Scaled},
     variance::Moments,
-    widen::{Field, Ring},
+    widen::Field,
 };
 
 use crate::Element;

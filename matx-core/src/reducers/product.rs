@@ -10,6 +10,7 @@ use crate::math::complex::extent;
 use crate::math::{Binary, Cast};
 
 /// The product so far of some `T`.
+#[doc(hidden)]
 pub trait Factors<T>: Element {
     /// That of one item.
     fn of(item: T) -> Self;

@@ -26,6 +26,7 @@ pub trait Ring: Element {
 }
 
 /// What means are worked out in.
+#[doc(hidden)]
 pub trait Field: Ring {
     /// This divided by a count.
     #[must_use]

@@ -88,6 +88,7 @@ impl Slice {
 }
 
 /// A part of [`s!`]: a range or a position. Views believe what it says, so it is sealed.
+#[doc(hidden)]
 pub trait SlicePart: Sealed {
     /// The count of dropped axes, with this part's.
     type Dropped<D: Rank>: Rank;
@@ -97,6 +98,7 @@ pub trait SlicePart: Sealed {
 }
 
 /// A part of [`s!`] that can have a step.
+#[doc(hidden)]
 pub trait SliceRange: SlicePart + Sized {
     /// Takes every `step`th position.
     fn step(self, step: impl Int) -> Stepped {
