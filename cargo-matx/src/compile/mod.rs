@@ -107,6 +107,10 @@ pub fn compile_program(inputs: &Inputs, toolchain: &Toolchain, cache: &Cache) ->
         let key = kernel.key;
         if kernel.refusal == UNEXPLAINED {
             let module = outline::outline(&mut program, &target, entry, Lines::Keep)?;
+            // Code that is moved out of the branch around a repeated node would lose its line.
+            for call in module.calls_of(names::HAS_TWIN) {
+                call.replace(call.operand(0));
+            }
             optimise::flatten(&module, &target)?;
             let refusal = explain::explain(&validate::problems(&module, &target), kernel.name);
             record = encoded(&Kernel { refusal: &refusal, ..kernel });
