@@ -12,6 +12,9 @@ use matx_core::{Element, Elementwise, Operand, math};
 use matx_core::stages::{Reduced, Scanned};
 use matx_core::{Reduction, Scan};
 
+use crate::algorithms::assign::{NoAxes, item};
+use crate::error::Result;
+
 macro_rules! reductions {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $reducer:expr;)*) => {$(
         $(#[$doc])*
@@ -82,6 +85,18 @@ pub trait Reduce: Operand {
         all: Extreme<false, true> = Extreme;
         /// The number of items that are not zero.
         count_nonzero: Sum = Sum;
+    }
+
+    /// The one element of an operand of rank 0, such as a reduction over all axes. It waits for queued work.
+    ///
+    /// # Errors
+    /// As for [`Evaluate::to_vec`](crate::Evaluate::to_vec).
+    fn item(self) -> Result<Self::Item>
+    where
+        Self::Item: Element,
+        Self::Shape: NoAxes,
+    {
+        item(self.node())
     }
 
     /// Combines items with a closure, in any order and grouping. So `f` must be associative and

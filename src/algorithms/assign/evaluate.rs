@@ -51,21 +51,6 @@ pub trait Evaluate: Operand<Item: Element> {
         self.to_tensor()?.to_vec()
     }
 
-    /// The one element of an operand of rank 0, such as a reduction over all axes. It waits for queued work.
-    ///
-    /// # Errors
-    /// As for [`to_vec`](Evaluate::to_vec).
-    fn item(self) -> Result<Self::Item>
-    where
-        Self::Shape: NoAxes,
-    {
-        let op = Measured::whole(self.node())?;
-        let device = device_of(op)?;
-        // SAFETY: the sink is all of the item.
-        let answer = unsafe { through_mailbox(&device, op, |slot| slot.part::<_, Self::Shape>(0)) };
-        answer.unwrap_or_else(|| Ok(compute(&device, op)?.to_vec()?[0]))
-    }
-
     /// What [`to_tensor`](Evaluate::to_tensor) would do. See [`Assign::describe`].
     ///
     /// ```
@@ -104,6 +89,15 @@ pub trait Evaluate: Operand<Item: Element> {
 }
 
 impl<X: Operand<Item: Element>> Evaluate for X {}
+
+/// The one element of an operator of rank 0. It waits for queued work.
+pub(crate) fn item<O: Op<Item: Element, Rank: NoAxes>>(op: O) -> Result<O::Item> {
+    let op = Measured::whole(op)?;
+    let device = device_of(op)?;
+    // SAFETY: the sink is all of the item.
+    let answer = unsafe { through_mailbox(&device, op, |slot| slot.part::<_, O::Rank>(0)) };
+    answer.unwrap_or_else(|| Ok(compute(&device, op)?.to_vec()?[0]))
+}
 
 /// The rank of one value.
 #[diagnostic::on_unimplemented(

@@ -11,6 +11,7 @@ mod together;
 pub use destination::{Destination, ItemOf};
 pub use display::Printed;
 pub use evaluate::Evaluate;
+pub(crate) use evaluate::{NoAxes, item};
 pub(super) use schedule::{Bound, compute};
 pub use together::Together;
 

@@ -31,7 +31,7 @@ pub trait Together {
     /// The one element of each. It waits for queued work.
     ///
     /// # Errors
-    /// As for [`Evaluate::item`](crate::Evaluate::item).
+    /// As for [`Reduce::item`](crate::Reduce::item).
     fn item(self) -> Result<Self::Items>
     where
         Self::Rank: NoAxes;

@@ -10,7 +10,7 @@ use matx_gpu_kernels::flags::Flags;
 use matx_gpu_kernels::search::search;
 
 use super::cpu;
-use crate::algorithms::assign::Evaluate;
+use crate::algorithms::assign::{self, Evaluate};
 use crate::device::Device;
 use crate::error::Result;
 use matx_core::reducers::Sum;
@@ -146,7 +146,7 @@ where
     let Some(index) = first(apart(a, b, tolerance), shape)? else { return Ok(None) };
     Ok(Some(format!(
         "{} of {} items differ, the first at {index:?}: {:?} and {:?}",
-        Reduced::all(apart(a, b, tolerance), Sum).item()?,
+        assign::item(Reduced::all(apart(a, b, tolerance), Sum).0)?,
         shape::count(shape)?,
         item_at(a, index)?,
         item_at(b, index)?,
