@@ -9,7 +9,7 @@ use core::fmt;
 use core::marker::PhantomData;
 
 use matx_core::engine::{
-    Access, Alone, Assignment, Cursor, Mode, NARROW, Reads, Single, Sink, speculate,
+    Access, Alone, Assignment, Cursor, Fusion, Mode, NARROW, Reads, Sink, speculate,
 };
 use matx_core::{Op, Rank};
 
@@ -54,6 +54,8 @@ unsafe impl<D: Sink, O: Op, const WORDS: bool> Mode for AssignMode<D, O, WORDS> 
     const GROUPS: usize = work::<D, O>().groups(Self::PACKET);
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
     const GUESSES_WORDS: bool = WORDS && !O::HINTS.has_index && work::<D, O>().guesses_words();
+    const SHARES: bool = O::HINTS.repeats;
+    const FUSION: Fusion = O::HINTS.fusion;
     type Array<T: Copy> = [T; 16];
     type Team = Alone;
 }
@@ -198,9 +200,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for AssignKernel<
             };
             let start = at.with(last, first.wrapping_add(within));
             // SAFETY: the element lies in one of this thread's cells.
-            unsafe {
-                self.assignment.compute::<Single>(Cursor::grouped(start, step, 0, index_bits))
-            };
+            unsafe { self.assignment.compute_one(start, index_bits) };
             within = within.wrapping_add(1);
             if within == Self::PACKET || column >= self.packets {
                 (group, within) = (group.wrapping_add(1), 0);

@@ -9,7 +9,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use matx_core::engine::{
-    Access, Alone, ByLoops, Cursor, Divisor, Mode, NARROW, Partition, Source, Unravel,
+    Access, Alone, ByLoops, Cursor, Divisor, Fusion, Mode, NARROW, Partition, Source, Unravel,
 };
 use matx_core::reducers::Reducer;
 use matx_core::{Op, Rank, shape};
@@ -61,6 +61,8 @@ unsafe impl<O: Op, P, const WAY: u8> Mode for ReduceMode<O, P, WAY> {
     const PACKET: usize = Self::SHAPE.0;
     const GROUPS: usize = Self::SHAPE.1;
     const ACCESS: Access = if WAY <= ACROSS { Access::Words } else { Access::Elements };
+    const SHARES: bool = O::HINTS.repeats;
+    const FUSION: Fusion = O::HINTS.fusion;
     type Array<T: Copy> = [T; 16];
     type Team = Alone;
 }

@@ -8,8 +8,8 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use matx_core::engine::{
-    Access, Assignment, ByRows, Cursor, Divisor, Mode, Motion, NARROW, Reads, Sink, Tuned, Unravel,
-    fixed,
+    Access, Assignment, ByRows, Cursor, Divisor, Fusion, Mode, Motion, NARROW, Reads, Sink, Tuned,
+    Unravel, fixed,
 };
 use matx_core::{Op, Rank};
 
@@ -22,15 +22,22 @@ use crate::{BLOCK_THREADS, Kernel, tuning};
 /// The most stages of a tree that is fused by rows.
 pub const MOST_STAGES: usize = 32;
 
-struct RowMode<K, T>(PhantomData<(K, T)>);
+/// For rows that go to a `D`, in aligned words if `WORDS`.
+struct RowMode<D, T, const WORDS: bool>(PhantomData<(D, T)>);
+
+/// The neighbours in a packet of a row that goes to a `D`, and the most packets of a thread.
+const fn row_lanes<D: Sink>(has_words: bool) -> (usize, usize) {
+    let packet = if has_words && D::PACKET * size_of::<D::Item>() <= 64 { D::PACKET } else { 1 };
+    (packet, tuning::row_groups(packet, size_of::<D::Item>() / 2))
+}
 
 // SAFETY: the packet is a power of two, and there are at most 32 lanes.
-unsafe impl<D: Sink, O: Op, const WORDS: bool, T: Thread> Mode
-    for RowMode<RowKernel<D, O, WORDS>, T>
-{
-    const PACKET: usize = RowKernel::<D, O, WORDS>::PACKET;
-    const GROUPS: usize = RowKernel::<D, O, WORDS>::GROUPS;
+unsafe impl<D: Sink, T: Thread, const WORDS: bool> Mode for RowMode<D, T, WORDS> {
+    const PACKET: usize = row_lanes::<D>(WORDS).0;
+    const GROUPS: usize = row_lanes::<D>(WORDS).1;
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
+    const SHARES: bool = true;
+    const FUSION: Fusion = Fusion::Rows;
     const IS_TAILORED: bool = true;
     type Array<V: Copy> = [V; 32];
     type Team = Member<T>;
@@ -45,9 +52,8 @@ struct RowKernel<D: Sink, O, const WORDS: bool> {
 }
 
 impl<D: Sink, O: Op, const WORDS: bool> RowKernel<D, O, WORDS> {
-    const PACKET: usize =
-        if WORDS && D::PACKET * size_of::<D::Item>() <= 64 { D::PACKET } else { 1 };
-    const GROUPS: usize = tuning::row_groups(Self::PACKET, size_of::<D::Item>() / 2);
+    const PACKET: usize = row_lanes::<D>(WORDS).0;
+    const GROUPS: usize = row_lanes::<D>(WORDS).1;
 }
 
 impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> RowKernel<D, O, WORDS> {
@@ -126,7 +132,7 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
                 (row, number as usize),
                 const { [Self::PACKET, O::HINTS.row_stages, O::HINTS.row_bytes] },
             );
-            let cursor = Cursor::<_, RowMode<Self, _>>::in_team(
+            let cursor = Cursor::<_, RowMode<D, _, WORDS>>::in_team(
                 member,
                 start,
                 step,

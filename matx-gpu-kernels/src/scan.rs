@@ -47,6 +47,7 @@ unsafe impl<O: Op, P, const WORDS: bool, const WHOLE: bool> Mode
     const PACKET: usize = Share::<O, P, WORDS>::PACKET;
     const GROUPS: usize = if WHOLE { Share::<O, P, WORDS>::GROUPS } else { 1 };
     const ACCESS: Access = if WORDS && WHOLE { Access::Words } else { Access::Elements };
+    const SHARES: bool = O::HINTS.repeats;
     const IS_TAILORED: bool = WHOLE;
     type Array<V: Copy> = [V; 32];
     type Team = CountedGroups;

@@ -6,7 +6,7 @@
 use core::fmt;
 
 use matx_core::engine::{
-    Access, Alone, Cursor, Mode, Motion, NARROW, Partition, Source, Unravel, fixed,
+    Access, Alone, Cursor, Fusion, Mode, Motion, NARROW, Partition, Source, Unravel, fixed,
 };
 use matx_core::reducers::{Reducer, write_result};
 use matx_core::{Op, Rank, shape};
@@ -28,6 +28,8 @@ unsafe impl Mode for SerialMode {
     const PACKET: usize = 1;
     const GROUPS: usize = OUTPUTS;
     const ACCESS: Access = Access::Elements;
+    const SHARES: bool = true;
+    const FUSION: Fusion = Fusion::Loops;
     type Array<T: Copy> = [T; OUTPUTS];
     type Team = Alone;
 }

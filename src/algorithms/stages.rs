@@ -70,16 +70,26 @@ pub(super) unsafe fn prepare<O: Op, R: Rank>(
     plan: &mut Plan<'_>,
     source: &mut Source<O, R>,
 ) -> Result<()> {
-    if const { has_siblings::<O>() } {
-        let siblings = siblings_of(source);
-        if let Some(list) = listed(plan, &siblings) {
-            // SAFETY: they can share a pass, and each address has room for its results.
-            into_temporary(plan, &list, &mut |pass, addresses| unsafe {
-                siblings.compute(addresses, pass)
-            })?;
-        }
+    if let Some(share_pass) =
+        const { if has_siblings::<O>() { Some(share_pass as SharePass<O, R>) } else { None } }
+    {
+        // SAFETY: promised by the caller.
+        unsafe { share_pass(plan, source)? };
     }
     source.prepare(&mut Temporaries(plan))
+}
+
+type SharePass<O, R> = unsafe fn(&mut Plan<'_>, &Source<O, R>) -> Result<()>;
+
+/// Computes the reductions of `source` into one temporary, if they can share a pass.
+///
+/// # Safety
+/// As for [`prepare`].
+unsafe fn share_pass<O: Op, R: Rank>(plan: &mut Plan<'_>, source: &Source<O, R>) -> Result<()> {
+    let siblings = siblings_of(source);
+    let Some(list) = listed(plan, &siblings) else { return Ok(()) };
+    // SAFETY: they can share a pass, and each address has room for its results.
+    into_temporary(plan, &list, &mut |pass, addresses| unsafe { siblings.compute(addresses, pass) })
 }
 
 /// Computes a stage, or a tuple of them, straight to an address for each. Returns whether it has, which

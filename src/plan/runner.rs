@@ -1,6 +1,6 @@
 //! What does the work of a pass.
 
-use std::fmt::{self};
+use std::fmt;
 use std::ops::Range;
 
 use matx_core::Element;

@@ -1,10 +1,7 @@
 //! The elements that one thread computes at once.
 
-use core::marker::PhantomData;
-
-use super::twins::MEMO_LANE_BYTES;
 use super::{Alone, Memo, RowTeam};
-use crate::{Op, Rank};
+use crate::Rank;
 
 /// The most lanes of [`Access::Host`].
 pub const HOST_RUN: usize = 64;
@@ -37,6 +34,8 @@ pub enum Fusion {
 /// How many elements a thread computes at once, and how it reaches them.
 ///
 /// The lanes are `GROUPS` packets, each of `PACKET` neighbours along the last axis.
+///
+/// Debug information spells out the mode for each leaf of a tree, so a mode names the tree at most once.
 ///
 /// # Safety
 /// `Array<T>` starts with an array of at least `LANES` values of `T`, `each` visits every lane once, and
@@ -103,44 +102,20 @@ pub(crate) fn each_unrolled<M: Mode>(mut f: impl FnMut(usize)) {
     unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 }
 
-/// One element, on either device.
-pub struct Single;
+/// One element, on either device. If `LOOPS`, it computes the stages that are fused as loops.
+pub struct Single<const LOOPS: bool = false>;
 
 // SAFETY: one lane, and room for one.
-unsafe impl Mode for Single {
+unsafe impl<const LOOPS: bool> Mode for Single<LOOPS> {
     const PACKET: usize = 1;
     const ACCESS: Access = Access::Elements;
+    const FUSION: Fusion = if LOOPS { Fusion::Loops } else { Fusion::None };
     type Array<T: Copy> = [T; 1];
     type Team = Alone;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
         f(0);
-    }
-}
-
-/// The mode `M`, within the tree `O`.
-pub(crate) struct Within<M, O>(PhantomData<(M, O)>);
-
-// SAFETY: the lanes are those of `M`.
-unsafe impl<M: Mode, O: Op> Mode for Within<M, O> {
-    const PACKET: usize = M::PACKET;
-    const GROUPS: usize = M::GROUPS;
-    const ACCESS: Access = M::ACCESS;
-    const GUESSES_WORDS: bool = M::GUESSES_WORDS;
-    const IS_TAILORED: bool = M::IS_TAILORED;
-    const SHARES: bool = O::HINTS.repeats
-        && match M::ACCESS {
-            Access::Host => O::HINTS.costly_bytes <= MEMO_LANE_BYTES,
-            _ => true,
-        };
-    const FUSION: Fusion = O::HINTS.fusion;
-    type Array<T: Copy> = M::Array<T>;
-    type Team = M::Team;
-
-    #[inline(always)]
-    fn each(f: impl FnMut(usize)) {
-        M::each(f);
     }
 }
 
@@ -216,33 +191,6 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     #[must_use]
     pub fn with_memo(self, memo: &mut Memo) -> Self {
         Cursor { memo, ..self }
-    }
-
-    /// The same lanes, within the tree `O`.
-    #[inline(always)]
-    pub(crate) fn within<O: Op>(self) -> Cursor<R, Within<M, O>> {
-        let Cursor {
-            start,
-            step,
-            last_group,
-            index_bits,
-            index_follows,
-            stretches,
-            team,
-            memo,
-            outer_lane,
-        } = self;
-        Cursor {
-            start,
-            step,
-            last_group,
-            index_bits,
-            index_follows,
-            stretches,
-            team,
-            memo,
-            outer_lane,
-        }
     }
 
     /// How many steps from the start a lane's packet is.

@@ -1,5 +1,6 @@
 //! What is known of an expression from its type alone.
 
+use super::twins::MEMO_LANE_BYTES;
 use super::{Fusion, packet_len};
 
 /// What executors may assume of an operator. Their loads rely on it, so only this crate can name it.
@@ -124,6 +125,11 @@ impl Hints {
     pub const fn distinct_bytes(self) -> usize {
         let likely = larger(32, self.loaded_bytes / 4);
         if self.repeats && likely < self.loaded_bytes { likely } else { self.loaded_bytes }
+    }
+
+    /// Whether it may repeat a subtree, and the CPU has room to keep the values of all its costly ones.
+    pub const fn fits_memo(self) -> bool {
+        self.repeats && self.costly_bytes <= MEMO_LANE_BYTES
     }
 
     /// Whether evaluating it is no more than loads and arithmetic.

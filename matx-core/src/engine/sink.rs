@@ -1,6 +1,6 @@
 //! Destinations, and an expression bound to one.
 
-use super::{Binder, Cursor, Fusion, Lanes, Measured, Mode, Reads, RowTeam, Source, Tuned};
+use super::{Binder, Cursor, Fusion, Lanes, Measured, Mode, Reads, RowTeam, Single, Source, Tuned};
 use crate::error::Result;
 use crate::op::Op;
 use crate::rank::Rank;
@@ -141,6 +141,20 @@ impl<D: Sink, O: Op<Item = D::Item>> Assignment<D, O> {
     pub unsafe fn compute<M: Mode>(&self, cursor: Cursor<D::Rank, M>) {
         // SAFETY: both are bound to the same shape, and the caller promises the rest.
         unsafe { self.sink.store(cursor, self.source.lanes(cursor)) }
+    }
+
+    /// The same for one element, whose index has no bit set outside `index_bits`.
+    ///
+    /// # Safety
+    /// As for [`compute`](Self::compute).
+    #[inline(always)]
+    pub unsafe fn compute_one(&self, index: D::Rank, index_bits: usize) {
+        let cursor = Cursor::<_, Single>::grouped(index, Rank::ZERO, 0, index_bits);
+        // SAFETY: as above.
+        unsafe {
+            let value = self.source.get_within(index, index_bits);
+            self.sink.store(cursor, |_| value);
+        }
     }
 
     /// The same for a member of a team, which takes part in its totals even if it has no lanes to write.

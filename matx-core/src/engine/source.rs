@@ -1,8 +1,8 @@
 //! An expression that is ready to be evaluated without checks.
 
-use super::cursor::Within;
 use super::{
-    Binder, ByLane, Check, Cursor, Measured, Mode, Motion, Reads, Single, Top, Tuned, Twins, twins,
+    Binder, ByLane, Check, Cursor, Fusion, Measured, Mode, Motion, Reads, Single, Top, Tuned,
+    Twins, twins,
 };
 use crate::error::Result;
 use crate::op::Op;
@@ -61,7 +61,29 @@ impl<O: Op, R: Rank> Source<O, R> {
     #[inline(always)]
     pub unsafe fn get(&self, index: R) -> O::Item {
         // SAFETY: promised by the caller.
-        unsafe { self.lanes::<Single>(Cursor::at(index))(0) }
+        unsafe { self.get_within(index, usize::MAX) }
+    }
+
+    /// The same, for an index with no bit set outside `index_bits`.
+    ///
+    /// # Safety
+    /// As for [`lanes`](Self::lanes).
+    #[inline(always)]
+    pub unsafe fn get_within(&self, index: R, index_bits: usize) -> O::Item {
+        let get = const {
+            match O::HINTS.fusion {
+                Fusion::Loops => Self::single::<true>,
+                _ => Self::single::<false>,
+            }
+        };
+        // SAFETY: promised by the caller.
+        unsafe { get(self, index, index_bits) }
+    }
+
+    #[inline(always)]
+    unsafe fn single<const LOOPS: bool>(&self, index: R, index_bits: usize) -> O::Item {
+        // SAFETY: as for `get_within`, which has chosen the mode that suits the root.
+        unsafe { self.lanes::<Single<LOOPS>>(Cursor::grouped(index, R::ZERO, 0, index_bits))(0) }
     }
 
     /// Merges no axis before `first_merged`. `measured` broadcasts to the binder's shape.
@@ -89,16 +111,17 @@ impl<O: Op, R: Rank> Source<O, R> {
     /// # Safety
     /// It is bound and prepared, every lane lies within `shape`, and this runs at the home of the views. The
     /// function is called only with lanes below `M::LANES`, and not once this has been called again.
-    /// If binding fused a stage, the root is tuned for that.
+    /// If binding fused a stage, `M` fuses in the same way. On the CPU, `M` shares only if the tree
+    /// [fits a memo](super::Hints::fits_memo).
     #[inline(always)]
     pub unsafe fn lanes<M: Mode>(&self, mut cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
         cursor.stretches = self.stretches;
         // SAFETY: `op` is bound, and the caller promises the rest.
         let lanes = unsafe {
-            if const { Within::<M, O>::SHARES } {
+            if const { M::SHARES } {
                 twins::forget(&cursor);
             }
-            self.op.lanes::<R, _, Top>(cursor.within::<O>())
+            self.op.lanes::<R, M, Top>(cursor)
         };
         #[inline(always)]
         move |lane| lanes.at(lane)

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use matx_core::engine::{Assignment, Cursor, Memo, Mode, Reads, Single, Sink};
+use matx_core::engine::{Assignment, HOST_RUN, Memo, Reads, Sink};
 use matx_core::{Op, Rank, shape};
 
 use crate::device::cpu::rows::rows;
 use crate::device::cpu::threads;
-use crate::device::cpu::vectors::{self, Run};
+use crate::device::cpu::vectors;
 use crate::error::Result;
 
 fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> bool {
@@ -17,11 +17,9 @@ fn uses_runs<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> b
 pub(crate) fn describe<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> String {
     let walked = assignment.shape();
     match uses_runs(assignment) {
-        true => format!(
-            "{} loop, {} elements a step, walked as {walked:?}",
-            vectors::name(),
-            Run::PACKET
-        ),
+        true => {
+            format!("{} loop, {} elements a step, walked as {walked:?}", vectors::name(), HOST_RUN)
+        }
         false => format!("scalar loop, walked as {walked:?}"),
     }
 }
@@ -51,45 +49,71 @@ pub(crate) unsafe fn assign_part<D: Sink, O: Op<Item = D::Item>>(
     part: Range<usize>,
 ) {
     let shape = assignment.shape();
-    let mut step = |start: D::Rank, len: usize, whole: bool| {
-        if const { vectors::has_runs::<O>() } && whole {
-            vectors::widest(
-                start,
-                #[inline(always)]
-                move |start| {
-                    // A local copy cannot be overwritten by the stores, so its fields stay in registers.
-                    let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
-                    let mut memo = Memo::default();
-                    for run in 0..len / Run::PACKET {
-                        let index = start.with(last, start.on(last) + run * Run::PACKET);
-                        // SAFETY: as below, the expression suits runs, and `rows` keeps them within
-                        // a row and on their boundaries.
-                        unsafe {
-                            assignment
-                                .compute::<Run>(vectors::run_at::<O, _>(index).with_memo(&mut memo))
-                        };
-                    }
-                },
-            );
-        } else {
-            vectors::fused(
-                start,
-                #[inline(always)]
-                move |start| {
-                    let (assignment, mut index) = (*assignment, start);
-                    for _ in 0..len {
-                        // SAFETY: promised by the caller.
-                        unsafe { assignment.compute::<Single>(Cursor::at(index)) };
-                        index = shape::next_index(index, shape);
-                    }
-                },
-            );
+    let whole_runs = const {
+        match (vectors::has_runs::<O>(), O::HINTS.fits_memo()) {
+            (true, true) => runs::<D, O, true>,
+            (true, false) => runs::<D, O, false>,
+            (false, _) => elements::<D, O>,
         }
+    };
+    // SAFETY: `rows` keeps whole runs within a row and on their boundaries, and the caller promises the rest.
+    let mut step = |start: D::Rank, len: usize, is_whole: bool| unsafe {
+        if is_whole { whole_runs(assignment, start, len) } else { elements(assignment, start, len) }
     };
     match uses_runs(assignment) {
         true => rows(shape, part, &mut step),
         false => step(shape::unravel(part.start, shape), part.len(), false),
     }
+}
+
+/// Computes `len` elements from `start` on.
+///
+/// # Safety
+/// As for [`assign_part`]. The expression suits runs, and these are whole ones of one row.
+unsafe fn runs<D: Sink, O: Op<Item = D::Item>, const SHARES: bool>(
+    assignment: &Assignment<D, O>,
+    start: D::Rank,
+    len: usize,
+) {
+    vectors::widest(
+        start,
+        #[inline(always)]
+        move |start| {
+            // A local copy cannot be overwritten by the stores, so its fields stay in registers.
+            let (assignment, last) = (*assignment, D::Rank::N.wrapping_sub(1));
+            let mut memo = Memo::default();
+            for run in 0..len / HOST_RUN {
+                let cursor = vectors::run_at::<O, _, SHARES>(
+                    start.with(last, start.on(last) + run * HOST_RUN),
+                );
+                // SAFETY: promised by the caller.
+                unsafe { assignment.compute(cursor.with_memo(&mut memo)) };
+            }
+        },
+    );
+}
+
+/// The same, one at a time.
+///
+/// # Safety
+/// As for [`assign_part`].
+unsafe fn elements<D: Sink, O: Op<Item = D::Item>>(
+    assignment: &Assignment<D, O>,
+    start: D::Rank,
+    len: usize,
+) {
+    vectors::fused(
+        start,
+        #[inline(always)]
+        move |start| {
+            let (assignment, mut index) = (*assignment, start);
+            for _ in 0..len {
+                // SAFETY: promised by the caller.
+                unsafe { assignment.compute_one(index, usize::MAX) };
+                index = shape::next_index(index, assignment.shape());
+            }
+        },
+    );
 }
 
 /// Covers the shape, on several threads, with calls of `cover`.

@@ -51,38 +51,93 @@ impl<D: Sink, O: Op<Item = D::Item>> Bound<D, O> {
 
 /// Computes the stages of an assignment that is not empty, and then the assignment.
 ///
+/// Each schedule is chosen as a constant. rustc goes through all that a function mentions, even in a branch
+/// that is never taken, but not through what a constant has passed over.
+///
 /// # Safety
 /// The plan's device holds the views and the sink, nothing else uses that, and `fills` lies within it.
 #[inline]
 pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     plan: &mut Plan<'a>,
     runner: Runner<'a, '_>,
-    mut bound: Bound<D, O>,
+    bound: Bound<D, O>,
     fills: Range<usize>,
 ) -> Result<()> {
-    // SAFETY: each assignment is prepared and is tuned as it was bound, and the caller promises the rest.
-    unsafe {
-        if const { O::HINTS.is_stage } {
-            return stages_alone(plan, runner, bound, fills);
+    let schedule = const {
+        if O::HINTS.is_stage {
+            stages_alone
+        } else if has_row_stages::<O>() {
+            by_rows
+        } else if O::HINTS.has_loops {
+            by_loops
+        } else {
+            by_temporaries
         }
-        if const { matches!(O::HINTS.row_stages, 1..=MOST_STAGES) && O::HINTS.row_bytes <= 128 }
-            && rows::suits::<D, O>(bound.sink, runner)
+    };
+    // SAFETY: promised by the caller.
+    unsafe { schedule(plan, runner, bound, fills) }
+}
+
+const fn has_row_stages<O: Op>() -> bool {
+    matches!(O::HINTS.row_stages, 1..=MOST_STAGES) && O::HINTS.row_bytes <= 128
+}
+
+/// [`compute`], with a team for each row if that suits.
+///
+/// # Safety
+/// As there.
+unsafe fn by_rows<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    let otherwise = const { if O::HINTS.has_loops { by_loops } else { by_temporaries } };
+    // SAFETY: a fused assignment is prepared, and the caller promises the rest.
+    unsafe {
+        if rows::suits::<D, O>(bound.sink, runner)
             && let Some((assignment, reads)) = bound.fused(plan, Fusion::Rows)?
         {
             return rows::assign(runner, assignment, reads, fills);
         }
-        if const { O::HINTS.has_loops }
-            && let Some((assignment, reads)) = bound.fused(plan, Fusion::Loops)?
-        {
-            return elementwise::<_, _, false>(
-                runner,
-                &mut assignment.tuned::<ByLoops>(),
-                reads,
-                fills,
-            );
+        otherwise(plan, runner, bound, fills)
+    }
+}
+
+/// [`compute`], with loops in the threads that read their results if that suits.
+///
+/// # Safety
+/// As there.
+unsafe fn by_loops<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: a fused assignment is prepared, and is tuned as it was bound. The caller promises the rest.
+    unsafe {
+        match bound.fused(plan, Fusion::Loops)? {
+            Some((fused, reads)) => any_layout(runner, &mut fused.tuned::<ByLoops>(), reads, fills),
+            None => by_temporaries(plan, runner, bound, fills),
         }
+    }
+}
+
+/// [`compute`], with each stage in a temporary.
+///
+/// # Safety
+/// As there.
+#[inline]
+unsafe fn by_temporaries<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    mut bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: it is prepared first, and the caller promises the rest.
+    unsafe {
         prepare(plan, &mut bound.assignment.source)?;
-        elementwise::<_, _, true>(runner, &mut bound.assignment, bound.reads, fills)
+        elementwise(runner, &mut bound.assignment, bound.reads, fills)
     }
 }
 
@@ -117,16 +172,16 @@ unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
         }
         prepare(plan, &mut source)?;
         let (mut assignment, reads) = Assignment::bind(sink, Measured::new(results_of(&source))?)?;
-        elementwise::<_, _, true>(runner, &mut assignment, reads, fills)
+        elementwise(runner, &mut assignment, reads, fills)
     }
 }
 
-/// Runs an assignment with the kernel that suits its layouts. Unless `WORDS`, the wide one is not built.
+/// Runs an assignment with the kernel that suits its layouts.
 ///
 /// # Safety
 /// As for [`compute`], and it is prepared.
 #[inline]
-unsafe fn elementwise<D: Sink, O: Op<Item = D::Item>, const WORDS: bool>(
+unsafe fn elementwise<D: Sink, O: Op<Item = D::Item>>(
     runner: Runner<'_, '_>,
     assignment: &mut Assignment<D, O>,
     reads: Reads,
@@ -134,21 +189,38 @@ unsafe fn elementwise<D: Sink, O: Op<Item = D::Item>, const WORDS: bool>(
 ) -> Result<()> {
     // SAFETY: promised by the caller.
     unsafe {
-        let grid = match runner {
-            Runner::Gpu(grid) => grid,
-            Runner::Cpu(host) => {
-                crate::device::cpu::vectors::share(&mut assignment.source);
-                return host
-                    .perform(|| cpu::describe(assignment), || cpu::assign(assignment, reads));
-            }
-        };
-        if const { WORDS }
+        if let Runner::Gpu(grid) = runner
             && let Some(wide) = AssignKernel::<D, O, true>::new(assignment, reads)
         {
             return grid.launch(&wide, wide.blocks(), fills);
         }
-        let strided =
-            AssignKernel::<D, O, false>::new(assignment, reads).expect("it takes any layout");
-        grid.launch(&strided, strided.blocks(), fills)
+        any_layout(runner, assignment, reads, fills)
+    }
+}
+
+/// The same without the wide kernel.
+///
+/// # Safety
+/// As for [`elementwise`].
+#[inline]
+unsafe fn any_layout<D: Sink, O: Op<Item = D::Item>>(
+    runner: Runner<'_, '_>,
+    assignment: &mut Assignment<D, O>,
+    reads: Reads,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: promised by the caller.
+    unsafe {
+        match runner {
+            Runner::Gpu(grid) => {
+                let strided = AssignKernel::<D, O, false>::new(assignment, reads)
+                    .expect("it takes any layout");
+                grid.launch(&strided, strided.blocks(), fills)
+            }
+            Runner::Cpu(host) => {
+                crate::device::cpu::vectors::share(&mut assignment.source);
+                host.perform(|| cpu::describe(assignment), || cpu::assign(assignment, reads))
+            }
+        }
     }
 }

@@ -17,39 +17,69 @@ use crate::plan::Runner;
 /// # Safety
 /// As there, and the plan's device holds the views.
 pub(super) unsafe fn reduce<Q: Rank, O: Op, F: Reducer<O::Item>>(
+    pass: Pass<'_, '_, '_>,
+    input: Measured<O>,
+    mask: <O::Rank as Rank>::Of<bool>,
+    reducer: F,
+) -> Result<()> {
+    let schedule =
+        const { if O::HINTS.has_loops { by_loops::<Q, O, F> } else { by_temporaries::<Q, O, F> } };
+    // SAFETY: promised by the caller.
+    unsafe { schedule(pass, input, mask, reducer) }
+}
+
+/// [`reduce`], with the input's stages as loops if that suits.
+///
+/// # Safety
+/// As there.
+unsafe fn by_loops<Q: Rank, O: Op, F: Reducer<O::Item>>(
+    pass: Pass<'_, '_, '_>,
+    input: Measured<O>,
+    mask: <O::Rank as Rank>::Of<bool>,
+    reducer: F,
+) -> Result<()> {
+    let (mut fused, reads) = Partition::fusing(input, mask, (Fusion::Loops, !pass.plan.is_gpu()))?;
+    // SAFETY: the input is prepared, and is tuned as it was bound. The caller promises the rest.
+    unsafe {
+        if !reads.fused || !pass.plan.allows(Fusion::Loops, &fused.source) {
+            return by_temporaries::<Q, O, F>(pass, input, mask, reducer);
+        }
+        let Pass { plan, runner, address, fills } = pass;
+        prepare(plan, &mut fused.source)?;
+        match runner {
+            Runner::Gpu(grid) => {
+                reduce_loops::<Q, _, _, _>(&grid, &fused, reducer, (address, fills))
+            }
+            Runner::Cpu(host) => host.perform(
+                || format!("reducing loop, with a loop for each item: {}", F::NAME),
+                || cpu::reduce(&fused.tuned::<ByLoops>(), reducer, address, None),
+            ),
+        }
+    }
+}
+
+/// [`reduce`], with each stage of the input in a temporary.
+///
+/// # Safety
+/// As there.
+unsafe fn by_temporaries<Q: Rank, O: Op, F: Reducer<O::Item>>(
     Pass { plan, runner, address, fills }: Pass<'_, '_, '_>,
     input: Measured<O>,
     mask: <O::Rank as Rank>::Of<bool>,
     reducer: F,
 ) -> Result<()> {
-    let describe = |how: &str| format!("reducing loop{how}: {}", F::NAME);
-    // SAFETY: each input is prepared, the one with fused stages is tuned for that, and the caller
-    // promises the rest.
+    let (mut input, _) = Partition::new(input, mask)?;
+    // SAFETY: the input is prepared, and the caller promises the rest.
     unsafe {
-        if const { O::HINTS.has_loops }
-            && let (mut input, reads) =
-                Partition::fusing(input, mask, (Fusion::Loops, !plan.is_gpu()))?
-            && reads.fused
-            && plan.allows(Fusion::Loops, &input.source)
-        {
-            prepare(plan, &mut input.source)?;
-            return match runner {
-                Runner::Gpu(grid) => {
-                    reduce_loops::<Q, _, _, _>(&grid, &input, reducer, (address, fills))
-                }
-                Runner::Cpu(host) => host.perform(
-                    || describe(", with a loop for each item"),
-                    || cpu::reduce(&input.tuned::<ByLoops>(), reducer, address, None),
-                ),
-            };
-        }
-        let (mut input, _) = Partition::new(input, mask)?;
         prepare(plan, &mut input.source)?;
         match runner {
             Runner::Gpu(grid) => queue::<Q, _, _, _>(&grid, &input, reducer, (address, fills)),
             Runner::Cpu(host) => {
                 vectors::share(&mut input.source);
-                host.perform(|| describe(""), || cpu::reduce(&input, reducer, address, None))
+                host.perform(
+                    || format!("reducing loop: {}", F::NAME),
+                    || cpu::reduce(&input, reducer, address, None),
+                )
             }
         }
     }

@@ -3,9 +3,10 @@
 //! Reductions, scans and searches all read through this, so their own loops are compiled once for
 //! an item type rather than once for each expression.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use matx_core::engine::{Memo, Mode, Source};
+use matx_core::engine::{HOST_RUN, Memo, Mode, Source};
 use matx_core::{Op, Rank, shape};
 
 use super::rows::rows;
@@ -25,47 +26,19 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
     unsafe fn read(&self, offset: R, walk: R, positions: Range<usize>, items: &mut Vec<O::Item>) {
         items.clear();
         items.reserve(positions.len());
-        let shifted = move |index: R| R::from_fn(|k| index[k] | offset[k]);
-        let mut step = |start: R, len: usize, whole: bool| {
-            let slots = &mut items.spare_capacity_mut()[..len];
-            if const { vectors::has_runs::<O>() } && whole {
-                vectors::widest(
-                    slots,
-                    #[inline(always)]
-                    move |slots| {
-                        let (source, last) = (*self, R::N.wrapping_sub(1));
-                        let (mut index, mut memo) = (shifted(start), Memo::default());
-                        for run in slots.as_chunks_mut::<{ Run::PACKET }>().0 {
-                            // SAFETY: the expression suits runs, and `rows` keeps runs within a row and on their boundaries.
-                            let values = unsafe {
-                                source.lanes::<Run>(
-                                    vectors::run_at::<O, _>(index).with_memo(&mut memo),
-                                )
-                            };
-                            Run::each(
-                                #[inline(always)]
-                                |lane| _ = run[lane].write(values(lane)),
-                            );
-                            index = index.with(last, index.on(last).wrapping_add(Run::PACKET));
-                        }
-                    },
-                );
-            } else {
-                vectors::fused(
-                    slots,
-                    #[inline(always)]
-                    move |slots| {
-                        let (source, mut index) = (*self, start);
-                        for slot in slots {
-                            // SAFETY: promised by the caller.
-                            slot.write(unsafe { source.get(shifted(index)) });
-                            index = shape::next_index(index, walk);
-                        }
-                    },
-                );
+        let whole_runs = const {
+            match (vectors::has_runs::<O>(), O::HINTS.fits_memo()) {
+                (true, true) => runs::<O, R, true>,
+                (true, false) => runs::<O, R, false>,
+                (false, _) => elements::<O, R>,
             }
-            // SAFETY: these slots have been written.
-            unsafe { items.set_len(items.len() + len) };
+        };
+        // SAFETY: `rows` keeps whole runs within a row and on their boundaries, each slot is then written,
+        // and the caller promises the rest.
+        let mut step = |start: R, len: usize, is_whole: bool| unsafe {
+            let read = if is_whole { whole_runs } else { elements };
+            read(self, [offset, walk, start], &mut items.spare_capacity_mut()[..len]);
+            items.set_len(items.len() + len);
         };
         if vectors::suits_runs(self, walk) {
             rows(walk, positions, &mut step);
@@ -73,4 +46,56 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
             step(shape::unravel(positions.start, walk), positions.len(), false);
         }
     }
+}
+
+/// Fills `slots` with the values at `offset + index`, for the indices of `walk` from `start` on.
+///
+/// # Safety
+/// As for [`Reader::read`]. The expression suits runs, and these are whole ones of one row.
+unsafe fn runs<O: Op, R: Rank, const SHARES: bool>(
+    source: &Source<O, R>,
+    [offset, _, start]: [R; 3],
+    slots: &mut [MaybeUninit<O::Item>],
+) {
+    vectors::widest(
+        slots,
+        #[inline(always)]
+        move |slots| {
+            let (source, last) = (*source, R::N.wrapping_sub(1));
+            let (mut index, mut memo) = (R::from_fn(|k| start[k] | offset[k]), Memo::default());
+            for run in slots.as_chunks_mut::<HOST_RUN>().0 {
+                let cursor = vectors::run_at::<O, _, SHARES>(index).with_memo(&mut memo);
+                // SAFETY: promised by the caller.
+                let values = unsafe { source.lanes(cursor) };
+                Run::<SHARES>::each(
+                    #[inline(always)]
+                    |lane| _ = run[lane].write(values(lane)),
+                );
+                index = index.with(last, index.on(last).wrapping_add(HOST_RUN));
+            }
+        },
+    );
+}
+
+/// The same, one at a time.
+///
+/// # Safety
+/// As for [`Reader::read`].
+unsafe fn elements<O: Op, R: Rank>(
+    source: &Source<O, R>,
+    [offset, walk, start]: [R; 3],
+    slots: &mut [MaybeUninit<O::Item>],
+) {
+    vectors::fused(
+        slots,
+        #[inline(always)]
+        move |slots| {
+            let (source, mut index) = (*source, start);
+            for slot in slots {
+                // SAFETY: promised by the caller.
+                slot.write(unsafe { source.get(R::from_fn(|k| index[k] | offset[k])) });
+                index = shape::next_index(index, walk);
+            }
+        },
+    );
 }

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use matx_core::engine::Mode;
+use matx_core::engine::HOST_RUN;
 use matx_core::{Rank, shape};
-
-use super::vectors::Run;
 
 /// Covers the positions in `part`, in order, with calls of `step(start, len, whole)`. If `whole`,
 /// the elements are whole runs of one row.
@@ -14,8 +12,8 @@ pub(crate) fn rows<R: Rank>(shape: R, part: Range<usize>, step: &mut dyn FnMut(R
     let (mut index, mut left) = (shape::unravel(part.start, shape), part.len());
     while left > 0 {
         let (start, end) = (index[last], shape[last].min(index[last] + left));
-        let first_run = start.next_multiple_of(Run::PACKET).min(end);
-        let tail = end - (end - first_run) % Run::PACKET;
+        let first_run = start.next_multiple_of(HOST_RUN).min(end);
+        let tail = end - (end - first_run) % HOST_RUN;
         for (from, to, whole) in
             [(start, first_run, false), (first_run, tail, true), (tail, end, false)]
         {

@@ -5,8 +5,9 @@ use matx_core::engine::{
 };
 use matx_core::{Op, Rank};
 
-/// A run of neighbours, long enough for the loop over them to be vectorised.
-pub(crate) struct Run;
+/// A run of neighbours, long enough for the loop over them to be vectorised. If `SHARES`, equal nodes
+/// share their values.
+pub(crate) struct Run<const SHARES: bool>;
 
 /// A run's values. A vector that straddled two pages of the stack would take many cycles to store.
 #[derive(Clone, Copy)]
@@ -14,9 +15,10 @@ pub(crate) struct Run;
 pub(crate) struct Aligned<T>([T; HOST_RUN]);
 
 // SAFETY: the array has a slot for each lane, and the loop visits each once.
-unsafe impl Mode for Run {
+unsafe impl<const SHARES: bool> Mode for Run<SHARES> {
     const PACKET: usize = HOST_RUN;
     const ACCESS: Access = Access::Host;
+    const SHARES: bool = SHARES;
     type Array<T: Copy> = Aligned<T>;
     type Team = Alone;
 
@@ -55,7 +57,8 @@ pub(crate) const fn has_runs<O: Op>() -> bool {
 
 /// Has equal subtrees share their values, if there are enough values to pay for finding them.
 pub(crate) fn share<O: Op, R: Rank>(source: &mut Source<O, R>) {
-    if const { O::HINTS.repeats } && source.shape.as_ref().iter().product::<usize>() >= 1 << 11 {
+    if const { O::HINTS.fits_memo() } && source.shape.as_ref().iter().product::<usize>() >= 1 << 11
+    {
         source.share(Motion::ANY);
     }
 }
@@ -65,12 +68,12 @@ pub(crate) fn suits_runs<O: Op, R: Rank>(source: &Source<O, R>, walk: R) -> bool
     source.has_packed_rows
         && has_runs::<O>()
         && source.shape.as_ref().iter().all(|&len| len <= index_bits::<O>())
-        && walk.on(R::N.wrapping_sub(1)) >= Run::PACKET
+        && walk.on(R::N.wrapping_sub(1)) >= HOST_RUN
 }
 
 /// The run that starts at `index`, of an expression that [suits runs](suits_runs).
 #[inline(always)]
-pub(crate) fn run_at<O: Op, R: Rank>(index: R) -> Cursor<R, Run> {
+pub(crate) fn run_at<O: Op, R: Rank, const SHARES: bool>(index: R) -> Cursor<R, Run<SHARES>> {
     Cursor::grouped(index, R::ZERO, 0, const { index_bits::<O>() })
 }
 
