@@ -7,9 +7,12 @@ use crate::llvm::{Builder, Module, Opcode, Target, Type, Value};
 
 /// Inlines everything into the body and optimises it, with the markers still in place.
 pub fn flatten(module: &Module, target: &Target) -> Result<()> {
-    // Simplifying each function before it is inlined keeps 16 lanes of unoptimised code small.
+    // Simplifying each function before it is inlined keeps 32 lanes of unoptimised code small. `memcpyopt`
+    // drops the copies of unused fields, which pile up with each level of a tree. So would `instcombine`, but
+    // kernels are slower if it runs this early.
     let passes =
-        c"cgscc(devirt<4>(inline,function(sroa,early-cse,instsimplify,simplifycfg))),globaldce,default<O2>";
+        c"cgscc(devirt<4>(inline,function(sroa,early-cse,instsimplify,simplifycfg,memcpyopt))),\
+        globaldce,default<O2>";
     target.run(module, passes)?;
     // Only now is it known which recursive calls are ever made, and which memory each atomic is in.
     if recursion::remove(module, target)? | atomics::lower_private(module, target)? {

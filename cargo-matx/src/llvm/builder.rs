@@ -81,12 +81,7 @@ impl Builder {
         result: Type,
         operands: &[Value],
     ) -> Value {
-        let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
-        let call = self.call_as(ty, ty.assembly(text, constraints, false), operands);
-        for flag in ["memory", "nounwind", "willreturn"] {
-            call.add_call_attribute(Attribute::flag(flag));
-        }
-        call
+        self.assembly([text, constraints], result, operands, false)
     }
 
     /// Inline assembly that keeps its place among others like it.
@@ -97,9 +92,20 @@ impl Builder {
         result: Type,
         operands: &[Value],
     ) -> Value {
+        self.assembly([text, constraints], result, operands, true)
+    }
+
+    fn assembly(
+        &self,
+        [text, constraints]: [&str; 2],
+        result: Type,
+        operands: &[Value],
+        is_ordered: bool,
+    ) -> Value {
         let ty = result.function(&operands.iter().map(|operand| operand.ty()).collect::<Vec<_>>());
-        let call = self.call_as(ty, ty.assembly(text, constraints, true), operands);
-        for flag in ["nounwind", "willreturn"] {
+        let call = self.call_as(ty, ty.assembly(text, constraints, is_ordered), operands);
+        for flag in ["nounwind", "willreturn"].into_iter().chain((!is_ordered).then_some("memory"))
+        {
             call.add_call_attribute(Attribute::flag(flag));
         }
         call
