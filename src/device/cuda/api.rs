@@ -99,7 +99,7 @@ functions! {
     cuModuleLoadDataEx(*mut usize, *const c_char, u32, *const u32, *mut usize);
     cuModuleGetFunction(*mut usize, usize, *const c_char);
     cuModuleUnload(usize);
-    cuLaunchKernel(usize, u32, u32, u32, u32, u32, u32, u32, usize, *const *const u8, *const c_void);
+    cuLaunchKernelEx(*const LaunchConfig, usize, *const *const u8, *const c_void);
 
     cuStreamIsCapturing(usize, *mut u32);
     cuThreadExchangeStreamCaptureMode(*mut u32);
@@ -166,6 +166,28 @@ pub struct PoolProperties {
     pub location: i32,
     pub reserved: [u64; 9],
 }
+
+/// `CUlaunchConfig`.
+#[repr(C)]
+pub struct LaunchConfig {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    pub shared_bytes: u32,
+    pub stream: usize,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`, with a value that is an `int`.
+#[repr(C, align(8))]
+pub struct LaunchAttribute {
+    id: [u32; 2],
+    value: [i32; 16],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`: the kernel waits for the one before it by itself.
+pub static STARTS_EARLY: LaunchAttribute =
+    LaunchAttribute { id: [6, 0], value: [1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0] };
 
 /// `CUDA_KERNEL_NODE_PARAMS_v2`.
 #[repr(C)]
@@ -241,6 +263,8 @@ pub struct TextureDescription {
 #[cfg(target_pointer_width = "64")]
 const _: () = assert!(
     size_of::<PoolProperties>() == 88
+        && size_of::<LaunchConfig>() == 56
+        && size_of::<LaunchAttribute>() == 72
         && size_of::<KernelNode>() == 72
         && size_of::<Copy3d>() == 200
         && size_of::<ResourceDescription>() == 144

@@ -13,9 +13,10 @@ use matx_gpu_kernels::{Kernel, entry};
 use smallvec::SmallVec;
 
 use super::driver::{Owned, get, outside_capture, own};
+use super::generation::{for_gpu, waits_at_start};
 use super::journal::{Risk, Step};
 use super::queue::Start;
-use super::tailor::{Pattern, for_gpu};
+use super::tailor::Pattern;
 use super::{Gpu, api, table};
 use crate::device::failure::Parts;
 use crate::device::lock;
@@ -83,7 +84,14 @@ fn variant(entry: &table::Entry, parameter: &[u8]) -> usize {
 
 struct Module {
     _module: Owned,
-    function: usize,
+    function: Function,
+}
+
+/// A kernel that is loaded.
+#[derive(Clone, Copy)]
+struct Function {
+    handle: usize,
+    may_start_early: bool,
 }
 
 /// A slot for each variant in the program. Only those that run are handed to the driver.
@@ -128,9 +136,17 @@ impl Gpu {
         );
         let current = self.enter()?;
         let pattern = Pattern::of(&entry.kernel, launch.blocks, |offset| word(parameter, offset));
-        let function = self.function(entry, variant, pattern)?;
+        let Function { handle: function, may_start_early } =
+            self.function(entry, variant, pattern)?;
         let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());
-        let kernel = Start { name, function, blocks: launch.blocks as u32, can_panic, fills };
+        let kernel = Start {
+            name,
+            function,
+            blocks: launch.blocks as u32,
+            can_panic,
+            fills,
+            may_start_early,
+        };
         let step = |risk| {
             let mut step = Step { is_first, ..Step::new(writes(), risk) };
             for &offset in &entry.kernel.reads {
@@ -182,7 +198,7 @@ impl Gpu {
         entry: &table::Entry,
         variant: usize,
         pattern: Option<Pattern>,
-    ) -> Result<usize> {
+    ) -> Result<Function> {
         let (forms, ptx) =
             (&self.modules.0[entry.variants_before + variant], entry.kernel.variants[variant].ptx);
         let load = |ptx: &str| {
@@ -227,8 +243,8 @@ impl Gpu {
                     "the driver rejected a kernel, which is a bug in matx: {log}"
                 )),
             })?;
-            let function =
-                get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            let handle = get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            let function = Function { handle, may_start_early: waits_at_start(ptx) };
             Ok(Module { _module: module, function })
         }
     }

@@ -7,6 +7,7 @@ mod capture;
 pub(crate) mod driver;
 mod event;
 mod fault;
+mod generation;
 mod gpu;
 mod graph;
 pub(crate) mod handles;

@@ -12,7 +12,7 @@ use super::capture::Captures;
 use super::driver::{Current, Owned, call};
 use super::journal::{Entry, Journal, Risk, Step};
 use super::release::Unreleased;
-use super::{Gpu, profiler};
+use super::{Gpu, api, profiler};
 use crate::device::lock;
 use crate::error::Result;
 
@@ -80,6 +80,8 @@ pub(super) struct Start {
     pub can_panic: bool,
     /// The bytes to zero if it does.
     pub fills: Range<usize>,
+    /// Whether the GPU may start it while it finishes the kernel before, which it then waits for.
+    pub may_start_early: bool,
 }
 
 impl Gpu {
@@ -131,26 +133,25 @@ impl Gpu {
         parameter: &[u8],
         step: impl FnOnce(Risk) -> Step,
     ) -> Result<()> {
-        let launch = |ticket: usize| {
-            let (home, threads) = (self.home().0, BLOCK_THREADS as u32);
+        let launch = |ticket: usize, starts_early: bool| {
+            let home = self.home().0;
             let parameters =
                 [parameter.as_ptr(), (&raw const home).cast(), (&raw const ticket).cast()];
-            // SAFETY: these are the parameters that the device compiler gave the kernel, and the
-            // driver copies them before it returns. The caller promises the rest.
+            let config = api::LaunchConfig {
+                grid: [kernel.blocks, 1, 1],
+                block: [BLOCK_THREADS as u32, 1, 1],
+                shared_bytes: 0,
+                stream: self.stream,
+                attributes: &raw const api::STARTS_EARLY,
+                attribute_count: starts_early.into(),
+            };
+            // SAFETY: these are the parameters that the device compiler gave the kernel, and the driver
+            // copies them before it returns. One that may start early waits. The caller promises the rest.
             profiler::range(kernel.name, || unsafe {
-                let (function, blocks, parameters) =
-                    (kernel.function, kernel.blocks, parameters.as_ptr());
-                call!(cuLaunchKernel(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    self.stream,
-                    parameters,
+                call!(cuLaunchKernelEx(
+                    &raw const config,
+                    kernel.function,
+                    parameters.as_ptr(),
                     ptr::null()
                 ))
             })
@@ -159,14 +160,14 @@ impl Gpu {
         if self.is_captured()? {
             let words = parameter.array_windows().map(|&word| usize::from_ne_bytes(word));
             self.hold(&mut queue.captures)?.into_iter().for_each(|hold| hold.keep(words.clone()));
-            return launch(self.capture_step(&mut queue.captures, with_risk(0))?);
+            return launch(self.capture_step(&mut queue.captures, with_risk(0))?, false);
         }
         let slot = queue.next_slot;
         if kernel.can_panic {
             // SAFETY: fewer launches are unsettled than the ring has slots.
             unsafe { self.faults.prepare(slot, &kernel.fills, self.stream)? };
         }
-        launch((slot + RING_SLOTS - queue.first_slot) % RING_SLOTS)?;
+        launch((slot + RING_SLOTS - queue.first_slot) % RING_SLOTS, kernel.may_start_early)?;
         queue.next_slot = (slot + usize::from(kernel.can_panic)) % RING_SLOTS;
         if kernel.can_panic || !queue.is_clear() {
             queue.journal.push(Entry::Step(with_risk(slot)));

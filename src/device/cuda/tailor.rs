@@ -4,14 +4,11 @@
 //! So it leaves [marks](matx_abi::twin), and these become constants and shared registers. The driver then
 //! drops the code that they make dead. It would not find that by itself, as it never merges two loads.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use matx_abi::Kernel;
-use matx_abi::twin::{
-    CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, ON_AMPERE, SPREAD, STEADY, TWIN, UNIFORM,
-};
+use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM};
 use smallvec::SmallVec;
 
 /// The fewest blocks of a launch that is worth compiling for, unless it has equal nodes.
@@ -107,19 +104,6 @@ impl Pattern {
     }
 }
 
-/// The PTX for a GPU of this major compute capability, with the newer instructions that it has.
-pub(super) fn for_gpu(ptx: &str, major: usize) -> Cow<'_, str> {
-    if major < 8 || !ptx.contains(ON_AMPERE) {
-        return ptx.into();
-    }
-    let newer = |line| match str::split_once(line, ON_AMPERE) {
-        Some((_, newer)) => newer,
-        None if line.starts_with(".target ") => ".target sm_80\n",
-        None => line,
-    };
-    ptx.split_inclusive('\n').map(newer).collect()
-}
-
 struct Mark<'a> {
     name: &'a str,
     result: &'a str,
@@ -154,12 +138,6 @@ mod tests {
         assert!(of(1, [7, 1, 2, 1]).is_some());
         assert!(of(FEWEST_BLOCKS, [7, 1, 2, 0]) == of(FEWEST_BLOCKS, [7, 0, 0, 3]));
         assert!(of(FEWEST_BLOCKS, [7, 0, 0, 0]) != of(FEWEST_BLOCKS, [6, 0, 0, 0]));
-    }
-
-    #[test]
-    fn only_a_newer_gpu_gets_newer_instructions() {
-        let ptx = format!(".target sm_75\nold;{ON_AMPERE}new;\nret;\n");
-        assert_eq!([for_gpu(&ptx, 7), for_gpu(&ptx, 9)], [&ptx, ".target sm_80\nnew;\nret;\n"]);
     }
 
     #[test]
