@@ -209,6 +209,11 @@ impl<T: math::Cast<U>, U: Copy> Function<T> for Cast<U> {
     fn call(&self, x: T) -> U {
         x.convert()
     }
+
+    #[inline(always)]
+    fn call_in(&self, is_in_run: bool, x: T) -> U {
+        if is_in_run { x.convert_in_run() } else { x.convert() }
+    }
 }
 
 /// The function of [`where_`].

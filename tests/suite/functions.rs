@@ -152,6 +152,10 @@ fn half_floats_convert_and_compute_as_on_the_host() -> Result {
     };
     let found = apply!(f, &tensor([1 << 16], |[k]| wide(k)), index(0)).to_vec()?;
     assert_same(&found, &table([1 << 16], |[k]| f(wide(k), k)), "halves");
+    let bits = |x: f32| if x.is_nan() { 1 } else { x.to_bits() };
+    let cast =
+        apply(bits, tensor([1 << 16], |[k]| wide(k)).cast::<f16>().cast::<f32>()).to_vec()?;
+    assert_same(&cast, &table([1 << 16], |[k]| f(wide(k), k)[0]), "casts");
     assert_eq!((f16::ONE + row([f16::from_f32(9.0)]).sqrt()).to_vec()?, [f16::from_f32(4.0)]);
     Ok(())
 }

@@ -5,6 +5,7 @@ use num_complex::Complex;
 use num_traits::{AsPrimitive, Zero};
 
 use super::Binary;
+use super::halves::{narrow, widen};
 
 /// Rust's `as`, for all element types: floats saturate and NaN gives 0, and integers wrap.
 ///
@@ -13,6 +14,13 @@ use super::Binary;
 pub trait Cast<U>: Copy {
     /// The converted value.
     fn convert(self) -> U;
+
+    /// The same, in a form that suits a loop which the CPU is to vectorise.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn convert_in_run(self) -> U {
+        self.convert()
+    }
 
     /// For an integer, how far it is above the least of its type.
     #[doc(hidden)]
@@ -90,14 +98,26 @@ macro_rules! integers {
 }
 integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 
+/// An `f32` that rounds to the same `f16`. An integer that an `f32` must round is far too large for one.
+#[inline(always)]
+fn toward_f16<T: RoundToOdd + Cast<f64> + AsPrimitive<f32>>(x: T) -> f32 {
+    if x.ordinal().is_some() { x.as_() } else { x.round_to_odd() }
+}
+
 macro_rules! cast {
-    ($from:ty => $to:ty, |$x:ident| $body:expr) => {
+    ($from:ty => $to:ty, |$x:ident| $body:expr $(, $in_run:expr)?) => {
         impl Cast<$to> for $from {
             #[inline(always)]
             fn convert(self) -> $to {
                 let $x = self;
                 $body
             }
+
+            $(#[inline(always)]
+            fn convert_in_run(self) -> $to {
+                let $x = self;
+                $in_run
+            })?
         }
     };
 }
@@ -110,10 +130,9 @@ macro_rules! numbers {
         numbers!(@from $number: $all);
         cast!($number => bool, |x| !x.is_zero());
         cast!(bool => $number, |x| u8::from(x).as_());
-        cast!(f16 => $number, |x| x.to_f32().as_());
+        cast!(f16 => $number, |x| x.to_f32().as_(), widen(x).as_());
         cast!(bf16 => $number, |x| x.to_f32().as_());
-        // An integer that an `f32` must round is far too large for an `f16`.
-        cast!($number => f16, |x| f16::from_f32(if Cast::<f64>::ordinal(x).is_some() { x.as_() } else { x.round_to_odd() }));
+        cast!($number => f16, |x| f16::from_f32(toward_f16(x)), narrow(toward_f16(x)));
         cast!($number => bf16, |x| bf16::from_f32(x.round_to_odd()));
         cast!($number => Complex<f32>, |x| Complex::new(x.as_(), 0.0));
         cast!($number => Complex<f64>, |x| Complex::new(x.as_(), 0.0));

@@ -6,6 +6,7 @@ mod close;
 pub(crate) mod complex;
 pub mod fast;
 mod float;
+mod halves;
 mod magnitude;
 mod real;
 

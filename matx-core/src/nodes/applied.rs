@@ -21,6 +21,12 @@ pub trait Function<T>: Copy + Send + Sync {
 
     /// Calls it.
     fn call(&self, item: T) -> Self::Output;
+
+    /// The same for one that is not costly, given whether the CPU is to vectorise the loop around it.
+    #[inline(always)]
+    fn call_in(&self, _is_in_run: bool, item: T) -> Self::Output {
+        self.call(item)
+    }
 }
 
 impl<T, U: Copy, F: Fn(T) -> U + Copy + Send + Sync> Function<T> for F {
@@ -111,7 +117,7 @@ impl<F: Function<L::Item>, L: ByLane> ByLane for Calls<'_, F, L> {
     #[inline(always)]
     fn at(&self, lane: usize) -> F::Output {
         if const { !F::IS_COSTLY } {
-            return self.applied.function.call(self.operands.at(lane));
+            return self.applied.function.call_in(self.is_on_host, self.operands.at(lane));
         }
         // SAFETY: the caller asks only for lanes of the mode, before the memo is forgotten.
         unsafe {
