@@ -125,6 +125,7 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("softmax_rows_of_1000", || stages::softmax([64_000, 1000])),
     ("softmax_rows_of_50257", || stages::softmax([1280, 50257])),
     ("softmax_small", || stages::softmax([256, 1000])),
+    ("cross_entropy", || stages::cross_entropy(SQUARE)),
     ("layer_norm_768", || stages::layer_norm([87_000, 768])),
     ("layer_norm_8192", || stages::layer_norm(SQUARE)),
     ("zscore_rows", || stages::zscore::<1>(SQUARE)),

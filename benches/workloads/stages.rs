@@ -57,6 +57,17 @@ pub fn softmax_method<const AXIS: usize>(shape: [usize; 2]) -> Result<Workload> 
     softmax_by(shape, AXIS, |out, x| out.assign(x.softmax(AXIS)).run())
 }
 
+/// Of each row of logits, against a row of weights.
+pub fn cross_entropy(shape @ [height, width]: [usize; 2]) -> Result<Workload> {
+    let (x, weights) = (filled(shape, logit)?, random(shape, 2)?);
+    let logs = of_lines(shape, 1, |line| line.iter().map(|x| x.exp()).sum::<f64>().ln());
+    let term = |k| f64::from(unit(2, k)) * (logs[k / width] - f64::from(logit(k)));
+    let expected = |i: usize| (i * width..(i + 1) * width).map(term).sum::<f64>() as f32;
+    Workload::checked(8 * x.len(), [height], (ROUNDING, expected), move |out| {
+        out.assign(-(x.log_softmax(-1) * &weights).sum().axis(-1)).run()
+    })
+}
+
 pub fn layer_norm(shape @ [_, width]: [usize; 2]) -> Result<Workload> {
     let (x, gain, bias) = (filled(shape, logit)?, random([width], 2)?, random([width], 3)?);
     let moments = of_lines(shape, 1, mean_and_variance);

@@ -23,6 +23,7 @@ pub mod runtime;
 pub mod scan;
 pub mod search;
 mod serial;
+mod slabs;
 pub mod tiling;
 pub mod tuning;
 pub mod warp;

@@ -19,6 +19,7 @@ use crate::grid::Grid;
 use crate::intrinsics::Thread;
 use crate::merge::Target;
 use crate::serial::SerialKernel;
+use crate::slabs::Slabs;
 use crate::tiling::below;
 use crate::{Kernel, tuning};
 
@@ -74,17 +75,6 @@ struct Cells<R: Rank> {
     count: usize,
 }
 
-/// The longest axis of the items, or for `SHORT` of the outputs, cut into a slab for each group.
-#[derive(Clone, Copy)]
-struct Slabs {
-    axis: usize,
-    /// The elements from one slab to the next.
-    step: usize,
-    /// The slabs before the last one that has any elements, and how many that has.
-    whole: u32,
-    rest: usize,
-}
-
 /// The first pass of a reduction.
 #[derive(Clone, Copy)]
 pub struct ReduceKernel<O: Op, F, const WAY: u8> {
@@ -94,9 +84,11 @@ pub struct ReduceKernel<O: Op, F, const WAY: u8> {
     reduced: O::Rank,
     outputs: Cells<O::Rank>,
     items: Cells<O::Rank>,
+    /// Along the longest axis of the items, or for `SHORT` of the outputs.
     slabs: Slabs,
     team: Team,
     rounds: usize,
+    stretches: usize,
     /// The blocks that it takes to cover the outputs once.
     tiles: Divisor,
     target: Target,
@@ -104,7 +96,17 @@ pub struct ReduceKernel<O: Op, F, const WAY: u8> {
 
 impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
     const PACKET: usize = ReduceMode::<O, F::Partial, WAY>::PACKET;
+    const GROUPS: usize = ReduceMode::<O, F::Partial, WAY>::GROUPS;
     const OUTPUTS: usize = ReduceMode::<O, F::Partial, WAY>::OUTPUTS;
+
+    /// Whether the grid goes through the rows together, from the last. Other kernels go forwards, so it starts on
+    /// what the last one left in the cache, and leaves there what the next one starts on. Narrow items
+    /// take too much arithmetic already.
+    const SWEEPS: bool = WAY == ACROSS && Self::PACKET <= 4;
+
+    /// Whether it takes few registers, as far as its type tells.
+    const IS_LIGHT: bool =
+        O::HINTS.is_cheap() && O::HINTS.loaded_bytes <= 4 && size_of::<F::Partial>() <= 16;
 
     const INDEX_BITS: usize = if matches!(WAY, SINGLE | LOOPS) { usize::MAX } else { NARROW };
 
@@ -116,31 +118,28 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
         reducer: F,
         target: Target,
     ) -> Result<(), G::Error> {
-        let (last, mut slabs) =
-            (O::Rank::N.wrapping_sub(1), Slabs { axis: 0, step: 0, whole: 0, rest: 1 });
-        let mut cut = |shape: O::Rank, packet: usize, has_slabs: bool| {
-            let mut cells = shape.with(last, shape.on(last) / packet);
-            if has_slabs && let Some(axis) = (0..O::Rank::N).max_by_key(|&k| cells[k]) {
-                let (len, unit) = (cells[axis], if axis == last { packet } else { 1 });
-                cells[axis] = len.div_ceil(ReduceMode::<O, F::Partial, WAY>::GROUPS);
-                let whole = len.saturating_sub(1) / cells[axis].max(1);
-                slabs = Slabs {
-                    axis,
-                    step: cells[axis] * unit,
-                    whole: whole as u32,
-                    rest: (len - whole * cells[axis]) * unit,
-                };
-            }
-            Cells { unravel: Unravel::new(cells), count: cells.as_ref().iter().product() }
-        };
-        let outputs = cut(input.kept, if WAY == ACROSS { Self::PACKET } else { 1 }, WAY == SHORT);
-        let items = cut(input.reduced, if WAY == ALONG { Self::PACKET } else { 1 }, WAY != SHORT);
+        let last = O::Rank::N.wrapping_sub(1);
+        let packet = |way: u8| if WAY == way { Self::PACKET } else { 1 };
+        let cells = |shape: O::Rank, packet: usize| shape.with(last, shape.on(last) / packet);
+        let (mut outputs, mut items) =
+            (cells(input.kept, packet(ACROSS)), cells(input.reduced, packet(ALONG)));
+        let cut = if WAY == SHORT { &mut outputs } else { &mut items };
+        let (axis, len) =
+            (0..O::Rank::N).map(|k| (k, cut[k])).max_by_key(|axis| axis.1).unwrap_or((0, 1));
+        let unit = if axis == last { packet(ALONG) } else { 1 };
+        let (slabs, len) = Slabs::new(axis, [len, unit], (Self::GROUPS, Self::SWEEPS));
+        *cut = cut.with(axis, len);
+        let [outputs, items] = [outputs, items].map(|cells| Cells {
+            unravel: Unravel::new(cells),
+            count: cells.as_ref().iter().product(),
+        });
         let (team, rounds) = match WAY {
             SHORT => (Team { stride_log2: 0, len_log2: 0 }, items.count.max(1)),
             _ if input.is_along() => tuning::team_along(
                 ReduceMode::<O, F::Partial, WAY>::LANES * O::HINTS.loaded_bytes,
                 size_of::<F::Partial>(),
-                items.count,
+                [outputs.count, items.count],
+                Self::IS_LIGHT.then(|| grid.multiprocessors()),
             ),
             _ => tuning::team_across(
                 Self::PACKET * size_of::<O::Item>(),
@@ -162,6 +161,7 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
             slabs,
             team,
             rounds,
+            stretches,
             tiles,
             target,
         };
@@ -189,6 +189,19 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
         at.with(last, at.on(last).wrapping_mul(packet) & Self::INDEX_BITS)
     }
 
+    /// The first cell of a member in a stretch, the step to its next, and where they end.
+    #[inline(always)]
+    fn turns(&self, stretch: usize, threads: usize, member: usize) -> (usize, usize, usize) {
+        if WAY <= ACROSS {
+            // Stretches of words take turns, so that blocks which run together read neighbours.
+            let step = self.stretches.wrapping_mul(threads);
+            return (stretch.wrapping_mul(threads) | member, step, self.items.count);
+        }
+        let len = self.rounds.wrapping_mul(threads);
+        let first = stretch.wrapping_mul(len) | member;
+        (first, threads, first.wrapping_add(len).min(self.items.count))
+    }
+
     /// The lanes that start at an output and an item.
     #[inline(always)]
     fn cursor(
@@ -196,17 +209,17 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> ReduceKernel<O, F, WAY> {
         output: O::Rank,
         item: O::Rank,
     ) -> (Cursor<O::Rank, ReduceMode<O, F::Partial, WAY>>, usize) {
-        let (axis, step) = (self.slabs.axis, self.slabs.step & Self::INDEX_BITS);
-        let at = if WAY == SHORT { output } else { item }.on(axis);
-        // The last slabs may be short, or empty.
-        let last_group =
-            self.slabs.whole.wrapping_sub(u32::from(!below(at, self.slabs.rest, Self::INDEX_BITS)))
-                as usize;
-        let start = Rank::from_fn(|k| output[k] | item[k]);
-        (
-            Cursor::grouped(start, O::Rank::ZERO.with(axis, step), last_group, Self::INDEX_BITS),
+        let (axis, [cut, other]) =
+            (self.slabs.axis, if WAY == SHORT { [output, item] } else { [item, output] });
+        let (at, step, last_group) =
+            self.slabs.locate(cut.on(axis), (Self::GROUPS, Self::SWEEPS), Self::INDEX_BITS);
+        let cursor = Cursor::grouped(
+            Rank::from_fn(|k| cut.with(axis, at)[k] | other[k]),
+            O::Rank::ZERO.with(axis, step),
             last_group,
-        )
+            Self::INDEX_BITS,
+        );
+        (cursor, last_group)
     }
 
     /// The position of the item at `index` among those of its output.
@@ -244,10 +257,10 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
         let is_inside = cell < self.outputs.count;
 
         let mut totals = [identity; 16];
-        let stretch_len = self.rounds.wrapping_mul(team.threads());
-        let mut item = stretch.wrapping_mul(stretch_len).wrapping_add(member);
-        let end = item.wrapping_add(stretch_len).min(if is_inside { self.items.count } else { 0 });
-        while below(item, end, Self::INDEX_BITS) {
+        let (mut passed, step, end) = self.turns(stretch, team.threads(), member);
+        let end = if is_inside { end } else { 0 };
+        while below(passed, end, Self::INDEX_BITS) {
+            let item = if Self::SWEEPS { self.items.count.wrapping_add(!passed) } else { passed };
             let first = Self::start(&self.items, item, if WAY == ALONG { Self::PACKET } else { 1 });
             let (cursor, last_group) = self.cursor(output, first);
             // SAFETY: the cells lie within the shape, and groups past the last repeat it.
@@ -280,14 +293,14 @@ impl<O: Op, F: Reducer<O::Item>, const WAY: u8> Kernel for ReduceKernel<O, F, WA
                 });
             };
             // Large partial results take so long to combine that a whole round is worth code with no tests.
-            let most = ReduceMode::<O, F::Partial, WAY>::GROUPS - 1;
+            let most = Self::GROUPS - 1;
             if const { size_of::<F::Partial>() > 8 && WAY <= ACROSS } && last_group >= most {
                 fold(most)
             } else {
                 fold(last_group)
             }
             each_output(&mut |k| totals[k] = combine(totals[k], round[k]));
-            item = item.wrapping_add(team.threads());
+            passed = passed.wrapping_add(step);
         }
         if WAY == ALONG && stretch == 0 && is_inside {
             // Only an output with one row of items has a tail.

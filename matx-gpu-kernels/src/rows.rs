@@ -145,10 +145,10 @@ impl<D: Sink, O: Op<Item = D::Item>, const WORDS: bool> Kernel for RowKernel<D, 
 }
 
 /// Whether teams can hold the rows of a destination of this shape.
-pub fn holds<D: Sink, O: Op>(grid: &impl Grid, shape: D::Rank) -> bool {
+pub fn holds<D: Sink>(grid: &impl Grid, shape: D::Rank) -> bool {
     let (width, len) =
         (shape.on(D::Rank::N.wrapping_sub(1)), shape.as_ref().iter().product::<usize>());
-    let lanes = RowKernel::<D, O, false>::GROUPS;
+    let lanes = row_lanes::<D>(false).1;
     // A row's blocks wait for each other, so all must be able to run at once.
     width <= grid.multiprocessors().min(MOST_TILES) * BLOCK_THREADS * lanes
         && len / width.max(1) <= NARROW / MOST_TILES

@@ -148,23 +148,38 @@ const MAX_ROUNDS: usize = 32;
 /// The threads that share an output whose own cells are neighbours in memory, and how many rounds
 /// each makes. A round loads `round_bytes`.
 ///
-/// Blocks are brief, since otherwise the last ones of a grid would run alone for long.
-pub fn team_along(round_bytes: usize, partial_bytes: usize, item_cells: usize) -> (Team, usize) {
+/// Blocks are brief, since otherwise the last ones of a grid would run alone for long. But those of a kernel
+/// that is light enough for so many `multiprocessors` to hold them all at once finish together.
+pub fn team_along(
+    round_bytes: usize,
+    partial_bytes: usize,
+    [outputs, item_cells]: [usize; 2],
+    multiprocessors: Option<usize>,
+) -> (Team, usize) {
     // Narrow items and large partial results need more rounds to outweigh the work of combining a team's results.
     let fewest = (4 * BYTES_IN_FLIGHT / round_bytes.max(BYTES_IN_FLIGHT / 2))
         .max(if partial_bytes > 8 { 4 } else { 2 });
     let enough = item_cells.div_ceil(fewest).next_power_of_two();
     let len = enough.max(item_cells.next_power_of_two().min(WARP_THREADS)).min(BLOCK_THREADS);
     let all = item_cells.div_ceil(len).max(1);
-    // Longer stretches leave less to merge, and pay once there are still blocks to spare.
-    let stretch = (all / 1024).clamp(2 * fewest, 4 * fewest);
-    (
-        Team { stride_log2: 0, len_log2: len.ilog2() },
-        if all <= MAX_ROUNDS / 2 { all } else { stretch },
-    )
+    let at_once = multiprocessors.map_or(0, |count| blocks_at_once(count) / outputs);
+    let rounds = if all <= MAX_ROUNDS / 2 {
+        all
+    } else if at_once >= 16 && all <= at_once * MAX_ROUNDS {
+        all.div_ceil(at_once).max(fewest)
+    } else {
+        // Longer stretches leave less to merge, and pay once there are still blocks to spare.
+        (all / 4096).clamp(2 * fewest, 4 * fewest)
+    };
+    (Team { stride_log2: 0, len_log2: len.ilog2() }, rounds)
 }
 
-/// The same for outputs that are neighbours in memory.
+/// The blocks of a reduction that are taken to run at once.
+fn blocks_at_once(multiprocessors: usize) -> usize {
+    4 * multiprocessors
+}
+
+/// [`team_along`] for outputs that are neighbours in memory.
 ///
 /// Each block leaves a row of partial results, so they are few: if possible, all run at once.
 pub fn team_across(
@@ -172,7 +187,7 @@ pub fn team_across(
     [output_cells, item_cells]: [usize; 2],
     multiprocessors: usize,
 ) -> (Team, usize) {
-    let at_once = 4 * BLOCK_THREADS * multiprocessors;
+    let at_once = BLOCK_THREADS * blocks_at_once(multiprocessors);
     let rounds = output_cells.saturating_mul(item_cells).div_ceil(at_once).clamp(8, MAX_ROUNDS);
     let strip = (STRIP_BYTES / cell_bytes.max(4)).next_power_of_two().max(4);
     let most = BLOCK_THREADS / output_cells.next_power_of_two().min(strip);
@@ -189,7 +204,7 @@ pub const MERGED: usize = 32;
 /// The threads that share an output, to merge this many partial results of each.
 pub fn merge_team(outputs: usize, partials: usize) -> Team {
     let most = BLOCK_THREADS / outputs.next_power_of_two().min(WARP_THREADS / 4);
-    let len = partials.div_ceil(MERGED / 4).next_power_of_two().min(most);
+    let len = partials.div_ceil(2).next_power_of_two().min(most);
     Team { stride_log2: (BLOCK_THREADS / len).ilog2(), len_log2: len.ilog2() }
 }
 

@@ -3,5 +3,6 @@
 pub(crate) mod assign;
 pub(crate) mod compact;
 mod reduce;
+mod rows;
 mod scan;
 mod stages;

@@ -62,6 +62,7 @@ fn long_and_awkward_shapes_match_a_plain_loop() {
         [1, 1030, 516],
         [70, 33, 130],
         [40_000, 2, 4],
+        [2, 4201, 8],
     ] {
         let (source, model) = (tensor(shape, mix), Model::new(shape, mix));
         for axes in [&[0, 1][..], &[1], &[2], &[0, 2], &[0, 1, 2]] {

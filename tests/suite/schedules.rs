@@ -79,6 +79,19 @@ impl Seen {
         self.check(twice, &once.stir(&once.reduce(b, u32::wrapping_add)), seed)
     }
 
+    /// [`Seen::in_turn`], ending with the second reduction, as in a cross-entropy.
+    fn ending_in_rows(
+        &mut self,
+        x: View<u32, 3>,
+        model: &Model,
+        [a, b]: [usize; 2],
+        seed: u64,
+    ) -> &str {
+        let once = apply!(stir, x, x.reduce(0, u32::max).axis(a).keepdims());
+        let expected = model.stir(&model.reduce(a, u32::max)).reduce(b, u32::wrapping_add);
+        self.check(once.reduce(0, u32::wrapping_add).axis(b), &expected.squeeze(b), seed)
+    }
+
     /// A reduction of a broadcast pair, which a map reads, and then another reduction.
     fn nested(
         &mut self,
@@ -109,11 +122,13 @@ fn packed(shape: [usize; 3]) -> (Tensor<u32, 3>, Model) {
 
 #[test]
 fn random_reductions_in_turn() {
-    let mut seen = Seen::default();
+    let (mut seen, mut ending) = (Seen::default(), Seen::default());
     for_random_views(300, |view, model, rng, seed| {
         seen.in_turn(view, model, [axis(rng), axis(rng)], seed);
+        ending.ending_in_rows(view, model, [axis(rng), axis(rng)], seed);
     });
     seen.assert_has(&["rows", "temporary"]);
+    ending.assert_has(&["rows", "temporary"]);
 }
 
 #[test]
@@ -161,7 +176,8 @@ fn rows_on_either_side_of_each_size_of_team() {
     for edge in [4, 32, 128, 1024, 8192, 3 * 8192, longest] {
         for (rows, width) in [(3, edge - 1), (1, edge), (2, edge + 1), (2, edge + 4)] {
             let (x, model) = packed([1, rows, width]);
-            let schedule = seen.in_turn(x.view(), &model, [2, 2], 0);
+            let schedule = seen.in_turn(x.view(), &model, [2, 2], 0).to_owned();
+            assert_eq!(seen.ending_in_rows(x.view(), &model, [2, 2], 0), schedule, "{width}");
             // A smaller GPU holds shorter rows.
             assert!(schedule == "rows" || edge == longest, "{width} takes {schedule}");
             assert!(schedule == "temporary" || width <= longest, "{width} takes {schedule}");
@@ -171,6 +187,7 @@ fn rows_on_either_side_of_each_size_of_team() {
     for shape in [[7, 1500, 10], [1, 4100, 64], [3, 101, 1000], [1, 70, 4096], [1, 40, 9001]] {
         let (x, model) = packed(shape);
         assert_eq!(seen.in_turn(x.view(), &model, [2, 2], 0), "rows");
+        assert_eq!(seen.ending_in_rows(x.view(), &model, [2, 2], 0), "rows");
     }
 }
 

@@ -1,5 +1,7 @@
 //! The elements that one thread computes at once.
 
+use core::marker::PhantomData;
+
 use super::{Alone, Memo, RowTeam};
 use crate::Rank;
 
@@ -103,12 +105,13 @@ pub(crate) fn each_unrolled<M: Mode>(mut f: impl FnMut(usize)) {
 }
 
 /// One element, on either device. If `LOOPS`, it computes the stages that are fused as loops.
-pub struct Single<const LOOPS: bool = false>;
+pub struct Single<const SHARES: bool = false, const LOOPS: bool = false>;
 
 // SAFETY: one lane, and room for one.
-unsafe impl<const LOOPS: bool> Mode for Single<LOOPS> {
+unsafe impl<const SHARES: bool, const LOOPS: bool> Mode for Single<SHARES, LOOPS> {
     const PACKET: usize = 1;
     const ACCESS: Access = Access::Elements;
+    const SHARES: bool = SHARES;
     const FUSION: Fusion = if LOOPS { Fusion::Loops } else { Fusion::None };
     type Array<T: Copy> = [T; 1];
     type Team = Alone;
@@ -117,6 +120,20 @@ unsafe impl<const LOOPS: bool> Mode for Single<LOOPS> {
     fn each(mut f: impl FnMut(usize)) {
         f(0);
     }
+}
+
+/// One packet of the mode `M`. A member of a row's team takes such to stand in for one that is late, when the
+/// stages that they read are known.
+pub(crate) struct OnePacket<M>(PhantomData<M>);
+
+// SAFETY: the lanes are some of those of `M`.
+unsafe impl<M: Mode> Mode for OnePacket<M> {
+    const PACKET: usize = M::PACKET;
+    const ACCESS: Access = Access::Elements;
+    const FUSION: Fusion = Fusion::Rows;
+    const STANDS_IN: bool = true;
+    type Array<T: Copy> = M::Array<T>;
+    type Team = M::Team;
 }
 
 /// Where the lanes of mode `M` lie. Each packet starts at a multiple of its length, unless binding

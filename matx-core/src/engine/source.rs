@@ -71,9 +71,10 @@ impl<O: Op, R: Rank> Source<O, R> {
     #[inline(always)]
     pub unsafe fn get_within(&self, index: R, index_bits: usize) -> O::Item {
         let get = const {
-            match O::HINTS.fusion {
-                Fusion::Loops => Self::single::<true>,
-                _ => Self::single::<false>,
+            match (O::HINTS.repeats, O::HINTS.fusion) {
+                (_, Fusion::Loops) => Self::single::<true, true>,
+                (true, _) => Self::single::<true, false>,
+                (false, _) => Self::single::<false, false>,
             }
         };
         // SAFETY: promised by the caller.
@@ -81,9 +82,15 @@ impl<O: Op, R: Rank> Source<O, R> {
     }
 
     #[inline(always)]
-    unsafe fn single<const LOOPS: bool>(&self, index: R, index_bits: usize) -> O::Item {
+    unsafe fn single<const SHARES: bool, const LOOPS: bool>(
+        &self,
+        index: R,
+        index_bits: usize,
+    ) -> O::Item {
         // SAFETY: as for `get_within`, which has chosen the mode that suits the root.
-        unsafe { self.lanes::<Single<LOOPS>>(Cursor::grouped(index, R::ZERO, 0, index_bits))(0) }
+        unsafe {
+            self.lanes::<Single<SHARES, LOOPS>>(Cursor::grouped(index, R::ZERO, 0, index_bits))(0)
+        }
     }
 
     /// Merges no axis before `first_merged`. `measured` broadcasts to the binder's shape.

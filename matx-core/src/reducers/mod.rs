@@ -99,7 +99,10 @@ pub trait Reducer<T>: Copy + Send + Sync {
 /// Some items in the CPU's cache.
 #[doc(hidden)]
 pub trait Batch {
-    type Item;
+    type Item: Copy;
+
+    /// All of them, of which there is at least one.
+    fn items(&self) -> &[Self::Item];
 
     /// What is known of `part` of each.
     fn reduce<T, F: Reducer<T>>(&self, reducer: F, part: impl Fn(Self::Item) -> T) -> F::Partial;

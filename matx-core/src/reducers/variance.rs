@@ -1,8 +1,10 @@
 //! Variance in one pass, by the pairwise update of Chan, Golub and LeVeque.
 
+use core::hint::select_unpredictable;
+
 use num_traits::Float;
 
-use super::{Field, Reducer, Ring, Widen};
+use super::{Batch, Field, Fold, Reducer, Ring, Widen};
 use crate::Element;
 use crate::math::Cast;
 
@@ -49,14 +51,14 @@ impl<T: Widen<Float: Float>, const ROOT: bool> Reducer<T> for Variance<ROOT> {
 
     #[inline(always)]
     fn combine(&self, a: Self::Partial, b: Self::Partial) -> Self::Partial {
+        // Branches would keep a GPU from overlapping several of these, and a CPU from vectorising them.
         let (count, step) = (a.count + b.count, (b.pivot - a.pivot) + (b.mean - a.mean));
+        let step = select_unpredictable(b.count == Ring::ZERO, Ring::ZERO, step);
         let shift = step * (b.count / count);
         let squares = a.squares + b.squares + step * shift * a.count;
-        match (a.count == Ring::ZERO, b.count == Ring::ZERO) {
-            (true, _) => b,
-            (_, true) => a,
-            _ => Moments { count, pivot: a.pivot, mean: a.mean + shift, squares },
-        }
+        let pick = |own, both| select_unpredictable(a.count == Ring::ZERO, own, both);
+        let (pivot, mean) = (pick(b.pivot, a.pivot), pick(b.mean, a.mean + shift));
+        Moments { count, pivot, mean, squares: pick(b.squares, squares) }
     }
 
     #[inline(always)]
@@ -71,6 +73,17 @@ impl<T: Widen<Float: Float>, const ROOT: bool> Reducer<T> for Variance<ROOT> {
             mean: all.mean + shift,
             squares: all.squares + step * (step - shift),
         }
+    }
+
+    /// Two sums over items in the cache take less time than one update for each.
+    #[inline(always)]
+    fn of_batch<B: Batch>(&self, items: &B, part: impl Fn(B::Item) -> T + Copy) -> Self::Partial {
+        let value = move |item| Cast::<T::Float>::convert(part(item));
+        let (all, add) = (items.items(), Fold(Ring::ZERO, |a: T::Float, b| a + b));
+        let (count, pivot) = (num_traits::cast(all.len()).unwrap_or(Ring::ONE), value(all[0]));
+        let mean = items.reduce(add, move |item| value(item) - pivot) / count;
+        let squares = items.reduce(add, move |item| (value(item) - pivot - mean).powi(2));
+        Moments { count, pivot, mean, squares }
     }
 
     #[inline(always)]

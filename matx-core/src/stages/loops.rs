@@ -4,8 +4,8 @@ use core::marker::PhantomData;
 
 use super::Reduced;
 use crate::engine::{
-    Access, Alone, Binder, ByLane, Cursor, Lanes, Mode, Motion, Top, each_unrolled, fixed, on_gpu,
-    twins,
+    Access, Binder, ByLane, Cursor, Lanes, Mode, Motion, RowTeam, Top, each_unrolled, fixed,
+    on_gpu, twins,
 };
 use crate::error::Result;
 use crate::reducers::Reducer;
@@ -17,6 +17,17 @@ const FEW_ITEMS: usize = 16;
 const MOST_STEPS: usize = 32;
 /// The neighbours in a packet on the CPU, and the packets of a step.
 const ON_HOST: (usize, usize) = (8, 1);
+
+/// A bit for each packet that every step of a loop has. The kernel is tailored to it, so those need no test.
+#[derive(Clone, Copy)]
+struct Whole(u32);
+
+impl RowTeam for Whole {
+    #[inline(always)]
+    fn is_full(self, group: usize) -> bool {
+        self.0.wrapping_shr(group as u32) & 1 == 1
+    }
+}
 
 /// A step of neighbouring items, on the CPU or on a GPU.
 struct Neighbours<O, const HOST: bool>(PhantomData<O>);
@@ -33,7 +44,7 @@ unsafe impl<O: Op, const HOST: bool> Mode for Neighbours<O, HOST> {
     const SHARES: bool = !HOST;
     const IS_TAILORED: bool = !HOST;
     type Array<T: Copy> = [T; 16];
-    type Team = Alone;
+    type Team = Whole;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
@@ -57,12 +68,23 @@ unsafe impl Mode for Lone {
     const ACCESS: Access = Access::Elements;
     const SHARES: bool = true;
     type Array<T: Copy> = [T; 1];
-    type Team = Alone;
+    type Team = Whole;
 
     #[inline(always)]
     fn each(mut f: impl FnMut(usize)) {
         f(0);
     }
+}
+
+/// How a reduction that is fused as a loop goes through its items. The kernel is tailored to each word.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Loop {
+    /// The most packets that a step takes, or 0 for single items.
+    packets: usize,
+    /// The bits of a [`Whole`].
+    whole: usize,
+    /// 1 if it has one step.
+    is_one_step: usize,
 }
 
 impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
@@ -100,7 +122,9 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
         if !(is_quick || own.reads.broadcast && steps <= most_steps) {
             return Ok(false);
         }
-        (self.input, self.packets, self.is_one_step) = (input, packets, usize::from(steps == 1));
+        let fewest = if has_packets { (width / packet - 1) % groups + 1 } else { 1 };
+        let plan = Loop { packets, whole: (1 << fewest) - 1, is_one_step: usize::from(steps == 1) };
+        (self.input, self.steps) = (input, plan);
         binder.reads.homes = binder.reads.homes.and(own.reads.homes);
         binder.reads.indexed = true;
         Ok(true)
@@ -119,7 +143,7 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
             })
         };
         Motion {
-            rounds: spread(outer.rounds, self.is_one_step == 0),
+            rounds: spread(outer.rounds, self.steps.is_one_step == 0),
             lanes: spread(outer.lanes, false),
         }
     }
@@ -147,12 +171,12 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     ) -> Lanes<F::Output, M> {
         // SAFETY: binding has chosen packets that the device and the layouts allow.
         unsafe {
-            match fixed(self.packets) {
-                0 => self.steps::<R, M, Lone>(from, 1, cursor),
+            match fixed(self.steps.packets) {
+                0 => self.in_steps::<R, M, Lone>(from, 1, cursor),
                 packets if on_gpu() => {
-                    self.steps::<R, M, Neighbours<O, false>>(from, packets, cursor)
+                    self.in_steps::<R, M, Neighbours<O, false>>(from, packets, cursor)
                 }
-                packets => self.steps::<R, M, Neighbours<O, true>>(from, packets, cursor),
+                packets => self.in_steps::<R, M, Neighbours<O, true>>(from, packets, cursor),
             }
         }
     }
@@ -162,7 +186,7 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     /// # Safety
     /// As for [`looped`](Self::looped), and packets of `N` make up the last axis.
     #[inline(always)]
-    unsafe fn steps<R: Rank, M: Mode, N: Mode<Team = Alone>>(
+    unsafe fn in_steps<R: Rank, M: Mode, N: Mode<Team = Whole>>(
         &self,
         from: O::Rank,
         packets: usize,
@@ -172,7 +196,17 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
             (self.reducer, fixed(self.axes), packets.wrapping_mul(N::PACKET));
         let walk = O::Rank::from_fn(|k| if axes >> k & 1 == 1 { from[k] } else { 1 });
         let (items, width) = (self.items(from), walk.on(Self::LAST));
-        let is_one_step = fixed(self.is_one_step) == 1;
+        let (is_one_step, whole) =
+            (fixed(self.steps.is_one_step) == 1, Whole(fixed(self.steps.whole) as u32));
+        let cursor_at = |start: O::Rank, last_group: usize| {
+            Cursor::<O::Rank, N>::in_team(
+                whole,
+                start,
+                O::Rank::ZERO.with(Self::LAST, N::PACKET),
+                last_group,
+                usize::MAX,
+            )
+        };
         let (mut totals, mut at, mut position) =
             (Lanes::<F::Partial, M>::from_fn(|_| reducer.identity()), O::Rank::ZERO, 0usize);
         loop {
@@ -182,18 +216,13 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
             // SAFETY: each lane's items lie within the input, which is bound to its own shape.
             unsafe {
                 if const { N::SHARES } {
-                    twins::forget(&Cursor::<R, N>::at(R::ZERO));
+                    twins::forget(&cursor_at(at, 0));
                 }
                 M::each(
                     #[inline(always)]
                     |outer| {
                         let first = Self::first_item(axes, cursor.index(outer));
-                        let (start, step) = (
-                            Rank::from_fn(|k| first[k] | at[k]),
-                            O::Rank::ZERO.with(Self::LAST, N::PACKET),
-                        );
-                        let mut inner =
-                            Cursor::<O::Rank, N>::grouped(start, step, last_group, usize::MAX);
+                        let mut inner = cursor_at(Rank::from_fn(|k| first[k] | at[k]), last_group);
                         inner.outer_lane = outer;
                         let values = self.input.lanes::<_, N, Top>(inner);
                         let (mut step, mut packet) = (reducer.identity(), reducer.identity());
@@ -211,7 +240,9 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
                                 } else {
                                     reducer.append((packet, within), item, position)
                                 };
-                                if within + 1 == N::PACKET && group <= last_group {
+                                if within + 1 == N::PACKET
+                                    && (whole.is_full(group) || group <= last_group)
+                                {
                                     step = if group == 0 {
                                         packet
                                     } else {

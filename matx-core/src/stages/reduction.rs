@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use super::loops::Loop;
 use super::{Algorithms, RowAlgorithms, Siblings, Stage, Staged};
 use crate::engine::{
     Binder, Cursor, Fusion, Hints, Lanes, Measured, Mode, Partition, Source, Twins, larger,
@@ -35,26 +36,22 @@ pub struct Reduced<O, F, Q> {
     pub(super) axes: usize,
     /// An axis that is out of range or named twice. It is reported when the reduction is used.
     bad_axis: Option<i64>,
-    /// If it is fused as a loop, the packets of items that a step takes, or 0 for single items.
-    pub(super) packets: usize,
-    /// 1 if that loop has one step.
-    pub(super) is_one_step: usize,
+    pub(super) steps: Loop,
     rank: PhantomData<Q>,
 }
 
 impl<O: Op, F: Reducer<O::Item>> Reduced<O, F, [usize; 0]> {
     /// The reduction of `input` over all axes.
     pub fn all(input: O, reducer: F) -> Reduction<O, F> {
-        let axes = (1 << O::Rank::N) - 1;
-        Staged::new(Reduced {
-            input,
-            reducer,
-            axes,
-            bad_axis: None,
-            packets: 0,
-            is_one_step: 0,
-            rank: PhantomData,
-        })
+        Staged::new(Reduced::new(input, reducer, (1 << O::Rank::N) - 1))
+    }
+}
+
+impl<O: Op, F: Reducer<O::Item>> Reduced<O, F, O::Rank> {
+    /// The reduction of each row of an input that has rows, with its axes kept.
+    #[doc(hidden)]
+    pub fn of_rows(input: Measured<O>, reducer: F) -> Measured<Staged<Self>> {
+        Staged::measured(Reduced::new(input.op, reducer, 1 << (O::Rank::N - 1)), input)
     }
 }
 
@@ -107,9 +104,13 @@ where
 impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     pub(super) const KEEPS_AXES: bool = Q::N == O::Rank::N;
 
+    fn new(input: O, reducer: F, axes: usize) -> Self {
+        Reduced { input, reducer, axes, bad_axis: None, steps: Loop::default(), rank: PhantomData }
+    }
+
     fn with_rank<P>(self) -> Reduced<O, F, P> {
-        let Reduced { input, reducer, axes, bad_axis, packets, is_one_step, .. } = self;
-        Reduced { input, reducer, axes, bad_axis, packets, is_one_step, rank: PhantomData }
+        let Reduced { input, reducer, axes, bad_axis, steps, .. } = self;
+        Reduced { input, reducer, axes, bad_axis, steps, rank: PhantomData }
     }
 
     #[inline(always)]

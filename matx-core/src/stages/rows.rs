@@ -1,24 +1,9 @@
 //! A reduction along a row that a team of threads holds.
 
-use core::marker::PhantomData;
-
 use super::Reduced;
-use crate::engine::{Access, ByLane, Cursor, Fusion, Mode, RowTeam, Top};
+use crate::engine::{ByLane, Cursor, Mode, OnePacket, RowTeam, Top};
 use crate::reducers::Reducer;
 use crate::{Op, Rank};
-
-/// One packet of the mode `M`, for a member that is late. The stages that it reads are known by now.
-struct StandIn<M>(PhantomData<M>);
-
-// SAFETY: the lanes are some of those of `M`.
-unsafe impl<M: Mode> Mode for StandIn<M> {
-    const PACKET: usize = M::PACKET;
-    const ACCESS: Access = Access::Elements;
-    const FUSION: Fusion = Fusion::Rows;
-    const STANDS_IN: bool = true;
-    type Array<T: Copy> = M::Array<T>;
-    type Team = M::Team;
-}
 
 impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     /// The result for the cursor's row, which has this length.
@@ -45,7 +30,7 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
                     (identity, |a, b| reducer.combine(a, b)),
                     |column| {
                         let start = cursor.start.with(R::N.wrapping_sub(1), column);
-                        self.own_total(Cursor::<R, StandIn<M>>::in_team(
+                        self.own_total(Cursor::<R, OnePacket<M>>::in_team(
                             team,
                             start,
                             R::ZERO,

@@ -137,6 +137,12 @@ impl<S: Stage> Staged<S> {
         }
     }
 
+    /// One whose input has been measured.
+    pub(super) fn measured(stage: S, input: Measured<S::Input>) -> Measured<Self> {
+        let op = Self::of(stage, new_id(), input.shape, Some(input.units)).0;
+        Measured { op, shape: op.size(), units: 0 }
+    }
+
     /// Another stage of the same input. Unless it `is_new`, it has the same results in the same order.
     pub(super) fn with<T: Stage<Input = S::Input>>(
         self,

@@ -61,8 +61,11 @@ fn reductions_of_each_layout() {
         ([7, 3, 67], [false, false, true]),
         ([2, 700, 72], [false, true, false]),
         ([1, 9000, 3], [true, true, false]),
+        ([2, 4201, 8], [false, true, false]),
         ([5, 301, 3], [false, false, true]),
         ([3, 1, 1], [false; 3]),
+        ([1, 1, 7], [true; 3]),
+        ([1, 2, 38], [true, false, false]),
         ([4, 0, 8], [false, true, false]),
     ] {
         let values = values(shape);

@@ -4,7 +4,6 @@ mod cpu;
 mod destination;
 mod display;
 mod evaluate;
-mod rows;
 mod schedule;
 mod together;
 

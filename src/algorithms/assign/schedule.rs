@@ -4,14 +4,15 @@ use std::ops::Range;
 
 use matx_core::engine::{Assignment, ByLoops, Fusion, Measured, Reads, Sink};
 use matx_core::stages::results_of;
-use matx_core::{Op, shape};
+use matx_core::{Op, Rank, shape};
 use matx_gpu_kernels::assign::AssignKernel;
 use matx_gpu_kernels::grid::Grid;
-use matx_gpu_kernels::rows::MOST_STAGES;
 use smallvec::SmallVec;
 
-use super::{cpu, rows};
+use super::cpu;
+use crate::algorithms::rows;
 use crate::algorithms::stages::{Pass, prepare, write_directly};
+use crate::device::cpu::vectors;
 use crate::error::Result;
 use crate::plan::{Plan, Runner};
 
@@ -66,7 +67,7 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     let schedule = const {
         if O::HINTS.is_stage {
             stages_alone
-        } else if has_row_stages::<O>() {
+        } else if rows::has_stages::<O>() {
             by_rows
         } else if O::HINTS.has_loops {
             by_loops
@@ -76,10 +77,6 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     };
     // SAFETY: promised by the caller.
     unsafe { schedule(plan, runner, bound, fills) }
-}
-
-const fn has_row_stages<O: Op>() -> bool {
-    matches!(O::HINTS.row_stages, 1..=MOST_STAGES) && O::HINTS.row_bytes <= 128
 }
 
 /// [`compute`], with a team for each row if that suits.
@@ -93,14 +90,32 @@ unsafe fn by_rows<'a, D: Sink, O: Op<Item = D::Item>>(
     fills: Range<usize>,
 ) -> Result<()> {
     let otherwise = const { if O::HINTS.has_loops { by_loops } else { by_temporaries } };
-    // SAFETY: a fused assignment is prepared, and the caller promises the rest.
+    // SAFETY: a fused assignment is prepared, a strip is one thread's alone, and the caller promises the rest.
     unsafe {
-        if rows::suits::<D, O>(bound.sink, runner)
-            && let Some((assignment, reads)) = bound.fused(plan, Fusion::Rows)?
-        {
-            return rows::assign(runner, assignment, reads, fills);
-        }
-        otherwise(plan, runner, bound, fills)
+        let suits = rows::suits(bound.sink, runner);
+        let Some((mut assignment, reads)) =
+            (if suits { bound.fused(plan, Fusion::Rows)? } else { None })
+        else {
+            return otherwise(plan, runner, bound, fills);
+        };
+        let host = match runner {
+            Runner::Gpu(grid) => {
+                return matx_gpu_kernels::rows::assign(&grid, &assignment, reads, fills);
+            }
+            Runner::Cpu(host) => host,
+        };
+        vectors::share(&mut assignment.source);
+        let width = assignment.shape().on(D::Rank::N.wrapping_sub(1));
+        let finish = |source, rows: Range<usize>| {
+            let mut assignment = assignment;
+            assignment.source = source;
+            cpu::assign_part(&assignment, rows.start * width..rows.end * width);
+            Ok(())
+        };
+        host.perform(
+            || format!("row {}", cpu::describe(&assignment)),
+            || rows::by_strips(&assignment.source, &finish),
+        )
     }
 }
 
@@ -218,7 +233,7 @@ unsafe fn any_layout<D: Sink, O: Op<Item = D::Item>>(
                 grid.launch(&strided, strided.blocks(), fills)
             }
             Runner::Cpu(host) => {
-                crate::device::cpu::vectors::share(&mut assignment.source);
+                vectors::share(&mut assignment.source);
                 host.perform(|| cpu::describe(assignment), || cpu::assign(assignment, reads))
             }
         }

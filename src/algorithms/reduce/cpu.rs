@@ -135,6 +135,9 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
     buffer: &mut Vec<T>,
 ) -> Vec<F::Partial> {
     let mut totals = vec![reducer.identity(); outputs.len()];
+    if items.is_empty() {
+        return totals;
+    }
     vectors::widest(
         &mut totals[..],
         #[inline(always)]
@@ -146,20 +149,60 @@ fn leaf<T: Copy, R: Rank, F: Reducer<T>>(
                 }
                 return;
             }
-            for (count, item) in items.enumerate() {
-                table.read_across(outputs.clone(), item, buffer);
-                let pairs = totals.iter_mut().zip(&*buffer);
-                if count == 0 {
-                    pairs.for_each(|(total, &value)| *total = reducer.lift(value, item));
-                    continue;
-                }
-                for (total, &value) in pairs {
-                    *total = reducer.append((*total, count), value, item);
-                }
+            table.read_across(outputs.clone(), items.start, buffer);
+            for (total, &value) in totals.iter_mut().zip(&*buffer) {
+                *total = reducer.lift(value, items.start);
             }
+            let mut rows =
+                Across { table, reducer, outputs, first: items.start, next: items.start + 1 };
+            // A vector of large partial results takes longer to load and store than to update.
+            if const { size_of::<F::Partial>() > 8 } {
+                rows.append(totals, items.end, &mut [const { Vec::new() }; 8]);
+            }
+            rows.append(totals, items.end, std::array::from_mut(buffer));
         },
     );
     totals
+}
+
+/// Some outputs, which have taken their items from `first` up to `next`.
+struct Across<'a, T, R, F> {
+    table: &'a Table<'a, T, R>,
+    reducer: F,
+    outputs: &'a Range<usize>,
+    first: usize,
+    next: usize,
+}
+
+impl<T: Copy, R: Rank, F: Reducer<T>> Across<'_, T, R, F> {
+    /// Has them take `N` items at a time, while there are so many before `end`.
+    #[inline(always)]
+    fn append<const N: usize>(
+        &mut self,
+        totals: &mut [F::Partial],
+        end: usize,
+        buffers: &mut [Vec<T>; N],
+    ) {
+        while self.next + N <= end {
+            for (buffer, item) in buffers.iter_mut().zip(self.next..) {
+                self.table.read_across(self.outputs.clone(), item, buffer);
+            }
+            let rows = buffers.each_ref().map(|buffer| &buffer[..totals.len()]);
+            for (k, total) in totals.iter_mut().enumerate() {
+                let mut all = *total;
+                for (row, item) in rows.iter().zip(self.next..) {
+                    // SAFETY: each row is as long as the totals.
+                    all = self.reducer.append(
+                        (all, item.wrapping_sub(self.first)),
+                        unsafe { *row.get_unchecked(k) },
+                        item,
+                    );
+                }
+                *total = all;
+            }
+            self.next += N;
+        }
+    }
 }
 
 /// Some items of one output, and the position of the first.
@@ -167,6 +210,11 @@ struct Stretch<'a, T>(&'a [T], usize);
 
 impl<T: Copy> Batch for Stretch<'_, T> {
     type Item = T;
+
+    #[inline(always)]
+    fn items(&self) -> &[T] {
+        self.0
+    }
 
     #[inline(always)]
     fn reduce<U, F: Reducer<U>>(&self, reducer: F, part: impl Fn(T) -> U) -> F::Partial {

@@ -2,11 +2,13 @@
 
 pub(super) mod cpu;
 
-use matx_core::engine::{ByLoops, Fusion, Measured, Partition};
+use matx_core::engine::{Assignment, ByLoops, Fusion, Measured, Partition, RowResults};
 use matx_core::reducers::Reducer;
+use matx_core::stages::{Reduced, Staged};
 use matx_core::{Op, Rank};
 use matx_gpu_kernels::reduce::{reduce as queue, reduce_loops};
 
+use super::rows;
 use super::stages::{Pass, prepare};
 use crate::device::cpu::vectors;
 use crate::error::Result;
@@ -22,10 +24,67 @@ pub(super) unsafe fn reduce<Q: Rank, O: Op, F: Reducer<O::Item>>(
     mask: <O::Rank as Rank>::Of<bool>,
     reducer: F,
 ) -> Result<()> {
-    let schedule =
-        const { if O::HINTS.has_loops { by_loops::<Q, O, F> } else { by_temporaries::<Q, O, F> } };
+    let schedule = const {
+        if Q::N + 1 == O::Rank::N && O::HINTS.row_stages > 0 && rows::has_stages::<OfRows<O, F>>() {
+            by_rows::<Q, O, F>
+        } else if O::HINTS.has_loops {
+            by_loops::<Q, O, F>
+        } else {
+            by_temporaries::<Q, O, F>
+        }
+    };
     // SAFETY: promised by the caller.
     unsafe { schedule(pass, input, mask, reducer) }
+}
+
+type OfRows<O, F> = Staged<Reduced<O, F, <O as Op>::Rank>>;
+
+/// [`reduce`], along with the input's own reductions if all are of rows, and that suits.
+///
+/// # Safety
+/// As there.
+unsafe fn by_rows<Q: Rank, O: Op, F: Reducer<O::Item>>(
+    pass: Pass<'_, '_, '_>,
+    input: Measured<O>,
+    mask: <O::Rank as Rank>::Of<bool>,
+    reducer: F,
+) -> Result<()> {
+    let otherwise =
+        const { if O::HINTS.has_loops { by_loops::<Q, O, F> } else { by_temporaries::<Q, O, F> } };
+    let (fusion, last) = ((Fusion::Rows, !pass.plan.is_gpu()), O::Rank::N - 1);
+    let results = RowResults::new(pass.address, pass.plan.home(), input.shape());
+    let (mut fused, reads) = Partition::fusing(input, mask, fusion)?;
+    let is_of_rows = (0..=last).all(|k| mask[k] == (k == last)) && fused.items() > 1;
+    // SAFETY: each tree is prepared, a strip's results are one thread's alone, and the caller promises the rest.
+    unsafe {
+        if !(is_of_rows
+            && reads.fused
+            && rows::suits(results, pass.runner)
+            && pass.plan.allows(Fusion::Rows, &fused.source))
+        {
+            return otherwise(pass, input, mask, reducer);
+        }
+        let Pass { plan, runner, address, fills } = pass;
+        match runner {
+            Runner::Gpu(grid) => {
+                let (mut assignment, reads) =
+                    Assignment::fusing(results, Reduced::of_rows(input, reducer), fusion)?;
+                prepare(plan, &mut assignment.source)?;
+                matx_gpu_kernels::rows::assign(&grid, &assignment, reads, fills)
+            }
+            Runner::Cpu(host) => {
+                prepare(plan, &mut fused.source)?;
+                vectors::share(&mut fused.source);
+                let finish = |source, rows| {
+                    cpu::reduce(&Partition { source, ..fused }, reducer, address, Some(rows))
+                };
+                host.perform(
+                    || format!("row reducing loop: {}", F::NAME),
+                    || rows::by_strips(&fused.source, &finish),
+                )
+            }
+        }
+    }
 }
 
 /// [`reduce`], with the input's stages as loops if that suits.

@@ -1,19 +1,18 @@
-//! An assignment whose stages reduce its rows, with no temporary. A GPU holds each row in registers, and
-//! the CPU works through strips of rows that stay in its cache.
+//! Stages that are fused by rows, and so take no temporary. A GPU holds each row in registers, and the CPU
+//! works through strips of rows that stay in its cache.
 
 use std::any::Any;
 use std::ops::Range;
 
-use matx_core::engine::{Assignment, Home, Partition, Reads, Sink};
+use matx_core::engine::{Home, Partition, Sink, Source};
 use matx_core::reducers::Reducer;
 use matx_core::stages::{Place, Planner, RowAlgorithms, Stage, Staged};
 use matx_core::{Op, Rank};
 use matx_gpu_kernels::rows as kernel;
 use smallvec::SmallVec;
 
-use super::cpu;
-use crate::algorithms::reduce;
-use crate::device::cpu::{threads, vectors};
+use super::reduce;
+use crate::device::cpu::threads;
 use crate::error::{Error, Result};
 use crate::plan::Runner;
 
@@ -23,11 +22,16 @@ const STRIP_LEN: usize = 1 << 13;
 const LONG_ROW: usize = 1 << 18;
 const MANY_ROWS: usize = 64;
 
+/// Whether a tree has stages that could be fused by rows, and a kernel has room for them.
+pub(super) const fn has_stages<O: Op>() -> bool {
+    matches!(O::HINTS.row_stages, 1..=kernel::MOST_STAGES) && O::HINTS.row_bytes <= 128
+}
+
 /// Whether it pays to fuse by the rows of this destination.
-pub(super) fn suits<D: Sink, O: Op>(sink: D, runner: Runner<'_, '_>) -> bool {
+pub(super) fn suits<D: Sink>(sink: D, runner: Runner<'_, '_>) -> bool {
     let (rows, width) = rows_and_width(sink.shape());
     match runner {
-        Runner::Gpu(grid) => kernel::holds::<D, O>(&grid, sink.shape()),
+        Runner::Gpu(grid) => kernel::holds::<D>(&grid, sink.shape()),
         Runner::Cpu(_) => width <= LONG_ROW || rows >= MANY_ROWS,
     }
 }
@@ -37,44 +41,22 @@ fn rows_and_width(shape: impl Rank) -> (usize, usize) {
     (outer.iter().product(), width)
 }
 
-/// Runs an assignment that is fused by rows.
+/// Calls `finish`, on several threads, with each strip's rows and a source that may be read in those rows.
 ///
 /// # Safety
-/// As for [`compute`](super::compute). It is prepared, and [`suits`] holds.
-pub(super) unsafe fn assign<D: Sink, O: Op<Item = D::Item>>(
-    runner: Runner<'_, '_>,
-    mut assignment: Assignment<D, O>,
-    reads: Reads,
-    fills: Range<usize>,
+/// The source is fused by rows, prepared and not empty, and its views are on the host.
+pub(super) unsafe fn by_strips<O: Op, R: Rank>(
+    source: &Source<O, R>,
+    finish: &(dyn Fn(Source<O, R>, Range<usize>) -> Result<()> + Sync),
 ) -> Result<()> {
-    // SAFETY: promised by the caller.
-    unsafe {
-        match runner {
-            Runner::Gpu(grid) => kernel::assign(&grid, &assignment, reads, fills),
-            Runner::Cpu(host) => {
-                vectors::share(&mut assignment.source);
-                host.perform(
-                    || format!("row {}", cpu::describe(&assignment)),
-                    || by_strips(&assignment),
-                )
-            }
-        }
-    }
-}
-
-/// # Safety
-/// As for [`assign`], on the CPU.
-unsafe fn by_strips<D: Sink, O: Op<Item = D::Item>>(assignment: &Assignment<D, O>) -> Result<()> {
-    let (rows, width) = rows_and_width(assignment.shape());
-    let (height, has_packed_rows) = ((STRIP_LEN / width).max(1), assignment.source.has_packed_rows);
+    let (rows, width) = rows_and_width(source.shape);
+    let (height, has_packed_rows) = ((STRIP_LEN / width).max(1), source.has_packed_rows);
     threads::try_split(rows, (threads::grain(true) / width).max(1), &|part| {
         part.clone().step_by(height).try_for_each(|top| {
-            let (mut assignment, rows) = (*assignment, top..part.end.min(top + height));
+            let (mut source, rows) = (*source, top..part.end.min(top + height));
             let mut strip = Strip { rows: rows.clone(), has_packed_rows, results: SmallVec::new() };
-            assignment.source.prepare(&mut strip)?;
-            // SAFETY: the strip keeps the results of these rows, which are this thread's alone.
-            unsafe { cpu::assign_part(&assignment, rows.start * width..rows.end * width) };
-            Ok(())
+            source.prepare(&mut strip)?;
+            finish(source, rows)
         })
     })
 }
