@@ -100,6 +100,20 @@ fn a_tuple_of_reductions_is_one_pass() -> Result {
 }
 
 #[test]
+fn a_reduction_of_rows_shares_their_team_with_those_inside_it() -> Result {
+    for width in [5, 1000, 20_001] {
+        let outliers = [0, width / 2, width - 1];
+        let x = tensor([3, width], |[i, j]| if j == outliers[i] { -9 } else { 1 + j as i32 % 2 });
+        let closeness = |offset: i32| 100 / (&x - x.min().axis(1).keepdims() + offset);
+        let found = closeness(1).argmax().axis(1);
+        assert!(!found.describe()?.contains("temporary"));
+        assert_eq!(found.to_vec()?, outliers.map(|j| j as i64));
+        assert_error(closeness(0).argmax().axis(1).to_vec(), &["by zero"]);
+    }
+    Ok(())
+}
+
+#[test]
 fn destinations_may_be_strided_broadcast_or_updated() -> Result {
     let (x, mut out) = (small(), Tensor::<f32, 2>::zeros([3, 2])?);
     out.view_mut().t().assign(x.cumsum(1)).run()?;

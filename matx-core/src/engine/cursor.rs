@@ -104,7 +104,8 @@ pub(crate) fn each_unrolled<M: Mode>(mut f: impl FnMut(usize)) {
     unrolled!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 }
 
-/// One element, on either device. If `LOOPS`, it computes the stages that are fused as loops.
+/// One element, on either device. If `SHARES`, equal nodes share their values, and if `LOOPS`, it computes the
+/// stages that are fused as loops.
 pub struct Single<const SHARES: bool = false, const LOOPS: bool = false>;
 
 // SAFETY: one lane, and room for one.
@@ -122,8 +123,8 @@ unsafe impl<const SHARES: bool, const LOOPS: bool> Mode for Single<SHARES, LOOPS
     }
 }
 
-/// One packet of the mode `M`. A member of a row's team takes such to stand in for one that is late, when the
-/// stages that they read are known.
+/// One packet of the mode `M`: what a member of a row's team loads ahead, or computes to stand in for a member
+/// that is late. By then the stages that it reads are known.
 pub(crate) struct OnePacket<M>(PhantomData<M>);
 
 // SAFETY: the lanes are some of those of `M`.

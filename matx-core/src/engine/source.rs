@@ -118,8 +118,8 @@ impl<O: Op, R: Rank> Source<O, R> {
     /// # Safety
     /// It is bound and prepared, every lane lies within `shape`, and this runs at the home of the views. The
     /// function is called only with lanes below `M::LANES`, and not once this has been called again.
-    /// If binding fused a stage, `M` fuses in the same way. On the CPU, `M` shares only if the tree
-    /// [fits a memo](super::Hints::fits_memo).
+    /// If binding fused a stage, `M` fuses in the same way. With `Access::Host`, it shares only if the tree's
+    /// hints say that it fits a memo.
     #[inline(always)]
     pub unsafe fn lanes<M: Mode>(&self, mut cursor: Cursor<R, M>) -> impl Fn(usize) -> O::Item {
         cursor.stretches = self.stretches;
