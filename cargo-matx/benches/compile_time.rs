@@ -40,10 +40,11 @@ fn main() {
     let project = project::project();
     let example = |name: &str| fs::read_to_string(checkout().join("examples").join(name)).unwrap();
     let needs = "[dev-dependencies]\nanyhow = \"1\"\ntempfile = \"3\"\n\
-                 matx-rs = { workspace = true, features = [\"image\"] }\n\
+                 matx-rs = { workspace = true, features = [\"image\", \"npy\"] }\n\
                  clap = { version = \"4\", features = [\"derive\"] }\n\
                  image = { version = \"0.25\", default-features = false, features = [\"png\"] }\n";
     project.edit("Cargo.toml", "[[bench]]", &format!("{needs}[[bench]]"));
+    project.write("Cargo.lock", &fs::read_to_string(checkout().join("Cargo.lock")).unwrap());
     project.write("examples/support/mod.rs", &example("support/mod.rs"));
     for profile in ["dev", "release"] {
         let source = example("yuyv_to_rgb.rs");
@@ -62,15 +63,15 @@ fn main() {
         );
     }
     for expressions in [50, 100, 200] {
-        let source = generator::program(expressions, 1);
-        project.write("src/bin/differential.rs", &source);
-        project.matx("build --bin differential").succeeds();
+        let source = generator::program(1, expressions);
+        project.write("generated/src/main.rs", &source);
+        project.matx("build -p generated").succeeds();
         // Only the kernels are compiled again: the host code is unchanged, and the cache is gone.
         let relink = |k| {
             let _ = fs::remove_dir_all(project.root.join("target/debug/matx"));
-            project.write("src/bin/differential.rs", &format!("{source}// {k}\n"));
+            project.write("generated/src/main.rs", &format!("{source}// {k}\n"));
         };
-        let [plain, ours] = rebuilds(&project, "build --bin differential", 1, relink);
+        let [plain, ours] = rebuilds(&project, "build -p generated", 1, relink);
         let each = 1e3 * (ours - plain) / expressions as f64;
         println!(
             "{expressions} expressions: {:.1} s for device code, {each:.0} ms each",

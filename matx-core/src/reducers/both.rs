@@ -55,7 +55,7 @@ unsafe impl<A: Element, B: Element> Element for Pair<A, B> {
         A::PLAIN && B::PLAIN && size_of::<Self>() == size_of::<A>() + size_of::<B>();
 }
 
-impl<T, U, A: Reducer<T>, B: Reducer<U>> Reducer<(T, U)> for Both<A, B> {
+impl<T: Copy, U: Copy, A: Reducer<T>, B: Reducer<U>> Reducer<(T, U)> for Both<A, B> {
     type Partial = Pair<A::Partial, B::Partial>;
     type Output = [u8; 0];
     const NAME: &'static str = "reductions";

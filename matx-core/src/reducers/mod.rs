@@ -70,7 +70,10 @@ pub trait Reducer<T>: Copy + Send + Sync {
     /// What is known of `part` of each of some items. Reducers side by side take them in turn.
     #[doc(hidden)]
     #[inline(always)]
-    fn of_batch<B: Batch>(&self, items: &B, part: impl Fn(B::Item) -> T + Copy) -> Self::Partial {
+    fn of_batch<B: Batch>(&self, items: &B, part: impl Fn(B::Item) -> T + Copy) -> Self::Partial
+    where
+        T: Copy,
+    {
         items.reduce(*self, part)
     }
 
@@ -105,7 +108,11 @@ pub trait Batch {
     fn items(&self) -> &[Self::Item];
 
     /// What is known of `part` of each.
-    fn reduce<T, F: Reducer<T>>(&self, reducer: F, part: impl Fn(Self::Item) -> T) -> F::Partial;
+    fn reduce<T: Copy, F: Reducer<T>>(
+        &self,
+        reducer: F,
+        part: impl Fn(Self::Item) -> T,
+    ) -> F::Partial;
 }
 
 /// Writes the result for `count` items as element `k` of the packed results at `address`.

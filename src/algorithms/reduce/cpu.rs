@@ -217,7 +217,24 @@ impl<T: Copy> Batch for Stretch<'_, T> {
     }
 
     #[inline(always)]
-    fn reduce<U, F: Reducer<U>>(&self, reducer: F, part: impl Fn(T) -> U) -> F::Partial {
+    fn reduce<U: Copy, F: Reducer<U>>(&self, reducer: F, part: impl Fn(T) -> U) -> F::Partial {
+        // Picking a field out of each item is vectorised only in a long loop.
+        if const { size_of::<U>() < size_of::<T>() } {
+            let mut parts = Vec::with_capacity(self.0.len());
+            for (slot, &item) in parts.spare_capacity_mut().iter_mut().zip(self.0) {
+                slot.write(part(item));
+            }
+            // SAFETY: a slot has been written for each item.
+            unsafe { parts.set_len(self.0.len()) };
+            return Stretch(&parts, self.1).in_lanes(reducer, std::convert::identity);
+        }
+        self.in_lanes(reducer, part)
+    }
+}
+
+impl<T: Copy> Stretch<'_, T> {
+    #[inline(always)]
+    fn in_lanes<U, F: Reducer<U>>(&self, reducer: F, part: impl Fn(T) -> U) -> F::Partial {
         let ((runs, tail), mut position) = (self.0.as_chunks::<LANES>(), self.1);
         let mut lanes = [reducer.identity(); LANES];
         let mut add = |lanes: &mut [F::Partial; LANES], values: &[T]| {
