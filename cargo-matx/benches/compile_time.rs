@@ -1,7 +1,7 @@
 //! What device code adds to a build: `cargo bench -p cargo-matx`.
 //!
 //! It times a rebuild after editing the closure of the `yuyv_to_rgb` example, and then programs
-//! with more and more expressions.
+//! with more and more closures.
 
 #[path = "../tests/builds/generator.rs"]
 mod generator;
@@ -62,8 +62,8 @@ fn main() {
             ours / plain
         );
     }
-    for expressions in [50, 100, 200] {
-        let source = generator::program(1, expressions);
+    for closures in [50, 100, 200] {
+        let source = generator::program(1, closures);
         project.write("generated/src/main.rs", &source);
         project.matx("build -p generated").succeeds();
         // Only the kernels are compiled again: the host code is unchanged, and the cache is gone.
@@ -72,10 +72,7 @@ fn main() {
             project.write("generated/src/main.rs", &format!("{source}// {k}\n"));
         };
         let [plain, ours] = rebuilds(&project, "build -p generated", 1, relink);
-        let each = 1e3 * (ours - plain) / expressions as f64;
-        println!(
-            "{expressions} expressions: {:.1} s for device code, {each:.0} ms each",
-            ours - plain
-        );
+        let each = 1e3 * (ours - plain) / closures as f64;
+        println!("{closures} closures: {:.1} s for device code, {each:.0} ms each", ours - plain);
     }
 }
