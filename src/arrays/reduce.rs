@@ -3,8 +3,8 @@
 use matx_core::functions::Cast;
 use matx_core::nodes::Apply;
 use matx_core::reducers::{
-    ArgExtreme, Extreme, Fold, LogSumExp, Mean, NanExtreme, NanMean, Norm, Product, Reducer,
-    SkipNan, Sum, Variance,
+    ArgExtreme, Extreme, Fold, LogSumExp, Mean, NanExtreme, NanMean, NanSum, Norm, Product,
+    Reducer, Sum, Variance,
 };
 use matx_core::shape::Int;
 use matx_core::{Element, Elementwise, Operand, math};
@@ -65,7 +65,7 @@ pub trait Reduce: Operand {
         /// The row-major position, among the reduced axes, of the first NaN or greatest item.
         argmax: ArgExtreme<true> = ArgExtreme;
         /// The sum of the items that are not NaN.
-        nansum: SkipNan<Sum> = SkipNan(Sum);
+        nansum: NanSum = NanSum;
         /// The mean of the items that are not NaN, or NaN if there are none.
         nanmean: NanMean = NanMean;
         /// The least item that is not NaN, or NaN if all are. Of nothing it is an error.

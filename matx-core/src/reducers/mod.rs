@@ -12,7 +12,7 @@ mod widen;
 pub use extremes::{ArgExtreme, Extreme};
 pub use product::Product;
 pub use scaled_sums::{LogSumExp, Norm};
-pub use skip_nan::{NanExtreme, NanMean, SkipNan};
+pub use skip_nan::{NanExtreme, NanMean, NanSum};
 pub use sums::{Mean, Sum};
 pub use variance::Variance;
 pub use widen::{Ring, Widen};

@@ -2,36 +2,36 @@
 
 use num_traits::{One, Zero};
 
-use super::Reducer;
+use super::{Reducer, Sum, Widen};
 use crate::math::{Cast, Float, is_nan};
 
-/// The reducer `F`, for which NaN is no item. Its result must not depend on the count.
+/// Adds the items that are not NaN.
 #[derive(Clone, Copy)]
-pub struct SkipNan<F>(pub F);
+pub struct NanSum;
 
-impl<T: PartialEq, F: Reducer<T>> Reducer<T> for SkipNan<F> {
-    type Partial = F::Partial;
-    type Output = F::Output;
-    const NAME: &'static str = F::NAME;
+impl<T: Widen + PartialEq> Reducer<T> for NanSum {
+    type Partial = T::Wide;
+    type Output = T::Sum;
+    const NAME: &'static str = "nansum";
 
     #[inline(always)]
-    fn identity(&self) -> F::Partial {
-        self.0.identity()
+    fn identity(&self) -> T::Wide {
+        Reducer::<T>::identity(&Sum)
     }
 
     #[inline(always)]
-    fn lift(&self, item: T, position: usize) -> F::Partial {
-        if is_nan(&item) { self.0.identity() } else { self.0.lift(item, position) }
+    fn lift(&self, item: T, position: usize) -> T::Wide {
+        if is_nan(&item) { Reducer::<T>::identity(&Sum) } else { Sum.lift(item, position) }
     }
 
     #[inline(always)]
-    fn combine(&self, a: F::Partial, b: F::Partial) -> F::Partial {
-        self.0.combine(a, b)
+    fn combine(&self, a: T::Wide, b: T::Wide) -> T::Wide {
+        Reducer::<T>::combine(&Sum, a, b)
     }
 
     #[inline(always)]
-    fn finish(&self, all: F::Partial, count: usize) -> F::Output {
-        self.0.finish(all, count)
+    fn finish(&self, all: T::Wide, count: usize) -> T::Sum {
+        Reducer::<T>::finish(&Sum, all, count)
     }
 }
 
