@@ -23,7 +23,7 @@ const LONG_ROW: usize = 1 << 18;
 const MANY_ROWS: usize = 64;
 
 /// Whether a tree has stages that could be fused by rows, and a kernel has room for them.
-pub(super) const fn has_stages<O: Op>() -> bool {
+pub(super) const fn could_fuse<O: Op>() -> bool {
     matches!(O::HINTS.row_stages, 1..=kernel::MOST_STAGES) && O::HINTS.row_bytes <= 128
 }
 

@@ -67,7 +67,7 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     let schedule = const {
         if O::HINTS.is_stage {
             stages_alone
-        } else if rows::has_stages::<O>() {
+        } else if rows::could_fuse::<O>() {
             by_rows
         } else if O::HINTS.has_loops {
             by_loops

@@ -25,7 +25,7 @@ pub(super) unsafe fn reduce<Q: Rank, O: Op, F: Reducer<O::Item>>(
     reducer: F,
 ) -> Result<()> {
     let schedule = const {
-        if Q::N + 1 == O::Rank::N && O::HINTS.row_stages > 0 && rows::has_stages::<OfRows<O, F>>() {
+        if Q::N + 1 == O::Rank::N && O::HINTS.row_stages > 0 && rows::could_fuse::<OfRows<O, F>>() {
             by_rows::<Q, O, F>
         } else if O::HINTS.has_loops {
             by_loops::<Q, O, F>
@@ -53,15 +53,14 @@ unsafe fn by_rows<Q: Rank, O: Op, F: Reducer<O::Item>>(
         const { if O::HINTS.has_loops { by_loops::<Q, O, F> } else { by_temporaries::<Q, O, F> } };
     let (fusion, last) = ((Fusion::Rows, !pass.plan.is_gpu()), O::Rank::N - 1);
     let results = RowResults::new(pass.address, pass.plan.home(), input.shape());
-    let (mut fused, reads) = Partition::fusing(input, mask, fusion)?;
-    let is_of_rows = (0..=last).all(|k| mask[k] == (k == last)) && fused.items() > 1;
+    let is_of_rows = (0..=last).all(|k| mask[k] == (k == last)) && input.shape()[last] > 1;
     // SAFETY: each tree is prepared, a strip's results are one thread's alone, and the caller promises the rest.
     unsafe {
-        if !(is_of_rows
-            && reads.fused
-            && rows::suits(results, pass.runner)
-            && pass.plan.allows(Fusion::Rows, &fused.source))
-        {
+        if !is_of_rows || !rows::suits(results, pass.runner) {
+            return otherwise(pass, input, mask, reducer);
+        }
+        let (mut fused, reads) = Partition::fusing(input, mask, fusion)?;
+        if !reads.fused || !pass.plan.allows(Fusion::Rows, &fused.source) {
             return otherwise(pass, input, mask, reducer);
         }
         let Pass { plan, runner, address, fills } = pass;
