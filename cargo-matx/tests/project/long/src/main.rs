@@ -22,9 +22,10 @@ fn main() -> matx::Result<()> {
     // Reductions that could share a pass, deeper than the search for such goes.
     let scaled = (&b - b.min()) * b.max().keepdims();
     five_times! {
-        let scaled = scaled + 1 + 1 + 1 + 1;
+        let scaled = scaled + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1;
+        let scaled = scaled + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1 + 1;
     }
-    assert_eq!(scaled.to_vec()?[2], 2 * 999 + 20);
+    assert_eq!(scaled.to_vec()?[2], 2 * 999 + 95);
 
     // Every kind of node, with the tree on either side.
     let (mixed, plain) = (b.view(), (0..1000i64).collect::<Vec<_>>());
