@@ -10,10 +10,13 @@ mod sparse;
 mod stages;
 mod video;
 mod warps;
+mod windows;
 
 use anyhow::Result;
 use matx::f16;
 use matx::prelude::*;
+
+use windows::Frame;
 
 pub use elementwise::{call_price_with, copy, market};
 pub use harness::{Workload, unit};
@@ -29,6 +32,11 @@ const SHORT_ROWS: [usize; 2] = [1 << 24, 3];
 const TEN_TIMES: [usize; 2] = [10 * SIDE, SIDE];
 /// Sixteen 4K frames, one above the other.
 const FRAMES: [usize; 2] = [34560, 3840];
+const IMAGE: Frame = Frame(SQUARE, 0);
+const ODD_IMAGE: Frame = Frame(ODD, 0);
+const PITCHED: Frame = Frame([SIDE, SIDE - 100], 164);
+const HD: Frame = Frame([1080, 1920], 0);
+type Rgb = [u8; 3];
 
 /// The workloads that have targets, as fractions of a GPU's copy bandwidth.
 pub const STANDARD: &[(&str, f64, Setup)] = &[
@@ -58,6 +66,18 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("cumsum_flat", 0.70, || reductions::cumsum_flat(SIDE * SIDE)),
     ("black_scholes_operators", 0.95, || elementwise::black_scholes_operators(SQUARE)),
     ("nearest_centroid", 0.030, || stages::nearest_centroid([1 << 20, 256, 16])),
+    ("jacobi", 0.94, || windows::jacobi(IMAGE)),
+    ("sobel_f32", 0.92, || windows::sobel_magnitude(IMAGE)),
+    ("gauss5_f32", 0.88, || windows::gaussian::<f32>(IMAGE, 5)),
+    ("gauss5_u8", 0.45, || windows::gaussian::<u8>(IMAGE, 5)),
+    ("gauss19_f32", 0.50, || windows::gaussian::<f32>(IMAGE, 19)),
+    ("gauss19_u8", 0.13, || windows::gaussian::<u8>(IMAGE, 19)),
+    ("box15_f32", 0.50, || windows::box_blur::<f32>(IMAGE, 15)),
+    ("erode3_u8", 0.60, || windows::erode::<u8>(IMAGE, 3)),
+    ("median3_u8", 0.25, || windows::median::<u8>(IMAGE, 3)),
+    ("median5_u8", 0.06, || windows::median::<u8>(IMAGE, 5)),
+    ("demosaic_u8", 0.58, || windows::demosaic(IMAGE)),
+    ("resize_area_rgb8", 0.75, || windows::shrink::<Rgb>([4320, 7680], [360, 640])),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.
@@ -138,4 +158,46 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("ragged_with_check", || sparse::ragged([1 << 20, 64], true)),
     ("ragged_long_rows", || sparse::ragged([8, 1 << 23], false)),
     ("equals_odd", || sparse::equals(ODD)),
+    ("jacobi_odd", || windows::jacobi(ODD_IMAGE)),
+    ("jacobi_pitched", || windows::jacobi(PITCHED)),
+    ("jacobi_1080p", || windows::jacobi(HD)),
+    ("gauss5_f32_odd", || windows::gaussian::<f32>(ODD_IMAGE, 5)),
+    ("gauss5_f32_pitched", || windows::gaussian::<f32>(PITCHED, 5)),
+    ("gauss5_f32_1080p", || windows::gaussian::<f32>(HD, 5)),
+    ("gauss5_f32_rgb", || windows::gaussian::<[f32; 3]>(IMAGE, 5)),
+    ("gauss5_u8_odd", || windows::gaussian::<u8>(ODD_IMAGE, 5)),
+    ("gauss5_u8_pitched", || windows::gaussian::<u8>(PITCHED, 5)),
+    ("gauss5_u8_1080p", || windows::gaussian::<u8>(HD, 5)),
+    ("gauss5_u8_rgb", || windows::gaussian::<Rgb>(IMAGE, 5)),
+    ("gauss19_f32_odd", || windows::gaussian::<f32>(ODD_IMAGE, 19)),
+    ("gauss19_f32_pitched", || windows::gaussian::<f32>(PITCHED, 19)),
+    ("gauss19_f32_1080p", || windows::gaussian::<f32>(HD, 19)),
+    ("gauss19_f32_rgb", || windows::gaussian::<[f32; 3]>(IMAGE, 19)),
+    ("gauss19_u8_odd", || windows::gaussian::<u8>(ODD_IMAGE, 19)),
+    ("gauss19_u8_pitched", || windows::gaussian::<u8>(PITCHED, 19)),
+    ("gauss19_u8_1080p", || windows::gaussian::<u8>(HD, 19)),
+    ("gauss19_u8_rgb", || windows::gaussian::<Rgb>(IMAGE, 19)),
+    ("erode3_u8_odd", || windows::erode::<u8>(ODD_IMAGE, 3)),
+    ("erode3_u8_pitched", || windows::erode::<u8>(PITCHED, 3)),
+    ("erode3_u8_1080p", || windows::erode::<u8>(HD, 3)),
+    ("erode3_u8_rgb", || windows::erode::<Rgb>(IMAGE, 3)),
+    ("median3_u8_odd", || windows::median::<u8>(ODD_IMAGE, 3)),
+    ("median3_u8_pitched", || windows::median::<u8>(PITCHED, 3)),
+    ("median3_u8_1080p", || windows::median::<u8>(HD, 3)),
+    ("median3_u8_rgb", || windows::median::<Rgb>(IMAGE, 3)),
+    ("median5_u8_odd", || windows::median::<u8>(ODD_IMAGE, 5)),
+    ("median5_u8_pitched", || windows::median::<u8>(PITCHED, 5)),
+    ("median5_u8_1080p", || windows::median::<u8>(HD, 5)),
+    ("median5_u8_rgb", || windows::median::<Rgb>(IMAGE, 5)),
+    ("demosaic_u8_odd", || windows::demosaic(ODD_IMAGE)),
+    ("demosaic_u8_pitched", || windows::demosaic(PITCHED)),
+    ("demosaic_u8_1080p", || windows::demosaic(HD)),
+    ("jacobi_slices", || windows::jacobi_slices(SQUARE)),
+    ("jacobi_3d", || windows::jacobi_3d([256, 512, 512])),
+    ("heat", || windows::heat(IMAGE)),
+    ("gauss101_f32", || windows::gaussian::<f32>(IMAGE, 101)),
+    ("median7_u8", || windows::median::<u8>(IMAGE, 7)),
+    ("resize_area_odd", || windows::shrink::<Rgb>([4321, 7681], [377, 643])),
+    ("resize_area_half", || windows::shrink::<Rgb>([4320, 7680], [2160, 3840])),
+    ("resize_area_1080p", || windows::shrink::<Rgb>(HD.0, [360, 640])),
 ];

@@ -28,6 +28,7 @@ pub mod shape;
 #[doc(hidden)]
 pub mod stages;
 pub mod views;
+pub mod windows;
 
 mod sealed {
     /// Keeps other crates from implementing a trait whose answers unsafe code believes.

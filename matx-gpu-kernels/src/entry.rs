@@ -8,6 +8,9 @@ use matx_core::marker;
 
 use crate::intrinsics::{Hardware, Thread};
 
+/// The shared memory that every GPU gives a block without being asked for more.
+pub const MOST_SHARED_BYTES: usize = 48 << 10;
+
 /// A kernel: its one parameter, and what each thread does with it.
 pub trait Kernel: Sync {
     /// Does one thread's work.
@@ -16,6 +19,11 @@ pub trait Kernel: Sync {
     /// Every thread of the grid that the kernel was made for calls this once, at the home of the
     /// memory that it names.
     unsafe fn run(&self, thread: impl Thread);
+
+    /// The shared memory of each block, if that is not a constant. It is at most [`MOST_SHARED_BYTES`].
+    fn shared_bytes(&self) -> usize {
+        0
+    }
 
     /// Says what it does, in a few words.
     ///

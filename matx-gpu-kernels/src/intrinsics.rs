@@ -22,6 +22,9 @@ pub unsafe trait Thread: Copy {
     /// Waits for every thread of the block that has not exited, and orders shared memory.
     fn sync_threads(self);
 
+    /// The same, and gives the number of those threads.
+    fn sync_threads_count(self) -> usize;
+
     /// `value` as held by lane `source` of this warp. Every thread of the warp that has not exited calls it.
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32;
 
@@ -29,7 +32,8 @@ pub unsafe trait Thread: Copy {
     fn warp_vote_ballot(self, predicate: bool) -> u32;
 
     /// The block's shared memory, uninitialised, with room for `len` of `T`. Every call gives the
-    /// same start. `len` must fold to a constant.
+    /// same start. `len` must fold to a constant. If it is always 0, the memory has
+    /// [`Kernel::shared_bytes`](crate::Kernel::shared_bytes).
     fn shared<T>(self, len: usize) -> *mut T;
 
     /// Asks for few enough registers that a multiprocessor holds so many blocks, a constant.
@@ -76,6 +80,12 @@ unsafe impl Thread for Hardware {
     fn sync_threads(self) {
         // SAFETY: only kernels have a `Hardware`, and all their threads arrive or exit.
         unsafe { marker!(ordered "nvvm.barrier.cta.sync.all", 0) };
+    }
+
+    #[inline(always)]
+    fn sync_threads_count(self) -> usize {
+        // SAFETY: as for the barrier.
+        unsafe { marker!(ordered "count_threads", 0) }
     }
 
     #[inline(always)]

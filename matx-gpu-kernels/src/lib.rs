@@ -6,12 +6,14 @@
 
 #![no_std]
 
+pub mod area;
 pub mod assign;
 pub mod block;
 mod board;
 pub mod compact;
 pub mod entry;
 pub mod flags;
+pub mod flood;
 pub mod grid;
 pub mod intrinsics;
 mod merge;
@@ -27,6 +29,7 @@ mod slabs;
 pub mod tiling;
 pub mod tuning;
 pub mod warp;
+pub mod windows;
 
 pub use entry::Kernel;
 pub use matx_abi::BLOCK_THREADS;

@@ -1,8 +1,11 @@
 //! The ways to compute an expression. Each folder has an algorithm's API, its CPU loop and its launch.
 
+mod area;
 pub(crate) mod assign;
 pub(crate) mod compact;
+mod flood;
 mod reduce;
 mod rows;
 mod scan;
 mod stages;
+mod stencil;

@@ -5,6 +5,7 @@ use std::any::type_name;
 use std::ops::Range;
 
 use matx_core::engine::{Measured, Source, Strided, without_paths};
+use matx_core::imaging::Pixel;
 use matx_core::reducers::Reducer;
 use matx_core::stages::{
     Algorithms, Place, Planner, Sibling, Siblings, Stage, Staged, siblings_of,
@@ -12,7 +13,7 @@ use matx_core::stages::{
 use matx_core::{Element, Op, Rank, ShapeError, views};
 use smallvec::SmallVec;
 
-use super::{assign, reduce, scan};
+use super::{area, assign, flood, reduce, scan};
 use crate::device::buffer::layout_of;
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Runner};
@@ -25,13 +26,13 @@ pub(super) struct Pass<'p, 'a, 'run> {
     pub plan: &'p mut Plan<'a>,
     pub runner: Runner<'a, 'run>,
     pub address: usize,
+    /// The bytes from one to the next along each axis, if they are those of a window and are not packed.
+    pub strides: Option<&'p [[usize; 1]]>,
     /// What a GPU zeroes if the pass panics.
     pub fills: Range<usize>,
 }
 
 impl Algorithms for Pass<'_, '_, '_> {
-    type Error = Error;
-
     unsafe fn evaluate<O: Op<Item: Element>>(self, input: Measured<O>) -> Result<()> {
         let layout = views::Layout::packed(self.address, input.shape(), size_of::<O::Item>());
         let sink = Strided::new(layout, self.plan.home());
@@ -59,6 +60,16 @@ impl Algorithms for Pass<'_, '_, '_> {
     ) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe { scan::scan(self, input, axis, reducer) }
+    }
+
+    unsafe fn flood<O: Op<Item = u32>>(self, cells: Measured<O>) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { flood::flood(self, cells) }
+    }
+
+    unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(self, image: Measured<O>, shape: [usize; 2]) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { area::area(self, image, shape) }
     }
 }
 
@@ -185,7 +196,7 @@ fn fill(
 ) -> Result<()> {
     let (address, end) = (place.address, place.address + if is_plain { bytes } else { 0 });
     plan.fill(place, bytes, &mut |plan, runner| {
-        compute(Pass { plan, runner, address, fills: address..end })
+        compute(Pass { plan, runner, address, strides: None, fills: address..end })
     })
 }
 
@@ -251,9 +262,9 @@ impl Planner for Destinations<'_, '_, '_> {
     type Error = Error;
 
     fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
-        let (Pass { plan, runner, fills, .. }, address) =
+        let (Pass { plan, runner, strides, fills, .. }, address) =
             (&mut self.pass, *self.addresses.next().expect("each has an address"));
         // SAFETY: `write_directly` was promised the room.
-        unsafe { stage.compute(Pass { plan, runner: *runner, address, fills: fills.clone() }) }
+        unsafe { stage.compute(Pass { plan, runner: *runner, address, strides: *strides, fills: fills.clone() }) }
     }
 }

@@ -69,7 +69,7 @@ impl<'a> Plan<'a> {
         let fused = Uses::of_fused(source);
         fused
             .iter()
-            .all(|(id, count)| count == self.uses.of(id) && (count == 1 || fusion == Fusion::Rows))
+            .all(|(id, count)| count == self.uses.of(id) && (count == 1 || fusion != Fusion::Loops))
     }
 
     /// Where the results of a stage are, if they have been computed.

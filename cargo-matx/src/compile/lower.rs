@@ -24,6 +24,7 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
         replace_address(call, pointer);
     }
     textures(module);
+    counting_barriers(module);
     shared_memory(module)?;
     wrap(module, body, identity)
 }
@@ -50,17 +51,35 @@ fn textures(module: &Module) {
     }
 }
 
-/// One block of shared memory, as large and as aligned as the greatest request.
+/// Spells out the barrier that counts, whose intrinsic differs from one LLVM to the next.
+fn counting_barriers(module: &Module) {
+    let text = "{ .reg .pred %all; mov.pred %all, 1; barrier.red.popc.u32 $0, 0, %all; }";
+    for call in module.calls_of(names::COUNT_THREADS) {
+        let builder = Builder::before(call);
+        let count = builder.ordered_assembly(text, "=r,~{memory}", Type::int(32), &[]);
+        count.add_call_attribute(Attribute::flag("convergent"));
+        call.replace(builder.resize(count, call.ty()));
+    }
+}
+
+/// One block of shared memory, as large and as aligned as the greatest request. If all are for
+/// nothing, the launch gives its size.
 fn shared_memory(module: &Module) -> Result<()> {
     let calls = module.calls_of(names::SHARED);
+    if calls.is_empty() {
+        return Ok(());
+    }
     let greatest =
-        |k| calls.iter().try_fold(1, |most, call| Some(call.operand(k).as_int()?.max(most)));
+        |k| calls.iter().try_fold(0, |most, call| Some(call.operand(k).as_int()?.max(most)));
     let (size, align) =
         greatest(0).zip(greatest(1)).context("the size of shared memory did not fold")?;
     let ty = Type::int(8).array(size as u64);
-    let memory = module.add_variable("shared", ty, SHARED_SPACE);
-    memory.set_initializer(ty.undef());
-    memory.set_linkage(Linkage::Internal);
+    let name = if size == 0 { names::LAUNCH_SHARED } else { "shared" };
+    let memory = module.add_variable(name, ty, SHARED_SPACE);
+    if size > 0 {
+        memory.set_initializer(ty.undef());
+        memory.set_linkage(Linkage::Internal);
+    }
     memory.set_alignment(align as u32);
     calls.into_iter().for_each(|call| replace_address(call, memory));
     Ok(())

@@ -21,6 +21,10 @@ pub const GLOBAL: &str = "matx.global";
 pub const READING: &str = "matx.reading";
 /// `i64 (i64 size, i64 align)`
 pub const SHARED: &str = "matx.shared";
+/// `i64 (i64)`: a barrier, which gives the number of threads that have come to it.
+pub const COUNT_THREADS: &str = "matx.count_threads";
+/// The shared memory whose size a launch gives. It is the one variable that is left undefined.
+pub const LAUNCH_SHARED: &str = "matx_launch_shared";
 /// `i64 (i64 value, i64 mask, i64 bits)`
 pub const SPECULATE: &str = "matx.speculate";
 /// `i64 (i64 value, i64 class, i64 place)`

@@ -113,7 +113,7 @@ fn is_supported(name: &str) -> bool {
 fn host_state(operand: Value) -> Option<Cause> {
     match operand.kind() {
         Kind::Expression => operand.operands().into_iter().find_map(host_state),
-        Kind::Variable if operand.is_declaration() => {
+        Kind::Variable if operand.is_declaration() && operand.name() != names::LAUNCH_SHARED => {
             let name = operand.name();
             Some(match name.strip_prefix(names::THREAD_LOCAL) {
                 Some(path) => Cause::ThreadLocal(path.split("::{").next().unwrap_or(path).into()),

@@ -31,6 +31,8 @@ pub enum Fusion {
     Rows,
     /// Those with few items for each result, in a loop.
     Loops,
+    /// One window, whose own kernel then does the rest.
+    Window,
 }
 
 /// How many elements a thread computes at once, and how it reaches them.
@@ -57,6 +59,8 @@ pub unsafe trait Mode: Sized {
     const SHARES: bool = false;
     /// Which stages are computed along with what reads them.
     const FUSION: Fusion = Fusion::None;
+    /// With [`Fusion::Window`], the size of a result of that.
+    const FED_BYTES: usize = 0;
     /// Whether the kernel is tailored to each view's alignment. Packets start at multiples of their length,
     /// and the team says which count.
     const IS_TAILORED: bool = false;
@@ -152,7 +156,7 @@ pub struct Cursor<R, M: Mode> {
     /// Whether an operator that has no `lanes` of its own may have an axis that is stretched.
     pub(crate) stretches: bool,
     pub(crate) team: M::Team,
-    /// Where the CPU's runs keep what they share.
+    /// Where the CPU's runs keep what they share, or where the results of a fused window are.
     pub(crate) memo: *mut Memo,
     /// Within a stage's loop, the lane that the loop is for. Known at compile time.
     pub(crate) outer_lane: usize,

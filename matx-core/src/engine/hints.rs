@@ -30,6 +30,8 @@ pub struct Hints {
     pub row_bytes: usize,
     /// Whether some stage could be a loop in the thread that reads it.
     pub has_loops: bool,
+    /// The windows among the leaves.
+    pub windows: usize,
     /// Whether some leaf is a stage.
     pub(crate) has_stages: bool,
     /// The reductions among the leaves that have no stages among theirs, and so could share a pass.
@@ -59,6 +61,7 @@ impl Hints {
         row_stages: 0,
         row_bytes: 0,
         has_loops: false,
+        windows: 0,
         has_stages: false,
         siblings: 0,
         sibling_bytes: 0,
@@ -100,6 +103,7 @@ impl Hints {
             row_stages: self.row_stages + other.row_stages,
             row_bytes: larger(self.row_bytes, other.row_bytes),
             has_loops: self.has_loops || other.has_loops,
+            windows: self.windows + other.windows,
             has_stages: self.has_stages || other.has_stages,
             siblings: self.siblings + other.siblings,
             sibling_bytes: self.sibling_bytes + other.sibling_bytes,

@@ -33,7 +33,7 @@ pub(crate) use hints::{Hints, larger};
 pub use marker::{NARROW, fixed, frozen, global, here, on_gpu, reading, speculate};
 pub use measured::Measured;
 pub(crate) use measured::Sizing;
-pub(crate) use packet::ByLane;
+pub(crate) use packet::{ByLane, copy_words};
 pub use packet::{Lanes, map_words, packet_len};
 pub use partition::Partition;
 pub(crate) use prefetch::prefetch;

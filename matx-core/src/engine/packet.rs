@@ -82,6 +82,16 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         );
     }
 
+    /// Replaces each lane's value by `f` of the lane and that value.
+    #[inline(always)]
+    pub(crate) fn update(&mut self, mut f: impl FnMut(usize, T) -> T) {
+        M::each(
+            #[inline(always)]
+            // SAFETY: `Mode` promises room for each lane that it visits, and all are filled.
+            |lane| unsafe { self.slot(lane).write(f(lane, self.get(lane))) },
+        );
+    }
+
     /// For each lane, the value of the even lane of its pair, and that of the odd one.
     #[inline(always)]
     pub(crate) fn paired(&self) -> [Self; 2] {

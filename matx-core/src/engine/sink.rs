@@ -83,7 +83,7 @@ tuples!((A 0 B 1) (A 0 B 1 C 2) (A 0 B 1 C 2 D 3));
 /// An expression bound to a destination.
 #[derive(Clone, Copy)]
 pub struct Assignment<D: Sink, O> {
-    sink: D,
+    pub(crate) sink: D,
     /// The bound expression.
     pub source: Source<O, D::Rank>,
 }

@@ -33,6 +33,20 @@ impl<O: Op, R: Rank> Source<O, R> {
         Self::bind(op, Binder::new(shape), 0)
     }
 
+    /// The same with no axes merged.
+    ///
+    /// # Errors
+    /// If it does not broadcast to the shape.
+    pub fn unmerged(op: Measured<O>, shape: R) -> Result<(Self, Reads)> {
+        shape::check_broadcasts_to(op.shape().as_ref(), shape.as_ref())?;
+        Self::bind(op, Binder::new(shape), R::N)
+    }
+
+    /// The memory that holds its values, if it is a view or a prepared stage.
+    pub fn memory(&self) -> Option<super::Strided<O::Item, O::Rank>> {
+        self.op.memory(Check::NEW)
+    }
+
     /// Has `planner` see to the stages. Only then may the source be evaluated.
     ///
     /// # Errors

@@ -38,7 +38,7 @@ fn to_packed<X: Image<[u8; 3]>, const Y: usize>(
     let (encode, encode_mean) = (space.encoder(), space.mean_encoder::<2>());
     Ok(apply!(
         move |(own, pair, is_odd)| {
-            let [_, u, v] = encode_mean(sum::<2>(pair));
+            let [_, u, v] = encode_mean(sum::<u8, 2>(pair));
             let (luma, chroma) = (encode(own)[0], if is_odd { v } else { u });
             if Y == 0 { [luma, chroma] } else { [chroma, luma] }
         },
@@ -47,7 +47,7 @@ fn to_packed<X: Image<[u8; 3]>, const Y: usize>(
 }
 
 #[inline(always)]
-fn sum<const N: usize>(pixels: [[u8; 3]; N]) -> [i32; 3] {
+fn sum<C: Copy + Into<i32>, const N: usize>(pixels: [[C; 3]; N]) -> [i32; 3] {
     let channel =
         |k: usize| pixels.iter().fold(0i32, |sum, pixel| sum.wrapping_add(pixel[k].into()));
     [channel(0), channel(1), channel(2)]
@@ -104,7 +104,33 @@ pub fn nv12_to_rgb<Y: Image<u8>, C: Image<[u8; 2]>>(
     uv: C,
     space: ColorSpace,
 ) -> Result<image!([u8; 3])> {
-    let ((y, shape), (uv, found), decode) = (sized(y)?, sized(uv)?, space.decoder());
+    from_planes(y, uv, space.decoder())
+}
+
+/// A P010 frame as `[r, g, b]` of 16 bits. It is NV12 with 10 bits, at the top of each `u16`.
+///
+/// ```
+/// use matx::imaging::{ColorSpace, p010_to_rgb};
+/// use matx::prelude::*;
+///
+/// let y = Tensor::from_vec([1, 2], vec![64u16 << 6, 940 << 6])?;
+/// let uv = Tensor::from_vec([1, 1], vec![[512u16 << 6; 2]])?;
+/// assert_eq!(p010_to_rgb(&y, &uv, ColorSpace::default())?.to_vec()?, [[0; 3], [65535; 3]]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// # Errors
+/// As for [`nv12_to_rgb`].
+pub fn p010_to_rgb<Y: Image<u16>, C: Image<[u16; 2]>>(y: Y, uv: C, space: ColorSpace) -> Result<image!([u16; 3])> {
+    from_planes(y, uv, space.deep_decoder())
+}
+
+fn from_planes<T: Copy, Y: Image<T>, C: Image<[T; 2]>>(
+    y: Y,
+    uv: C,
+    decode: impl Fn([T; 3]) -> [T; 3] + Copy + Send + Sync,
+) -> Result<image!([T; 3])> {
+    let ((y, shape), (uv, found)) = (sized(y)?, sized(uv)?);
     let half = shape.map(|len| len.div_ceil(2));
     ensure!(
         found == half,
@@ -117,7 +143,7 @@ pub fn nv12_to_rgb<Y: Image<u8>, C: Image<[u8; 2]>>(
         #[inline(always)]
         |(uv,), [i, j]| uv.eval([i / 2, j / 2]),
     );
-    Ok(apply!(move |y, [u, v]: [u8; 2]| decode([y, u, v]), Expr(y), chroma))
+    Ok(apply!(move |y, [u, v]: [T; 2]| decode([y, u, v]), Expr(y), chroma))
 }
 
 /// An I420 frame as `[r, g, b]`. Its `u` and `v` planes have half the size of its luma, rounded up.
@@ -143,8 +169,24 @@ pub fn rgb_to_nv12<X: Image<[u8; 3]>>(
     rgb: X,
     space: ColorSpace,
 ) -> Result<(image!(u8), image!([u8; 2]))> {
+    to_planes(rgb, space.mean_encoder::<1>(), space.mean_encoder::<4>())
+}
+
+/// `[r, g, b]` pixels of 16 bits as the luma plane and the `[u, v]` plane of a P010 frame.
+///
+/// # Errors
+/// If the image has no shape.
+pub fn rgb_to_p010<X: Image<[u16; 3]>>(rgb: X, space: ColorSpace) -> Result<(image!(u16), image!([u16; 2]))> {
+    to_planes(rgb, space.deep_encoder(1), space.deep_encoder(4))
+}
+
+/// The two functions take one pixel, and the sum of four.
+fn to_planes<T: Copy + Into<i32>, X: Image<[T; 3]>>(
+    rgb: X,
+    encode: impl Fn([i32; 3]) -> [T; 3] + Copy + Send + Sync,
+    encode_mean: impl Fn([i32; 3]) -> [T; 3] + Copy + Send + Sync,
+) -> Result<(image!(T), image!([T; 2]))> {
     let (rgb, [height, width]) = sized(rgb)?;
-    let (encode, encode_mean) = (space.encoder(), space.mean_encoder::<4>());
     let chroma =
         gather("chroma", (rgb,), [height.div_ceil(2), width.div_ceil(2)], move |(rgb,), [i, j]| {
             let at = |di: usize, dj: usize| {
@@ -153,7 +195,7 @@ pub fn rgb_to_nv12<X: Image<[u8; 3]>>(
             let [_, u, v] = encode_mean(sum([at(0, 0), at(0, 1), at(1, 0), at(1, 1)]));
             [u, v]
         });
-    Ok((apply!(move |pixel| encode(pixel)[0], Expr(rgb)), chroma))
+    Ok((apply!(move |pixel| encode(sum([pixel]))[0], Expr(rgb)), chroma))
 }
 
 /// `[r, g, b]` pixels as the three planes of an I420 frame.

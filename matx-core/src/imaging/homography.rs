@@ -99,7 +99,7 @@ impl Projection {
 /// `1 / x` within an ULP, by Newton's method. A GPU's division has a branch, which would keep the
 /// loads of neighbouring pixels from overlapping. 0 gives a number too large to be on any image.
 #[inline(always)]
-fn reciprocal(x: f32) -> f32 {
+pub(super) fn reciprocal(x: f32) -> f32 {
     let refine = |guess: f32| fma(guess, fma(-x, guess, 1.0), guess);
     refine(refine(refine(f32::from_bits(0x7ef3_11c7u32.wrapping_sub(x.to_bits())))))
 }

@@ -2,11 +2,12 @@
 
 use half::f16;
 
+use super::channels::{Ordered, Summed};
 use crate::Element;
 use crate::sealed::Sealed;
 
 /// One channel of a pixel: `u8`, `u16`, `f16` or `f32`. A texture's format follows from it, so it is sealed.
-pub trait Channel: Element + From<u8> + Sealed {
+pub trait Channel: Element + From<u8> + Ordered + Summed + Sealed {
     /// The greatest value of an integer channel, and `None` for a float.
     const MAX: Option<f32>;
 

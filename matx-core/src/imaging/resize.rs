@@ -2,13 +2,14 @@
 
 use core::array::from_fn;
 
-use super::Sample;
+use super::{Pixel, Sample};
 use super::filter::LIMIT;
 use super::resampled::resampled;
 use crate::engine::speculate;
 use crate::error::Result;
 use crate::math::fma;
-use crate::{Expr, Op, Rank};
+use crate::nodes::{Captured, gather, sized};
+use crate::{Expr, Op, Operand, Rank, ensure};
 
 /// Half of an output pixel, in source pixels, with 64 bits after the point and rounded up. Its
 /// multiples err by under 2⁻³⁹, and one that is not whole is at least 2⁻²⁵ from being so.
@@ -33,7 +34,8 @@ impl HalfStep {
 }
 
 /// OpenCV's `resize`, for one to three axes: the outer edges of both arrays line up. Give the
-/// sampler a [`Clamp`](super::Clamp) border to match OpenCV. Shrinking does not blur first.
+/// sampler a [`Clamp`](super::Clamp) border to match OpenCV. To shrink without aliasing, give it the filter
+/// [`Area`](super::Area).
 ///
 /// ```
 /// use matx::imaging::{Clamp, Linear, Sampler, resize};
@@ -48,7 +50,37 @@ impl HalfStep {
 ///
 /// # Errors
 /// If an axis is longer than 2²⁴.
-pub fn resize<S: Sample<N>, const N: usize>(
+pub fn resize<S: Resize<[usize; N]>, const N: usize>(
+    source: S,
+    shape: [usize; N],
+) -> Result<Expr<impl Op<Item = S::Resized, Rank = [usize; N]>>>
+where
+    [usize; N]: Rank,
+{
+    source.resized(shape)
+}
+
+/// What [`resize`] takes: any [`Sample`], or the sampler of an image with the filter [`Area`](super::Area).
+pub trait Resize<R: Rank> {
+    /// The type of the pixels.
+    type Resized: Pixel;
+
+    #[doc(hidden)]
+    fn resized(self, shape: R) -> Result<Expr<impl Op<Item = Self::Resized, Rank = R>>>;
+}
+
+impl<S: Sample<N>, const N: usize> Resize<[usize; N]> for S
+where
+    [usize; N]: Rank,
+{
+    type Resized = S::Pixel;
+
+    fn resized(self, shape: [usize; N]) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>> {
+        by_points(self, shape)
+    }
+}
+
+fn by_points<S: Sample<N>, const N: usize>(
     source: S,
     shape: [usize; N],
 ) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>>
@@ -84,4 +116,44 @@ where
             })
         },
     )
+}
+
+/// Each of a list of boxes in an image, resized to one `[height, width]`, in one kernel.
+///
+/// A box is `[top, left, bottom, right]`, along the pixels' edges, so that the whole image is
+/// `[0, 0, height, width]`. It may be fractional, flipped, or partly outside.
+///
+/// ```
+/// use matx::imaging::{Clamp, Linear, Sampler, resize_crops};
+/// use matx::prelude::*;
+///
+/// let picture = Tensor::from_vec([2, 2], vec![0u8, 10, 20, 30])?;
+/// let boxes = Tensor::from_vec([2], vec![[1.0, 0.0, 2.0, 2.0], [0.0, 2.0, 2.0, 0.0]])?;
+/// let crops = resize_crops(Sampler::new(&picture, Linear, Clamp)?, &boxes, [1, 2])?;
+/// assert_eq!(crops.to_vec()?, [20, 30, 20, 10]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// # Errors
+/// If the boxes have no shape of their own, or a side is longer than 2²⁴.
+pub fn resize_crops<S: Sample<2>, X: Operand<Item = [f32; 4], Shape = [usize; 1]>>(
+    source: S,
+    boxes: X,
+    size @ [height, width]: [usize; 2],
+) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; 3]>>> {
+    ensure!(height.max(width) <= LIMIT, "cannot resize crops to {size:?}: the longest axis is {LIMIT}");
+    let ((boxes, [count]), parts) = (sized(boxes)?, size.map(|len| 1.0 / len as f32));
+    Ok(gather(
+        "resize_crops",
+        (Captured(source), boxes),
+        [count, height, width],
+        #[inline(always)]
+        move |(source, boxes), [number, row, column]| {
+            let edges = boxes.eval([number]);
+            let at = |k: usize, index: usize| {
+                fma(index as i32 as f32 + 0.5, (edges[k + 2] - edges[k]) * parts[k], edges[k] - 0.5)
+            };
+            source.0.pixel([at(0, row), at(1, column)])
+        },
+    ))
 }

@@ -1,6 +1,6 @@
 //! Reading an array between and beyond its elements.
 
-use super::border::Axis;
+use super::axis::Axis;
 use super::bytes::{blend_bytes, has_bytes};
 use super::filter::{LIMIT, interpolate, split};
 use super::{Border, Filter, Pixel};
@@ -89,7 +89,6 @@ pub struct Sampler<O, F, B, const N: usize> {
 impl<O, F, B, const N: usize> Sampler<O, F, B, N>
 where
     O: Op<Item: Pixel, Rank = [usize; N]>,
-    F: Into<Filter> + Copy + Send + Sync,
     B: Into<Border<O::Item>> + Copy + Send + Sync,
     [usize; N]: Rank,
 {

@@ -38,6 +38,7 @@ pub fn maximum<T: PartialOrd>(a: T, b: T) -> T {
 
 /// `a * b + c`, rounded once.
 #[inline(always)]
-pub(crate) fn fma(a: f32, b: f32, c: f32) -> f32 {
+#[doc(hidden)]
+pub fn fma(a: f32, b: f32, c: f32) -> f32 {
     num_traits::Float::mul_add(a, b, c)
 }

@@ -5,6 +5,7 @@
 //! fused the stage with what reads it.
 
 mod cached;
+mod flood;
 mod loops;
 mod planner;
 mod reduction;
@@ -14,10 +15,11 @@ mod siblings;
 mod staged;
 
 pub use cached::Cached;
+pub use flood::{Flooded, Forest};
 #[cfg(feature = "std")]
 pub use planner::SCOPE;
 pub(crate) use planner::prepare_operands;
-pub use planner::{Algorithms, Place, Planner, RowAlgorithms};
+pub use planner::{Algorithms, Place, Planner, RowAlgorithms, WindowAlgorithms};
 pub use reduction::{Reduced, Reduction};
 pub use scan::{Scan, Scanned};
 pub use siblings::{Sibling, Siblings, siblings_of};

@@ -4,7 +4,9 @@ use core::ptr;
 
 use super::{Stage, Staged};
 use crate::engine::{Check, Home, Measured, Partition};
+use crate::imaging::Pixel;
 use crate::reducers::Reducer;
+use crate::windows::{Job, Window, WindowItem};
 use crate::{Element, Op, Rank, ShapeError, Visitor};
 
 /// Is shown the stages of a tree, but not those within their inputs.
@@ -22,10 +24,7 @@ pub trait Planner {
 }
 
 /// The ways to compute each kind of stage. Each writes packed results to a place that it knows.
-pub trait Algorithms {
-    /// Why one failed.
-    type Error: From<ShapeError>;
-
+pub trait Algorithms: WindowAlgorithms {
     /// The values of `input`.
     ///
     /// # Safety
@@ -61,6 +60,47 @@ pub trait Algorithms {
         input: Measured<O>,
         axis: usize,
         reducer: F,
+    ) -> Result<(), Self::Error>;
+
+    /// What [`Flooded`](super::Flooded) gives.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the cells are as that needs.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn flood<O: Op<Item = u32>>(self, cells: Measured<O>) -> Result<(), Self::Error>;
+
+    /// The mean of the image under each pixel of one of this shape.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate). The image is not empty, and its pixels are just their channels.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(
+        self,
+        image: Measured<O>,
+        shape: [usize; 2],
+    ) -> Result<(), Self::Error>;
+}
+
+/// The way to compute a window, whose results may go anywhere.
+pub trait WindowAlgorithms {
+    /// Why it failed.
+    type Error: From<ShapeError>;
+
+    /// The results of a job over `input`.
+    ///
+    /// # Safety
+    /// As for [`Algorithms::evaluate`].
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn stencil<O: Op<Item: WindowItem>, U: Element, W: Window>(
+        self,
+        input: Measured<O>,
+        job: Job<O::Item, U, W>,
     ) -> Result<(), Self::Error>;
 }
 

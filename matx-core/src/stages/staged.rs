@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings};
+use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings, WindowAlgorithms};
 use crate::engine::{
     Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Home, Lanes, Measured, Mode, Sizing,
     Strided, Twins, fixed, on_gpu, twins,
@@ -24,6 +24,8 @@ pub trait Stage: Copy + Send + Sync {
     const NAME: &'static str;
     /// What it adds to the hints of a view of its results.
     const HINTS: Hints;
+    /// Whether [`alone`](Self::alone) gives a result.
+    const WORKS_ALONE: bool = false;
 
     /// What it reads.
     fn input(&self) -> &Self::Input;
@@ -53,7 +55,27 @@ pub trait Stage: Copy + Send + Sync {
         algorithms: A,
     ) -> core::result::Result<(), A::Error>;
 
+    /// One result from scratch, for a reader that no run can reach. The index is within the results.
+    fn alone(&self, _index: Self::Rank) -> Self::Item {
+        unreachable!("it does not work alone")
+    }
+
     // The rest is for stages that can be fused.
+
+    /// [`compute`](Self::compute), for a window.
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn compute_windows<A: WindowAlgorithms>(
+        &self,
+        _input: Measured<Self::Input>,
+        _algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        unreachable!("it is no window")
+    }
 
     /// Binds the input in place if the binder's fusion suits the stage, and returns whether it does.
     fn fuse<R: Rank>(&mut self, _from: InputShape<Self>, _binder: &mut Binder<R>) -> Result<bool> {
@@ -129,7 +151,7 @@ impl<S: Stage> Typed for Staged<S> {}
 
 impl<S: Stage> Staged<S> {
     /// Measures the input, once for all runs. If that fails, so does every use of the stage.
-    pub(super) fn new(stage: S) -> Expr<Self> {
+    pub(crate) fn new(stage: S) -> Expr<Self> {
         // One that a kernel makes for itself is never computed.
         match (!on_gpu()).then(|| Measured::whole(*stage.input()).ok()).flatten() {
             Some(input) => Self::of(stage, new_id(), input.shape, Some(input.units)),
@@ -138,13 +160,13 @@ impl<S: Stage> Staged<S> {
     }
 
     /// One whose input has been measured.
-    pub(super) fn measured(stage: S, input: Measured<S::Input>) -> Measured<Self> {
+    pub(crate) fn measured(stage: S, input: Measured<S::Input>) -> Measured<Self> {
         let op = Self::of(stage, new_id(), input.shape, Some(input.units)).0;
         Measured { op, shape: op.size(), units: 0 }
     }
 
     /// Another stage of the same input. Unless it `is_new`, it has the same results in the same order.
-    pub(super) fn with<T: Stage<Input = S::Input>>(
+    pub(crate) fn with<T: Stage<Input = S::Input>>(
         self,
         stage: T,
         is_new: bool,
@@ -169,12 +191,17 @@ impl<S: Stage> Staged<S> {
         })
     }
 
+    /// What it computes.
+    pub(crate) fn stage(&self) -> S {
+        self.stage
+    }
+
     /// What its copies have in common.
     pub fn id(&self) -> usize {
         self.id
     }
 
-    /// Whether binding has fused it with what reads it. Its input is then bound too.
+    /// Whether binding has fused it with what reads it. Unless it is a window, its input is then bound too.
     pub fn is_fused(&self) -> bool {
         self.fused != 0
     }
@@ -219,6 +246,21 @@ impl<S: Stage> Staged<S> {
         unsafe { self.stage.compute(self.measured_input()?, algorithms) }
     }
 
+    /// [`Stage::compute_windows`].
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// If the run fails.
+    pub unsafe fn compute_windows<A: WindowAlgorithms>(
+        &self,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        // SAFETY: promised by the caller.
+        unsafe { self.stage.compute_windows(self.measured_input()?, algorithms) }
+    }
+
     /// [`Stage::compute_rows`].
     ///
     /// # Safety
@@ -246,17 +288,23 @@ impl<S: Stage> Staged<S> {
             ([place.address], place.home, place.key, place.scope);
     }
 
-    /// Panics unless the results can be read.
+    /// Whether the results can be read.
     #[inline(always)]
-    #[track_caller]
-    fn check_place(&self) {
+    fn has_place(&self) -> bool {
         #[cfg(feature = "std")]
         let is_in_scope = on_gpu() || super::SCOPE.get() == self.scope;
         #[cfg(not(feature = "std"))]
         let is_in_scope = on_gpu();
+        self.scope != 0 && is_in_scope
+    }
+
+    /// Panics unless they can.
+    #[inline(always)]
+    #[track_caller]
+    fn check_place(&self) {
         assert!(
-            self.scope != 0 && is_in_scope,
-            "a reduction, scan or `cached()` was read where the run could not compute it first: make it an \
+            self.has_place(),
+            "a reduction, scan, window or `cached()` was read where the run could not compute it first: make it an \
              operand, show it in `Op::operands`, or call `to_tensor` on it"
         );
     }
@@ -267,6 +315,7 @@ impl<S: Stage> Staged<S> {
             Fusion::None => false,
             Fusion::Rows => S::HINTS.row_stages > 0,
             Fusion::Loops => S::HINTS.has_loops,
+            Fusion::Window => S::HINTS.windows > 0 && size_of::<S::Item>() == M::FED_BYTES,
         }
     }
 }
@@ -295,8 +344,28 @@ impl<S: Stage> Op for Staged<S> {
     #[inline(always)]
     #[track_caller]
     fn eval(&self, index: S::Rank) -> S::Item {
+        if const { S::WORKS_ALONE } && self.scope == 0 {
+            self.results.check_bounds(index);
+            return self.stage.alone(index);
+        }
         self.check_place();
         self.results[index]
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    unsafe fn eval_inside(&self, index: S::Rank, check: Check) -> S::Item {
+        if const { S::WORKS_ALONE } && self.scope == 0 {
+            return self.stage.alone(index);
+        }
+        self.check_place();
+        // SAFETY: promised by the caller.
+        unsafe { self.results.eval_inside(index, check) }
+    }
+
+    #[inline(always)]
+    fn memory(&self, _: Check) -> Option<Strided<S::Item, S::Rank>> {
+        self.has_place().then_some(self.results.raw)
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -311,11 +380,14 @@ impl<S: Stage> Op for Staged<S> {
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         let mut input = self.measured_input()?.op;
         self.results.bind_at(None, binder)?;
-        if self.stage.fuse(self.from, binder)? {
+        let has_room = binder.fusion != Fusion::Window || binder.fused.iter().all(|&id| id == self.id);
+        if has_room && self.stage.fuse(self.from, binder)? {
             self.first_copy = binder.fused.iter().take_while(|&&id| id != self.id).count();
             binder.fused.push(self.id);
             (self.fused, binder.reads.fused) = (binder.fused.len(), true);
-            return Ok(());
+            if binder.fusion != Fusion::Window {
+                return Ok(());
+            }
         }
         let mut own = Binder::new(self.from);
         own.is_measured = true;

@@ -117,6 +117,13 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
         if inside { Some(unsafe { locate(index).read() }) } else { None }
     }
 
+    /// Panics unless `index` is within the shape.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn check_bounds(&self, index: R) {
+        check_bounds(index, self.shape());
+    }
+
     /// Stretches axes of length 1, and adds leading axes, to make `shape`.
     ///
     /// # Errors
@@ -171,6 +178,16 @@ impl<'a, T: Element> View<'a, T, 1> {
     }
 }
 
+#[inline(always)]
+#[track_caller]
+fn check_bounds<R: Rank>(index: R, shape: R) {
+    for k in 0..R::N {
+        if index[k] >= shape[k] {
+            fault::out_of_bounds(index[k], shape[k]);
+        }
+    }
+}
+
 impl<T: Element, R: Rank> Index<R> for ViewOf<'_, T, R> {
     type Output = T;
 
@@ -178,11 +195,7 @@ impl<T: Element, R: Rank> Index<R> for ViewOf<'_, T, R> {
     #[track_caller]
     fn index(&self, index: R) -> &T {
         let (locate, shape) = (self.raw.locator(), self.raw.shape_here());
-        for k in 0..R::N {
-            if index[k] >= shape[k] {
-                fault::out_of_bounds(index[k], shape[k]);
-            }
-        }
+        check_bounds(index, shape);
         // SAFETY: the index is within the view, and the memory is on this side.
         unsafe { &*locate(index) }
     }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex};
 
 use matx_core::{Element, ShapeError};
+use matx_gpu_kernels::entry::MOST_SHARED_BYTES;
 use matx_gpu_kernels::grid::{Grid, element};
 use matx_gpu_kernels::intrinsics::{Thread, WARP_THREADS};
 use matx_gpu_kernels::{BLOCK_THREADS, Kernel};
@@ -52,13 +53,12 @@ impl Meeting {
 
 /// What memory holds before it is written, and what a lane that has exited gives.
 const GARBAGE: u8 = 0xab;
-const SHARED_BYTES: usize = 48 << 10;
 
 struct Block {
     number: usize,
     barrier: Meeting,
     warps: [Meeting; BLOCK_THREADS / WARP_THREADS],
-    shared: UnsafeCell<[u128; SHARED_BYTES / 16]>,
+    shared: UnsafeCell<[u128; MOST_SHARED_BYTES / 16]>,
 }
 
 // SAFETY: kernels order their uses of shared memory by the barrier.
@@ -89,6 +89,10 @@ unsafe impl Thread for Emulated<'_> {
         self.0.barrier.attend(BLOCK_THREADS, self.1, 0);
     }
 
+    fn sync_threads_count(self) -> usize {
+        self.0.barrier.attend(BLOCK_THREADS, self.1, 0).len()
+    }
+
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
         let held = self.exchange(value).into_iter().find(|&(lane, _)| lane == source);
         held.map_or(u32::from_le_bytes([GARBAGE; 4]), |(_, value)| value)
@@ -99,7 +103,7 @@ unsafe impl Thread for Emulated<'_> {
     }
 
     fn shared<T>(self, len: usize) -> *mut T {
-        assert!(len * size_of::<T>() <= SHARED_BYTES);
+        assert!(len * size_of::<T>() <= MOST_SHARED_BYTES);
         self.0.shared.get().cast()
     }
 }

@@ -7,6 +7,7 @@ mod evaluate;
 mod schedule;
 mod together;
 
+pub(super) use cpu::assign_part;
 pub use destination::{Destination, ItemOf};
 pub use display::Printed;
 pub use evaluate::Evaluate;

@@ -10,7 +10,7 @@ use matx_gpu_kernels::grid::Grid;
 use smallvec::SmallVec;
 
 use super::cpu;
-use crate::algorithms::rows;
+use crate::algorithms::{rows, stencil};
 use crate::algorithms::stages::{Pass, prepare, write_directly};
 use crate::device::cpu::vectors;
 use crate::error::Result;
@@ -71,6 +71,8 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
             by_rows
         } else if O::HINTS.has_loops {
             by_loops
+        } else if O::HINTS.windows > 0 {
+            by_window
         } else {
             by_temporaries
         }
@@ -138,6 +140,25 @@ unsafe fn by_loops<'a, D: Sink, O: Op<Item = D::Item>>(
     }
 }
 
+/// [`compute`], in the pass of a window if that suits one.
+///
+/// # Safety
+/// As there.
+unsafe fn by_window<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: a fused assignment is prepared, and the caller promises the rest.
+    unsafe {
+        match bound.fused(plan, Fusion::Window)? {
+            Some((fused, _)) => stencil::fused::assign(plan, runner, fused, fills),
+            None => by_temporaries(plan, runner, bound, fills),
+        }
+    }
+}
+
 /// [`compute`], with each stage in a temporary.
 ///
 /// # Safety
@@ -156,7 +177,7 @@ unsafe fn by_temporaries<'a, D: Sink, O: Op<Item = D::Item>>(
     }
 }
 
-/// [`compute`], for a stage or a tuple of them. They write a packed destination themselves.
+/// [`compute`], for a stage or a tuple of them. They write a packed destination themselves, and a window any.
 ///
 /// # Safety
 /// As there.
@@ -168,16 +189,21 @@ unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
 ) -> Result<()> {
     let (Bound { sink, op, .. }, mut addresses, mut is_packed) =
         (bound, SmallVec::<[usize; 4]>::new(), true);
+    let mut strides = None;
     sink.each_part(&mut |_, layout, element_bytes| {
+        strides = Some(layout.strides);
         addresses.push(layout.origin[0]);
         is_packed &= layout.is_packed(element_bytes);
     });
+    let is_lone_window = O::HINTS.windows == 1 && addresses.len() == 1;
+    let strides = strides.filter(|_| is_lone_window && op.shape().as_ref() == sink.shape().as_ref());
     let (mut source, len) = (op.unbound(), shape::count(sink.shape())?);
     // SAFETY: each stage has the items of its part of the sink, and the caller promises the rest.
     unsafe {
-        if is_packed
+        let strides = strides.as_ref().map(AsRef::as_ref);
+        if (is_packed || strides.is_some())
             && write_directly(
-                Pass { plan, runner, address: 0, fills: fills.clone() },
+                Pass { plan, runner, address: 0, strides, fills: fills.clone() },
                 &mut source,
                 &addresses,
                 len,

@@ -63,7 +63,7 @@ unsafe fn by_rows<Q: Rank, O: Op, F: Reducer<O::Item>>(
         if !reads.fused || !pass.plan.allows(Fusion::Rows, &fused.source) {
             return otherwise(pass, input, mask, reducer);
         }
-        let Pass { plan, runner, address, fills } = pass;
+        let Pass { plan, runner, address, fills, .. } = pass;
         match runner {
             Runner::Gpu(grid) => {
                 let (mut assignment, reads) =
@@ -102,7 +102,7 @@ unsafe fn by_loops<Q: Rank, O: Op, F: Reducer<O::Item>>(
         if !reads.fused || !pass.plan.allows(Fusion::Loops, &fused.source) {
             return by_temporaries::<Q, O, F>(pass, input, mask, reducer);
         }
-        let Pass { plan, runner, address, fills } = pass;
+        let Pass { plan, runner, address, fills, .. } = pass;
         prepare(plan, &mut fused.source)?;
         match runner {
             Runner::Gpu(grid) => {
@@ -121,7 +121,7 @@ unsafe fn by_loops<Q: Rank, O: Op, F: Reducer<O::Item>>(
 /// # Safety
 /// As there.
 unsafe fn by_temporaries<Q: Rank, O: Op, F: Reducer<O::Item>>(
-    Pass { plan, runner, address, fills }: Pass<'_, '_, '_>,
+    Pass { plan, runner, address, fills, .. }: Pass<'_, '_, '_>,
     input: Measured<O>,
     mask: <O::Rank as Rank>::Of<bool>,
     reducer: F,

@@ -6,7 +6,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use matx_core::engine::{HOST_RUN, Memo, Mode, Source};
+use matx_core::engine::{HOST_RUN, Memo, Mode, Source, Strided};
 use matx_core::{Op, Rank, shape};
 
 use super::rows::rows;
@@ -98,4 +98,41 @@ unsafe fn elements<O: Op, R: Rank>(
             }
         },
     );
+}
+
+/// An expression on the host that is read by rows. Those of a view are not copied.
+pub(crate) struct RowReader<'a, T, R: Rank> {
+    reader: &'a dyn Reader<T, R>,
+    /// Where its values are, if it is a view.
+    memory: Option<Strided<T, R>>,
+    pub shape: R,
+}
+
+impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
+    /// `source` is prepared, and has no axes merged.
+    pub fn new<O: Op<Item = T, Rank = R>>(source: &'a Source<O, R>) -> Self {
+        RowReader { reader: source, memory: source.memory(), shape: source.shape }
+    }
+
+    /// Some columns of the row that starts at `index`.
+    ///
+    /// # Safety
+    /// They are within the shape.
+    pub unsafe fn row<'b>(&'b self, index: R, columns: Range<usize>, buffer: &'b mut Vec<T>) -> &'b [T] {
+        let last = R::N - 1;
+        // SAFETY: promised by the caller.
+        unsafe {
+            match self.memory.filter(|memory| memory.layout.strides[last] == [size_of::<T>()]) {
+                Some(memory) => {
+                    let [first] = memory.layout.locate(index.with(last, columns.start));
+                    std::slice::from_raw_parts(std::ptr::with_exposed_provenance(first), columns.len())
+                }
+                None => {
+                    let walk = R::from_fn(|k| if k == last { self.shape[k] } else { 1 });
+                    self.reader.read(index, walk, columns, buffer);
+                    buffer
+                }
+            }
+        }
+    }
 }

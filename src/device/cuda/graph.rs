@@ -28,7 +28,8 @@ struct Instance {
 struct Node {
     handle: usize,
     function: usize,
-    blocks: u32,
+    /// Its blocks, and the shared bytes of each.
+    grid: [u32; 2],
 }
 
 #[derive(Default)]
@@ -84,7 +85,7 @@ fn each_node(
             function: kernel.function,
             grid: [kernel.blocks, 1, 1],
             block: [BLOCK_THREADS as u32, 1, 1],
-            shared_bytes: 0,
+            shared_bytes: kernel.shared_bytes,
             parameters: own.as_ptr(),
             unused: [0; 3],
         };
@@ -103,7 +104,7 @@ impl Instance {
             each_node(gpu, launches, parameters, |k, node| {
                 let before = nodes.last().map_or(ptr::null(), |last| &raw const last.handle);
                 let handle = get!(cuGraphAddKernelNode_v2(graph.handle, before, k.min(1), node))?;
-                nodes.push(Node { handle, function: node.function, blocks: node.grid[0] });
+                nodes.push(Node { handle, function: node.function, grid: [node.grid[0], node.shared_bytes] });
                 Ok(())
             })?;
             let executable = own!(
@@ -125,7 +126,7 @@ impl Instance {
     /// Whether launch `k`, of the same kernel, has another grid or parameter.
     fn differs(&self, k: usize, launches: &Launches, parameters: &[u8]) -> bool {
         let (kernel, at) = &launches[k];
-        self.nodes[k].blocks != kernel.blocks
+        self.nodes[k].grid != [kernel.blocks, kernel.shared_bytes]
             || self.parameters[at.clone()] != parameters[at.clone()]
     }
 
@@ -140,7 +141,7 @@ impl Instance {
                         node
                     ))?
                 };
-                self.nodes[k].blocks = node.grid[0];
+                self.nodes[k].grid = [node.grid[0], node.shared_bytes];
             }
             Ok(())
         })?;

@@ -29,6 +29,7 @@ pub(crate) struct Launch<'a> {
     parameter: *const u8,
     layout: Layout,
     blocks: usize,
+    shared_bytes: usize,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Launch<'a> {
             parameter,
             layout: Layout::new::<K>(),
             blocks,
+            shared_bytes: kernel.shared_bytes(),
             borrow: PhantomData,
         }
     }
@@ -143,6 +145,7 @@ impl Gpu {
             name,
             function,
             blocks: launch.blocks as u32,
+            shared_bytes: launch.shared_bytes as u32,
             can_panic,
             fills,
             may_start_early,

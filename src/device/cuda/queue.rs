@@ -77,6 +77,7 @@ pub(super) struct Start {
     pub name: &'static str,
     pub function: usize,
     pub blocks: u32,
+    pub shared_bytes: u32,
     pub can_panic: bool,
     /// The bytes to zero if it does.
     pub fills: Range<usize>,
@@ -140,7 +141,7 @@ impl Gpu {
             let config = api::LaunchConfig {
                 grid: [kernel.blocks, 1, 1],
                 block: [BLOCK_THREADS as u32, 1, 1],
-                shared_bytes: 0,
+                shared_bytes: kernel.shared_bytes,
                 stream: self.stream,
                 attributes: &raw const api::STARTS_EARLY,
                 attribute_count: starts_early.into(),

@@ -1,0 +1,355 @@
+//! What a window computes, as the devices see it.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use super::{Edges, Planes, Taps, repeat};
+use crate::Rank;
+use crate::engine::{Access, Lanes, Mode};
+
+/// What is known of a window from its type.
+#[derive(Clone, Copy)]
+pub struct Form {
+    /// The last axes that it spans: 1 to 3.
+    pub axes: usize,
+    /// Its slices, rows and columns, unless only a run knows them.
+    pub size: Option<[usize; 3]>,
+    /// The rows and the columns from one window to the next: 1, unless it is separable.
+    pub step: usize,
+    /// Whether it has a first pass, along rows.
+    pub is_separable: bool,
+    /// Whether it may be given any numbers, even of windows that do not exist.
+    pub is_total: bool,
+    /// The most packets of results that are worth a GPU's code and registers.
+    pub groups: usize,
+}
+
+impl Form {
+    /// Of one of the library's windows over two axes, whose size only a run knows.
+    pub(crate) const SIZED: Form =
+        Form { axes: 2, size: None, step: 1, is_separable: false, is_total: true, groups: 4 };
+
+    /// Of a window of this size, with elements of so many bytes.
+    pub(crate) const fn fixed(axes: usize, size: [usize; 3], element_bytes: usize) -> Form {
+        let taps = size[0].saturating_mul(size[1]).saturating_mul(size[2]);
+        let groups = match taps.saturating_mul(element_bytes) {
+            ..=108 if taps <= 27 => 4,
+            ..=256 if taps <= 81 => 2,
+            _ => 1,
+        };
+        Form { axes, size: Some(size), groups, ..Form::SIZED }
+    }
+
+    /// The shape of the results over an array of this shape.
+    pub fn results<R: Rank>(self, from: R) -> R {
+        R::from_fn(|k| from[k].div_ceil(if k + 2 >= R::N { self.step } else { 1 }))
+    }
+
+    /// Its elements, if their places are constants and are few enough to be written out, and otherwise 0.
+    pub(crate) const fn unrolled_taps(self) -> usize {
+        match self.size {
+            Some([d, h, w]) if d.saturating_mul(h).saturating_mul(w) <= 128 => d * h * w,
+            _ => 0,
+        }
+    }
+
+    /// Whether they are.
+    pub const fn is_unrolled(self) -> bool {
+        self.unrolled_taps() > 0
+    }
+}
+
+/// A function of each window of an array, in one pass or in two.
+pub trait Window: Copy + Send + Sync {
+    /// What it is applied to.
+    type In: Copy;
+    /// What [`lanes`](Self::lanes) reads: the same, or the results of the first pass.
+    type Tap: Copy;
+    /// What it gives.
+    type Out: Copy;
+    /// What it needs to know of each column and each row, if it is separable.
+    type Weight: Copy + Send + Sync;
+    /// Its name in a description.
+    const NAME: &'static str;
+    /// What its type says.
+    const FORM: Form;
+
+    /// Its slices, rows and columns.
+    fn size(&self) -> [usize; 3];
+
+    /// The weight of a row, or with `is_column` of a column.
+    fn weight(&self, is_column: bool, position: usize) -> Self::Weight;
+
+    /// An element as the first pass takes it.
+    fn widen(element: Self::In) -> Self::Tap;
+
+    /// The first pass, whose windows start `lead` columns after the taps do.
+    ///
+    /// # Safety
+    /// The taps hold one row of each window, and `weights` those of the columns. A GPU's have slack, and
+    /// `lead` is under 4. The CPU's is 0.
+    unsafe fn across<T: Copy, M: Mode>(
+        &self,
+        taps: Taps<T, M>,
+        lead: usize,
+        weights: *const Self::Weight,
+        widen: impl Fn(T) -> Self::Tap,
+    ) -> Lanes<Self::Tap, M>;
+
+    /// Each lane's result.
+    ///
+    /// # Safety
+    /// The taps hold each window, or after a first pass one column of it, and `weights` those of the rows.
+    unsafe fn lanes<M: Mode>(
+        &self,
+        taps: Taps<Self::Tap, M>,
+        weights: *const Self::Weight,
+    ) -> Lanes<Self::Out, M>;
+}
+
+/// A window of one pass.
+pub trait Neighbourhood: Copy + Send + Sync {
+    /// As in [`Window`].
+    type In: Copy;
+    /// As in [`Window`].
+    type Out: Copy;
+    /// As in [`Window`].
+    const NAME: &'static str;
+    /// As in [`Window`].
+    const FORM: Form;
+    /// Whether [`alone`](Self::alone) gives a result.
+    const WORKS_ALONE: bool = false;
+
+    /// As in [`Window`].
+    fn size(&self) -> [usize; 3];
+
+    /// Each lane's result.
+    ///
+    /// # Safety
+    /// The taps hold each window.
+    unsafe fn lanes<M: Mode>(&self, taps: Taps<Self::In, M>) -> Lanes<Self::Out, M>;
+
+    /// One result, for a reader that no run can reach, from the function that gives each element of its window.
+    fn alone(&self, _tap: impl Fn([usize; 3]) -> Self::In) -> Self::Out {
+        unreachable!("it does not work alone")
+    }
+}
+
+/// A [`Neighbourhood`] as a [`Window`].
+#[derive(Clone, Copy)]
+pub struct Plain<N>(pub(crate) N);
+
+impl<N: Neighbourhood> Window for Plain<N> {
+    type In = N::In;
+    type Tap = N::In;
+    type Out = N::Out;
+    type Weight = ();
+    const NAME: &'static str = N::NAME;
+    const FORM: Form = N::FORM;
+
+    #[inline(always)]
+    fn size(&self) -> [usize; 3] {
+        self.0.size()
+    }
+
+    fn weight(&self, _: bool, _: usize) {}
+
+    #[inline(always)]
+    fn widen(element: N::In) -> N::In {
+        element
+    }
+
+    unsafe fn across<T: Copy, M: Mode>(
+        &self,
+        _: Taps<T, M>,
+        _: usize,
+        _: *const (),
+        _: impl Fn(T) -> N::In,
+    ) -> Lanes<N::In, M> {
+        unreachable!("it has one pass")
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<M: Mode>(&self, taps: Taps<N::In, M>, _: *const ()) -> Lanes<N::Out, M> {
+        // SAFETY: promised by the caller.
+        unsafe { self.0.lanes(taps) }
+    }
+}
+
+/// A window, or one of several that a run chooses between.
+pub trait Windows: Copy + Send + Sync {
+    /// That of the first.
+    const NAME: &'static str;
+    /// What all have in common.
+    const FORM: Form;
+    /// Whether [`alone`](Self::alone) gives a result.
+    const WORKS_ALONE: bool = false;
+
+    /// That of the one that is chosen.
+    fn chosen_size(&self) -> [usize; 3];
+
+    /// Shows `user` the one that is chosen.
+    fn choose<V: WindowUser>(&self, user: V) -> V::Output;
+
+    /// [`Neighbourhood::alone`].
+    ///
+    /// # Safety
+    /// It takes a `T` and gives a `U`.
+    unsafe fn alone<T: Copy, U>(&self, _tap: impl Fn([usize; 3]) -> T) -> U {
+        unreachable!("it does not work alone")
+    }
+}
+
+/// Is shown a window.
+pub trait WindowUser {
+    /// What comes of it.
+    type Output;
+
+    /// Uses it.
+    fn with<W: Window>(self, window: W) -> Self::Output;
+}
+
+impl<N: Neighbourhood> Windows for Plain<N> {
+    const NAME: &'static str = N::NAME;
+    const FORM: Form = N::FORM;
+    const WORKS_ALONE: bool = N::WORKS_ALONE;
+
+    fn chosen_size(&self) -> [usize; 3] {
+        self.0.size()
+    }
+
+    fn choose<V: WindowUser>(&self, user: V) -> V::Output {
+        user.with(*self)
+    }
+
+    #[inline(always)]
+    unsafe fn alone<T: Copy, U>(&self, tap: impl Fn([usize; 3]) -> T) -> U {
+        use core::mem::transmute_copy as same;
+        // SAFETY: promised by the caller.
+        unsafe { same(&self.0.alone(|at| same(&tap(at)))) }
+    }
+}
+
+/// One of two windows, which span as many axes and have the same step. Each has kernels of its own.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Either<A, B> {
+    First(A),
+    Second(B),
+}
+
+impl<A: Windows, B: Windows> Windows for Either<A, B> {
+    const NAME: &'static str = A::NAME;
+    const FORM: Form = {
+        assert!(A::FORM.axes == B::FORM.axes && A::FORM.step == B::FORM.step);
+        Form { is_separable: A::FORM.is_separable || B::FORM.is_separable, ..A::FORM }
+    };
+
+    fn chosen_size(&self) -> [usize; 3] {
+        match self {
+            Either::First(window) => window.chosen_size(),
+            Either::Second(window) => window.chosen_size(),
+        }
+    }
+
+    fn choose<V: WindowUser>(&self, user: V) -> V::Output {
+        match self {
+            Either::First(window) => window.choose(user),
+            Either::Second(window) => window.choose(user),
+        }
+    }
+}
+
+/// The last three lengths of a shape, with ones before a shorter one.
+#[inline(always)]
+pub fn last_three<R: Rank>(shape: R) -> [usize; 3] {
+    Rank::from_fn(|k| if R::N + k >= 3 { shape[R::N + k - 3] } else { 1 })
+}
+
+/// An index with these for its last three axes, or for as many as it has.
+#[inline(always)]
+pub fn with_last<R: Rank>(index: R, last: [usize; 3]) -> R {
+    R::from_fn(|k| if k + 3 >= R::N { last[k + 3 - R::N] } else { index[k] })
+}
+
+/// A window at each place of an array of `T`, for results of type `U`.
+///
+/// A `T` is one to four of the window's elements, a `U` is as many of its results, and each part is done alone.
+#[derive(Clone, Copy)]
+pub struct Job<T, U, W> {
+    /// The window.
+    pub window: W,
+    /// What lies outside the array.
+    pub edges: Edges<T>,
+    /// The element of a window that lies on its result.
+    pub anchor: [usize; 3],
+    pub(super) results: PhantomData<U>,
+}
+
+impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
+    /// The parts of an element.
+    pub const PARTS: usize =
+        if size_of::<W::In>() == 0 { 1 } else { size_of::<T>() / size_of::<W::In>() };
+
+    /// The function from a lane to its result. `taps` are those of the first part.
+    ///
+    /// # Safety
+    /// As for [`Window::lanes`], of each part. The function is called only with lanes of `M`.
+    #[inline(always)]
+    pub unsafe fn results<M: Mode>(
+        window: &W,
+        taps: Taps<W::Tap, M>,
+        weights: *const W::Weight,
+    ) -> impl Fn(usize) -> U + use<T, U, W, M> {
+        let mut parts = [const { MaybeUninit::<Lanes<W::Out, M>>::uninit() }; 4];
+        let mut compute = inlined(
+            #[inline(always)]
+            |part: usize| {
+                let planes: Planes<W::Tap> = taps.planes.part(part);
+                // SAFETY: promised by the caller.
+                parts[part % 4].write(unsafe { window.lanes(Taps { planes, ..taps }, weights) });
+            },
+        );
+        if const { matches!(M::ACCESS, Access::Host) } {
+            let mut part = 0;
+            while part < Self::PARTS {
+                compute(part);
+                part += 1;
+            }
+        } else {
+            repeat!(Self::PARTS, |part| compute(part));
+        }
+        #[inline(always)]
+        move |lane| {
+            let mut result = MaybeUninit::<U>::uninit();
+            // SAFETY: each part was computed, and together they are a `U`.
+            unsafe {
+                repeat!(Self::PARTS, |part| {
+                    let value = parts[part % 4].assume_init_ref().get(lane);
+                    result.as_mut_ptr().cast::<W::Out>().wrapping_add(part).write_unaligned(value);
+                });
+                result.assume_init()
+            }
+        }
+    }
+}
+
+/// Calls `visit` with each row and column of a window of this size, in order.
+#[inline(always)]
+pub(crate) fn sweep([height, width]: [usize; 2], mut visit: impl FnMut(usize, usize)) {
+    let mut row = 0u32;
+    while row < height as u32 {
+        let mut column = 0u32;
+        while column < width as u32 {
+            visit(row as usize, column as usize);
+            column = column.wrapping_add(1);
+        }
+        row = row.wrapping_add(1);
+    }
+}
+
+/// Lets a closure that is given a name have an attribute.
+#[inline(always)]
+pub fn inlined<F>(closure: F) -> F {
+    closure
+}

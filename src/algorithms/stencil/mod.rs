@@ -1,0 +1,78 @@
+//! A pass that applies a window, into memory or into the assignment that reads it.
+
+mod cpu;
+pub(super) mod fused;
+
+use std::alloc::Layout;
+use std::ops::Range;
+
+use matx_core::engine::{Measured, Reads, Sink, Source, Strided};
+use matx_core::stages::WindowAlgorithms;
+use matx_core::windows::{Job, Window, WindowItem};
+use matx_core::{Element, Op, Rank, ShapeError, views};
+
+use super::stages::{Pass, prepare};
+use crate::device::cpu::reader::RowReader;
+use crate::device::cpu::vectors;
+use crate::error::{Error, Result};
+use crate::plan::{Plan, Runner};
+use cpu::Target;
+
+impl WindowAlgorithms for Pass<'_, '_, '_> {
+    type Error = Error;
+
+    unsafe fn stencil<O: Op<Item: WindowItem>, U: Element, W: Window>(
+        self,
+        input: Measured<O>,
+        job: Job<O::Item, U, W>,
+    ) -> Result<()> {
+        let mut layout = views::Layout::packed(self.address, W::FORM.results(input.shape()), size_of::<U>());
+        if let Some(strides) = self.strides {
+            layout.strides = O::Rank::each(|k| strides[k]);
+        }
+        let sink = Strided::<U, _>::new(layout, self.plan.home());
+        // SAFETY: promised by the caller.
+        unsafe { apply(self.plan, self.runner, input, job, (sink, self.fills), Target::Memory(sink)) }
+    }
+}
+
+/// Computes the stages of `input`, and then the job. A GPU's results go to `sink`, and the CPU's to `target`.
+///
+/// # Safety
+/// Both have the shape of the results, which is not empty, and nothing else uses them. `fills` lies within
+/// the sink, and the plan's device holds that and the views.
+unsafe fn apply<O: Op<Item: WindowItem>, W: Window, D: Sink<Rank = O::Rank, Item: Element>>(
+    plan: &mut Plan<'_>,
+    runner: Runner<'_, '_>,
+    input: Measured<O>,
+    job: Job<O::Item, D::Item, W>,
+    sink: (D, Range<usize>),
+    target: Target<'_, D::Item, O::Rank>,
+) -> Result<()> {
+    let (mut source, reads): (_, Reads) = Source::unmerged(input, input.shape())?;
+    // SAFETY: the input is prepared first, and the caller promises the rest.
+    unsafe {
+        prepare(plan, &mut source)?;
+        match runner {
+            Runner::Gpu(grid) => {
+                let is_plain = W::FORM.is_separable || O::Item::IS_PLAIN;
+                let allocate = &mut |bytes| temporary(plan, bytes, is_plain, W::NAME);
+                matx_gpu_kernels::windows::stencil(&grid, (source, reads), job, sink, is_plain, allocate)
+            }
+            Runner::Cpu(host) => {
+                vectors::share(&mut source);
+                let input = RowReader::new(&source);
+                host.perform(
+                    || format!("{} window loop of {}", vectors::name(), W::NAME),
+                    || cpu::stencil(&input, &job, &target),
+                )
+            }
+        }
+    }
+}
+
+fn temporary(plan: &mut Plan<'_>, bytes: usize, is_plain: bool, name: &str) -> Result<usize> {
+    let layout = Layout::from_size_align(bytes, 128)
+        .map_err(|_| ShapeError::new(format_args!("a temporary of {bytes} bytes is too large")))?;
+    Ok(plan.temporary(layout, is_plain, &|| format!("what the windows of {name} read"))?.address)
+}
