@@ -1,4 +1,4 @@
-"""Prints how far the examples' pictures are from OpenCV's, in levels, on a photo of your choice.
+"""Prints how far the examples' pictures and the filters' are from OpenCV's, in levels, on a photo of your choice.
 
     cargo matx build --release --examples
     python3 benches/peers/agreement.py target/release/examples PHOTO.png
@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import cv2
+import filters
 import numpy as np
 
 FILTERS = {"nearest": cv2.INTER_NEAREST, "linear": cv2.INTER_LINEAR, "cubic": cv2.INTER_CUBIC}
@@ -46,6 +47,8 @@ def main(examples, photo, folder):
             options = ["--homography", ",".join(map(str, MATRIX.flat)), "--filter", filter, "--border", border]
             for extra in [], ["--texture"]:
                 report(" ".join([filter, border, *extra]), expected, "image_warp", photo, *options, *extra)
+
+    filters.compare("cargo matx bench --quiet --bench filters --".split(), picture, folder)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use matx_core::engine::{Cursor, Divisor, Lanes, NARROW, Source};
-use matx_core::imaging::{Averaging, Pixel, stored};
+use matx_core::imaging::{Averaging, Channel, Pixel, stored};
+use matx_core::math::fma;
 use matx_core::windows::Planes;
 use matx_core::{Op, repeat};
-use matx_core::math::fma;
 
 use crate::grid::Grid;
 use crate::intrinsics::Thread;
@@ -43,6 +43,7 @@ impl<O: Op, const ONE: bool> Lengths for Loads<O, ONE> {
     };
     const GROUPS: usize = match Self::PACKET * O::HINTS.loaded_bytes {
         _ if ONE || O::HINTS.computed => 1,
+        ..=12 if Self::PACKET == 4 => 6,
         ..=16 if Self::PACKET <= 8 => 4,
         ..=48 => 2,
         _ => 1,
@@ -51,6 +52,23 @@ impl<O: Op, const ONE: bool> Lengths for Loads<O, ONE> {
 
 impl<O: Op<Item: Pixel>, P> AreaKernel<O, P> {
     const PACKET: usize = Loads::<O, false>::PACKET;
+
+    const HAS_INTEGERS: bool = <O::Item as Pixel>::Channel::MAX.is_some();
+    /// What the weights and then the sums of [`raw`](Self::raw) channels are multiplied by. As powers of two,
+    /// they change no digit.
+    const SCALES: [f32; 2] =
+        if Self::HAS_INTEGERS { [1.0 / f32::MIN_POSITIVE, 8_388_608.0] } else { [1.0; 2] };
+
+    /// A channel. An integer's bits are taken as a subnormal float, which costs a GPU nothing.
+    #[inline(always)]
+    fn raw(pixel: O::Item, k: usize) -> f32 {
+        let channel = stored(pixel, k);
+        if Self::HAS_INTEGERS {
+            f32::from_bits(channel.biased().to_bits() & 0xffff)
+        } else {
+            channel.to_f32()
+        }
+    }
 
     /// The bytes from one channel of the sums to the next, and from one row to the next.
     #[inline(always)]
@@ -71,11 +89,15 @@ impl<O: Op<Item: Pixel>, P: Pixel> Kernel for AreaKernel<O, P> {
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let ([down, along], planes) = (&self.pass.spans, Planes::<f32>::new(shared(thread), self.pitches(), true));
+        let ([down, along], planes) =
+            (&self.pass.spans, Planes::<f32>::new(shared(thread), self.pitches(), true));
         let (band, tile) = self.across.div_rem_narrow(thread.block_idx_x());
         let (top, left) = (band.wrapping_mul(self.rows), tile.wrapping_mul(self.columns.get()));
         let last = along.of(left.wrapping_add(self.columns.get()).min(along.to()).wrapping_sub(1));
-        let (start, end) = (along.of(left).first / Self::PACKET * Self::PACKET, last.first.wrapping_add(last.len as usize));
+        let (start, end) = (
+            along.of(left).first / Self::PACKET * Self::PACKET,
+            last.first.wrapping_add(last.len as usize),
+        );
 
         let (row, packet) = self.packets.div_rem_narrow(thread.thread_idx_x());
         let (within, result) = (packet.wrapping_mul(Self::PACKET), top.wrapping_add(row));
@@ -89,23 +111,43 @@ impl<O: Op<Item: Pixel>, P: Pixel> Kernel for AreaKernel<O, P> {
                     let (mut sums, mut k) = ([[0.0f32; 16]; 4], 0u32);
                     while k < span.len {
                         let groups = Loads::<O, false>::GROUPS;
-                        let (first, more) = ([span.first.wrapping_add(k as usize), column], span.len.wrapping_sub(k).wrapping_sub(1));
-                        let cursor = Cursor::<_, Block<Loads<O, false>>>::grouped(first, [1, 0], more as usize, NARROW);
+                        let (first, more) = (
+                            [span.first.wrapping_add(k as usize), column],
+                            span.len.wrapping_sub(k).wrapping_sub(1),
+                        );
+                        let cursor = Cursor::<_, Block<Loads<O, false>>>::grouped(
+                            first,
+                            [1, 0],
+                            more as usize,
+                            NARROW,
+                        );
                         let values = self.source.lanes(cursor);
                         repeat!(Loads::<O, false>::GROUPS, |group| if group as u32 <= more {
-                            let weight = span.weight(k.wrapping_add(group as u32));
+                            let weight =
+                                span.weight(k.wrapping_add(group as u32)) * Self::SCALES[0];
                             repeat!(Self::PACKET, |lane| {
                                 let pixel = values((group * Self::PACKET) | lane);
-                                repeat!(P::CHANNELS, |c| sums[c][lane] = fma(weight, stored(pixel, c), sums[c][lane]));
+                                repeat!(P::CHANNELS, |c| sums[c][lane] =
+                                    fma(weight, Self::raw(pixel, c), sums[c][lane]));
                             });
                         });
                         k = k.wrapping_add(groups as u32);
                     }
-                    repeat!(P::CHANNELS, |c| to.part(c).put_packet(&Lanes::<_, Block<Loads<O, true>>>::from_fn(|lane| sums[c][lane])));
+                    repeat!(P::CHANNELS, |c| to.part(c).put_packet(&Lanes::<
+                        _,
+                        Block<Loads<O, true>>,
+                    >::from_fn(
+                        |lane| sums[c][lane] * Self::SCALES[1]
+                    )));
                 } else {
                     for lane in 0..end.wrapping_sub(column) {
-                        let at = |k: u32| [span.first.wrapping_add(k as usize), column.wrapping_add(lane)];
-                        let sums = span.sums::<P, _>(|k| self.source.get_within(at(k), NARROW), stored);
+                        let at = |k: u32| {
+                            [span.first.wrapping_add(k as usize), column.wrapping_add(lane)]
+                        };
+                        let sums = span.sums::<P, _>(
+                            |k| self.source.get_within(at(k), NARROW),
+                            |pixel, c| stored(pixel, c).to_f32(),
+                        );
                         repeat!(P::CHANNELS, |c| to.part(c).put(lane, sums[c]));
                     }
                 }
@@ -120,7 +162,10 @@ impl<O: Op<Item: Pixel>, P: Pixel> Kernel for AreaKernel<O, P> {
                 if (at[0] < down.to()) & (at[1] < along.to()) {
                     let span = along.of(at[1]);
                     let from = planes.down(0, row).along(span.first.wrapping_sub(start), 1);
-                    self.pass.write::<P>(at, span.sums::<P, _>(|k| k as usize, |k, c| from.part(c).get(k, false)));
+                    self.pass.write::<P>(
+                        at,
+                        span.sums::<P, _>(|k| k as usize, |k, c| from.part(c).get(k, false)),
+                    );
                 }
             });
         }
@@ -146,10 +191,13 @@ pub unsafe fn average<G: Grid, O: Op<Item: Pixel>, P: Pixel>(
     let most = ((WIDEST - 1) * packet - 1) * along.to() / along.from;
     let across = along.to().div_ceil(most.min(4 * BLOCK_THREADS));
     let columns = along.to().div_ceil(across);
-    let packets = ((columns * along.from).div_ceil(along.to()) + packet).div_ceil(packet).min(along.from.div_ceil(packet));
+    let packets = ((columns * along.from).div_ceil(along.to()) + packet)
+        .div_ceil(packet)
+        .min(along.from.div_ceil(packet));
     let rows = (BLOCK_THREADS / packets).min(4096usize.div_ceil(columns));
     let [across, packets, columns] = [across, packets, columns].map(Divisor::new);
-    let kernel = AreaKernel::<O, P> { source, pass, across, packets, columns, rows, results: PhantomData };
+    let kernel =
+        AreaKernel::<O, P> { source, pass, across, packets, columns, rows, results: PhantomData };
     // SAFETY: promised by the caller.
     unsafe { grid.launch(&kernel, across.get() * down.to().div_ceil(rows), fills) }
 }

@@ -8,8 +8,8 @@ use matx_core::marker;
 
 use crate::intrinsics::{Hardware, Thread};
 
-/// The shared memory that every GPU gives a block without being asked for more.
-pub const MOST_SHARED_BYTES: usize = 48 << 10;
+/// The shared memory that every GPU from compute capability 7.5 on can give a block.
+pub const MOST_SHARED_BYTES: usize = 64 << 10;
 
 /// A kernel: its one parameter, and what each thread does with it.
 pub trait Kernel: Sync {

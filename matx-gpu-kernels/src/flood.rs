@@ -21,12 +21,17 @@ struct Flood<const ANSWERS: bool> {
 
 impl<const ANSWERS: bool> Kernel for Flood<ANSWERS> {
     fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if ANSWERS { "kernel that finds what is flooded" } else { "kernel that joins neighbours" })
+        f.write_str(if ANSWERS {
+            "kernel that finds what is flooded"
+        } else {
+            "kernel that joins neighbours"
+        })
     }
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let first = thread.block_idx_x().wrapping_mul(CELLS * BLOCK_THREADS) | thread.thread_idx_x();
+        let first =
+            thread.block_idx_x().wrapping_mul(CELLS * BLOCK_THREADS) | thread.thread_idx_x();
         let position = |k: usize| first | k.wrapping_mul(BLOCK_THREADS);
         let (mut open, mut reached) = (0u32, 0u32);
         // SAFETY: each position is below the length, and its result is this thread's alone.
@@ -38,13 +43,20 @@ impl<const ANSWERS: bool> Kernel for Flood<ANSWERS> {
             while open != 0 {
                 let k = open.trailing_zeros();
                 match ANSWERS {
-                    true => reached |= u32::from(self.forest.root(position(k as usize)).is_none()).wrapping_shl(k),
+                    true => {
+                        reached |= u32::from(self.forest.root(position(k as usize)).is_none())
+                            .wrapping_shl(k)
+                    }
                     false => self.forest.join(position(k as usize)),
                 }
                 open &= open.wrapping_sub(1);
             }
             repeat!(CELLS, |k| if ANSWERS && position(k) < self.len {
-                element::<u8>(self.results, position(k)).write(if reached >> k & 1 == 1 { 255 } else { 0 });
+                element::<u8>(self.results, position(k)).write(if reached >> k & 1 == 1 {
+                    255
+                } else {
+                    0
+                });
             });
         }
     }
@@ -57,7 +69,12 @@ impl<const ANSWERS: bool> Kernel for Flood<ANSWERS> {
 ///
 /// # Errors
 /// If a kernel cannot be started.
-pub unsafe fn flood<G: Grid>(grid: &G, forest: Forest, len: usize, results: usize) -> Result<(), G::Error> {
+pub unsafe fn flood<G: Grid>(
+    grid: &G,
+    forest: Forest,
+    len: usize,
+    results: usize,
+) -> Result<(), G::Error> {
     let blocks = len.div_ceil(CELLS * BLOCK_THREADS);
     // SAFETY: promised by the caller.
     unsafe {

@@ -36,6 +36,16 @@ pub unsafe trait Thread: Copy {
     /// [`Kernel::shared_bytes`](crate::Kernel::shared_bytes).
     fn shared<T>(self, len: usize) -> *mut T;
 
+    /// Starts to copy 16 bytes from the address `from` in global memory to so many bytes into the shared
+    /// memory whose size the launch gives.
+    ///
+    /// # Safety
+    /// Both are valid and aligned for those, and `to` is not used before [`finish_copies`](Self::finish_copies).
+    unsafe fn start_copy(self, to: u32, from: usize);
+
+    /// Waits for the copies that this thread has started.
+    fn finish_copies(self);
+
     /// Asks for few enough registers that a multiprocessor holds so many blocks, a constant.
     #[inline(always)]
     fn leave_room_for(self, _blocks: usize) {}
@@ -103,6 +113,18 @@ unsafe impl Thread for Hardware {
         unsafe {
             marker!(ordered "nvvm.vote.ballot.sync", ALL_LANES, p = usize::from(predicate)) as u32
         }
+    }
+
+    #[inline(always)]
+    unsafe fn start_copy(self, to: u32, from: usize) {
+        // SAFETY: promised by the caller.
+        unsafe { marker!(ordered "start_copy", to as usize, f = from) };
+    }
+
+    #[inline(always)]
+    fn finish_copies(self) {
+        // SAFETY: it only waits.
+        unsafe { marker!(ordered "finish_copies", 0) };
     }
 
     #[inline(always)]

@@ -39,14 +39,18 @@ unsafe fn to_pixels<O: Op<Item: Pixel, Rank = [usize; 2]>, P: Pixel>(
 ) -> Result<()> {
     let from = image.shape();
     let is_partial = (0..2).any(|k| from[k] > LARGEST_FACTOR * shape[k]);
-    let to = [0, 1].map(|k| shape[k] * if is_partial { from[k].div_ceil(LARGEST_FACTOR / 4 * shape[k]) } else { 1 });
-    let (mut source, mut address, mut fills) = (Source::unmerged(image, from)?.0, pass.address, pass.fills.clone());
+    let to = [0, 1].map(|k| {
+        shape[k] * if is_partial { from[k].div_ceil(LARGEST_FACTOR / 4 * shape[k]) } else { 1 }
+    });
+    let (mut source, mut address, mut fills) =
+        (Source::unmerged(image, false)?.0, pass.address, pass.fills.clone());
     // SAFETY: the image is prepared first, a temporary has room for its floats, and the caller promises the rest.
     unsafe {
         prepare(pass.plan, &mut source)?;
         if is_partial {
             let layout = layout_of::<P::Float>(to[0] * to[1])?;
-            address = pass.plan.temporary(layout, true, &|| format!("partial means: {to:?}"))?.address;
+            address =
+                pass.plan.temporary(layout, true, &|| format!("partial means: {to:?}"))?.address;
             fills = address..address + layout.size();
         }
         let spans = [0, 1].map(|k| Spans::new(from[k], to[k]));
@@ -55,13 +59,17 @@ unsafe fn to_pixels<O: Op<Item: Pixel, Rank = [usize; 2]>, P: Pixel>(
             Runner::Gpu(grid) => average::<_, O, P>(&grid, source, averaging, fills)?,
             Runner::Cpu(host) => {
                 vectors::share(&mut source);
-                host.perform(|| "averaging loop".into(), || on_cpu::<_, P>(&RowReader::new(&source), averaging))?;
+                host.perform(
+                    || "averaging loop".into(),
+                    || on_cpu::<_, P>(&RowReader::new(&source), averaging),
+                )?;
             }
         }
         if !is_partial {
             return Ok(());
         }
-        let means = Strided::new(Layout::packed(address, to, size_of::<P::Float>()), pass.plan.home());
+        let means =
+            Strided::new(Layout::packed(address, to, size_of::<P::Float>()), pass.plan.home());
         to_pixels::<_, P>(pass, Measured::whole(View::<P::Float, 2>::from_strided(means))?, shape)
     }
 }
@@ -70,7 +78,10 @@ unsafe fn to_pixels<O: Op<Item: Pixel, Rank = [usize; 2]>, P: Pixel>(
 ///
 /// # Safety
 /// The image is prepared and is just its channels, and nothing else uses the results.
-unsafe fn on_cpu<T: Pixel, P: Pixel>(image: &RowReader<'_, T, [usize; 2]>, pass: Averaging) -> Result<()> {
+unsafe fn on_cpu<T: Pixel, P: Pixel>(
+    image: &RowReader<'_, T, [usize; 2]>,
+    pass: Averaging,
+) -> Result<()> {
     let [down, along] = pass.spans;
     let spans: Vec<Span> = (0..along.to()).map(|column| along.of(column)).collect();
     let pixels = (along.from * down.from / down.to()).max(along.from + along.to());
@@ -82,7 +93,8 @@ unsafe fn on_cpu<T: Pixel, P: Pixel>(image: &RowReader<'_, T, [usize; 2]>, pass:
             for k in 0..span.len {
                 // SAFETY: the row is within the image, and its pixels are just their channels.
                 let channels = unsafe {
-                    let pixels = image.row([span.first + k as usize, 0], 0..along.from, &mut buffer);
+                    let pixels =
+                        image.row([span.first + k as usize, 0], 0..along.from, &mut buffer);
                     std::slice::from_raw_parts(pixels.as_ptr().cast::<T::Channel>(), sums.len())
                 };
                 add_row(&mut sums, span.weight(k), channels);
@@ -94,8 +106,12 @@ unsafe fn on_cpu<T: Pixel, P: Pixel>(image: &RowReader<'_, T, [usize; 2]>, pass:
                     for (column, span) in spans.iter().enumerate() {
                         // SAFETY: a span is within the row, and this row of results is this thread's alone.
                         unsafe {
-                            let pixel = |k: u32| sums.as_ptr().add((span.first + k as usize) * T::CHANNELS);
-                            pass.write::<P>([row, column], span.sums::<P, _>(pixel, |pixel, c| *pixel.add(c)));
+                            let pixel =
+                                |k: u32| sums.as_ptr().add((span.first + k as usize) * T::CHANNELS);
+                            pass.write::<P>(
+                                [row, column],
+                                span.sums::<P, _>(pixel, |pixel, c| *pixel.add(c)),
+                            );
                         }
                     }
                 },

@@ -67,7 +67,11 @@ impl Algorithms for Pass<'_, '_, '_> {
         unsafe { flood::flood(self, cells) }
     }
 
-    unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(self, image: Measured<O>, shape: [usize; 2]) -> Result<()> {
+    unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(
+        self,
+        image: Measured<O>,
+        shape: [usize; 2],
+    ) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe { area::area(self, image, shape) }
     }
@@ -265,6 +269,14 @@ impl Planner for Destinations<'_, '_, '_> {
         let (Pass { plan, runner, strides, fills, .. }, address) =
             (&mut self.pass, *self.addresses.next().expect("each has an address"));
         // SAFETY: `write_directly` was promised the room.
-        unsafe { stage.compute(Pass { plan, runner: *runner, address, strides: *strides, fills: fills.clone() }) }
+        unsafe {
+            stage.compute(Pass {
+                plan,
+                runner: *runner,
+                address,
+                strides: *strides,
+                fills: fills.clone(),
+            })
+        }
     }
 }

@@ -6,16 +6,17 @@ mod texture;
 mod texture_sampler;
 
 pub use matx_core::imaging::{
+    Area, Bayer, Demosaicing, Footprint, Integrable, Level, Malvar, Mask, Resize, Weights,
+    adaptive_threshold, adaptive_threshold_gaussian, bilateral_filter, box_blur, canny, close,
+    demosaic, dilate, erode, gaussian_blur, gaussian_blur_sized, integral, laplacian, median_blur,
+    open, p010_to_rgb, pyr_down, pyr_up, resize_crops, rgb_to_p010, scharr, separable, sobel,
+    undistort, undistort_to,
+};
+pub use matx_core::imaging::{
     Border, Clamp, ColorSpace, Constant, Cubic, Filter, Homography, Linear, Matrix, Mirror,
     Nearest, Pixel, Projection, Range, Reflect, Sample, Sampler, Wrap, convolve, grey_to_rgb,
     i420_to_rgb, nv12_to_rgb, remap, resize, rgb_to_grey, rgb_to_i420, rgb_to_nv12, rgb_to_uyvy,
     rgb_to_yuv, rgb_to_yuyv, uyvy_to_rgb, warp_affine, warp_perspective, yuv_to_rgb, yuyv_to_rgb,
-};
-pub use matx_core::imaging::{
-    Area, Bayer, Demosaicing, Footprint, Integrable, Level, Malvar, Mask, Resize, Weights, adaptive_threshold,
-    adaptive_threshold_gaussian, bilateral_filter, box_blur, canny, close, demosaic, dilate, erode, gaussian_blur,
-    gaussian_blur_sized, integral, laplacian, median_blur, open, p010_to_rgb, pyr_down, pyr_up, resize_crops,
-    rgb_to_p010, scharr, separable, sobel, undistort, undistort_to,
 };
 #[doc(hidden)]
 pub use matx_core::imaging::{Channel, Image};

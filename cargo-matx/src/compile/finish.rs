@@ -19,7 +19,9 @@ pub fn emit(module: Module, target: &Target) -> Result<String> {
     for global in module.functions().into_iter().chain(module.variables()) {
         let name = global.name();
         ensure!(
-            !global.is_declaration() || name.starts_with("llvm.") || [names::FENCE, names::LAUNCH_SHARED].contains(&&*name),
+            !global.is_declaration()
+                || name.starts_with("llvm.")
+                || [names::FENCE, names::LAUNCH_SHARED].contains(&&*name),
             "`{name}` is left undefined"
         );
     }

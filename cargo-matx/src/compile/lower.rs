@@ -1,6 +1,7 @@
 //! Giving the remaining markers their meaning on a GPU, and wrapping the body in a PTX kernel.
 
 use anyhow::{Context, Result};
+use matx_abi::twin::ON_AMPERE;
 
 use super::identify::Identity;
 use super::names;
@@ -25,6 +26,7 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
     }
     textures(module);
     counting_barriers(module);
+    copies(module);
     shared_memory(module)?;
     wrap(module, body, identity)
 }
@@ -59,6 +61,28 @@ fn counting_barriers(module: &Module) {
         let count = builder.ordered_assembly(text, "=r,~{memory}", Type::int(32), &[]);
         count.add_call_attribute(Attribute::flag("convergent"));
         call.replace(builder.resize(count, call.ty()));
+    }
+}
+
+/// Spells out copies to shared memory. Before Ampere they go through registers, and are done at once.
+fn copies(module: &Module) {
+    let start =
+        format!("{{ .reg .b32 %to; mov.u32 %to, {}; add.u32 %to, %to, $0;", names::LAUNCH_SHARED);
+    let start = format!(
+        "{start} .reg .b32 %w<4>; ld.global.v4.b32 {{%w0, %w1, %w2, %w3}}, [$1]; \
+         st.shared.v4.b32 [%to], {{%w0, %w1, %w2, %w3}}; }}\
+         {ON_AMPERE}{start} cp.async.cg.shared.global [%to], [$1], 16; }}"
+    );
+    for call in module.calls_of(names::START_COPY) {
+        let builder = Builder::before(call);
+        let operands = [builder.resize(call.operand(0), Type::int(32)), call.operand(1)];
+        builder.ordered_assembly(&start, "r,l,~{memory}", Type::void(), &operands);
+        call.replace(call.operand(0));
+    }
+    for call in module.calls_of(names::FINISH_COPIES) {
+        let text = format!("{ON_AMPERE}cp.async.wait_all;");
+        Builder::before(call).ordered_assembly(&text, "~{memory}", Type::void(), &[]);
+        call.replace(call.operand(0));
     }
 }
 

@@ -23,6 +23,10 @@ pub const READING: &str = "matx.reading";
 pub const SHARED: &str = "matx.shared";
 /// `i64 (i64)`: a barrier, which gives the number of threads that have come to it.
 pub const COUNT_THREADS: &str = "matx.count_threads";
+/// `i64 (i64 offset, i64 from)`: starts to copy 16 aligned bytes from global memory into [`LAUNCH_SHARED`].
+pub const START_COPY: &str = "matx.start_copy";
+/// `i64 (i64)`: waits for this thread's copies.
+pub const FINISH_COPIES: &str = "matx.finish_copies";
 /// The shared memory whose size a launch gives. It is the one variable that is left undefined.
 pub const LAUNCH_SHARED: &str = "matx_launch_shared";
 /// `i64 (i64 value, i64 mask, i64 bits)`

@@ -85,6 +85,7 @@ impl Outliner<'_, '_> {
             names::TWIN | names::HAS_TWIN | names::FORGET | names::ISSUE_LOADS => {
                 &["nounwind", "willreturn", "nomerge"]
             }
+            names::START_COPY | names::FINISH_COPIES => &["nounwind", "willreturn", "nomerge"],
             names::COUNT_THREADS => &["nounwind", "convergent", "nomerge"],
             names::HERE
             | names::GLOBAL

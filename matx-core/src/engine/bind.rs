@@ -113,6 +113,8 @@ pub struct Binder<R> {
     pub(crate) is_on_host: bool,
     /// The ids of those that have been so far.
     pub(crate) fused: alloc::vec::Vec<usize>,
+    /// Whether a packet may start at any column.
+    pub(crate) is_shifted: bool,
 }
 
 impl<R: Rank> Binder<R> {
@@ -125,6 +127,7 @@ impl<R: Rank> Binder<R> {
             is_measured: false,
             fusion: Fusion::None,
             is_on_host: false,
+            is_shifted: false,
             fused: alloc::vec::Vec::new(),
         }
     }

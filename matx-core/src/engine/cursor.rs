@@ -64,6 +64,8 @@ pub unsafe trait Mode: Sized {
     /// Whether the kernel is tailored to each view's alignment. Packets start at multiples of their length,
     /// and the team says which count.
     const IS_TAILORED: bool = false;
+    /// Whether a tailored packet of narrow elements stays in whole words, however it is loaded or stored.
+    const KEEPS_WORDS: bool = false;
     /// Whether the lanes are those of another thread, which is late.
     const STANDS_IN: bool = false;
     /// Room for one value a lane.

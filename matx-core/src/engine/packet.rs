@@ -211,6 +211,19 @@ unsafe fn write_part<T, P>(to: *mut MaybeUninit<P>, part: MaybeUninit<P>) {
 /// Both pointers are valid for the packet, and `memory` is aligned to its [`word_bytes`].
 #[inline(always)]
 pub(crate) unsafe fn copy_words<T, M: Mode, const STORE: bool>(memory: *mut u8, lanes: *mut T) {
+    // SAFETY: promised by the caller.
+    unsafe { copy_parts::<T, M, STORE, true>(memory, lanes) }
+}
+
+/// The same, for lanes that are used as `ELEMENTS` or only as words.
+///
+/// # Safety
+/// As there.
+#[inline(always)]
+pub(crate) unsafe fn copy_parts<T, M: Mode, const STORE: bool, const ELEMENTS: bool>(
+    memory: *mut u8,
+    lanes: *mut T,
+) {
     macro_rules! copy {
         ($word:ty: $($part:tt)*) => {{
             let mut k = 0;
@@ -221,8 +234,10 @@ pub(crate) unsafe fn copy_words<T, M: Mode, const STORE: bool>(memory: *mut u8, 
                 unsafe {$(
                     if STORE {
                         (*word).$part = read_part::<T, _>(&raw const (*lane).$part);
-                    } else {
+                    } else if ELEMENTS {
                         write_part::<T, _>(&raw mut (*lane).$part, (*word).$part);
+                    } else {
+                        (*lane).$part = (*word).$part;
                     }
                 )*}
                 k = k.wrapping_add(1);

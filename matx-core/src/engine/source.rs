@@ -33,13 +33,17 @@ impl<O: Op, R: Rank> Source<O, R> {
         Self::bind(op, Binder::new(shape), 0)
     }
 
-    /// The same with no axes merged.
+    /// Binds `op` to its own shape, with no axes merged. If it `is_shifted`, packets may start at any column.
     ///
     /// # Errors
-    /// If it does not broadcast to the shape.
-    pub fn unmerged(op: Measured<O>, shape: R) -> Result<(Self, Reads)> {
-        shape::check_broadcasts_to(op.shape().as_ref(), shape.as_ref())?;
-        Self::bind(op, Binder::new(shape), R::N)
+    /// If it has no shape of its own.
+    pub fn unmerged(op: Measured<O>, is_shifted: bool) -> Result<(Self, Reads)>
+    where
+        O: Op<Rank = R>,
+    {
+        let mut binder = Binder::new(op.shape());
+        binder.is_shifted = is_shifted;
+        Self::bind(op, binder, R::N)
     }
 
     /// The memory that holds its values, if it is a view or a prepared stage.

@@ -4,7 +4,7 @@ use super::channels::assert_just_channels;
 use super::filter::LIMIT;
 use super::resize::Resize;
 use super::{Pixel, Sampler};
-use crate::engine::{Divisor, Hints, Measured};
+use crate::engine::{Divisor, Hints, Measured, NARROW, fixed};
 use crate::error::Result;
 use crate::stages::{Algorithms, Stage, Staged};
 use crate::{Expr, Op, ensure};
@@ -26,9 +26,17 @@ pub struct Area;
 impl<O: Op<Item: Pixel, Rank = [usize; 2]>, B> Resize<[usize; 2]> for Sampler<O, Area, B, 2> {
     type Resized = O::Item;
 
-    fn resized(self, shape: [usize; 2]) -> Result<Expr<impl Op<Item = O::Item, Rank = [usize; 2]>>> {
-        const { [assert_just_channels::<O::Item>(), assert_just_channels::<<O::Item as Pixel>::Float>()] };
-        ensure!(shape.iter().all(|&len| len <= LIMIT), "cannot resize to shape {shape:?}: the longest axis is {LIMIT}");
+    fn resized(
+        self,
+        shape: [usize; 2],
+    ) -> Result<Expr<impl Op<Item = O::Item, Rank = [usize; 2]>>> {
+        const {
+            [assert_just_channels::<O::Item>(), assert_just_channels::<<O::Item as Pixel>::Float>()]
+        };
+        ensure!(
+            shape.iter().all(|&len| len <= LIMIT),
+            "cannot resize to shape {shape:?}: the longest axis is {LIMIT}"
+        );
         Ok(Expr(Staged::measured(Averaged(self.source, shape), Measured::whole(self.source)?).op()))
     }
 }
@@ -61,7 +69,11 @@ impl<O: Op<Item: Pixel, Rank = [usize; 2]>> Stage for Averaged<O> {
         Ok(())
     }
 
-    unsafe fn compute<A: Algorithms>(&self, input: Measured<O>, algorithms: A) -> core::result::Result<(), A::Error> {
+    unsafe fn compute<A: Algorithms>(
+        &self,
+        input: Measured<O>,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
         // SAFETY: promised by the caller, and checked when this was made.
         unsafe { algorithms.area(input, self.1) }
     }
@@ -75,6 +87,8 @@ pub struct Spans {
     to: Divisor,
     /// The weight of one part in `to` of a pixel.
     part: f32,
+    /// 1 if the product of the lengths fits 31 bits.
+    is_narrow: usize,
 }
 
 /// The pixels that one result covers. Each has some weight.
@@ -91,7 +105,12 @@ pub struct Span {
 impl Spans {
     /// Both lengths are from 1 to 2³¹.
     pub fn new(from: usize, to: usize) -> Spans {
-        Spans { from, to: Divisor::new(to), part: 1.0 / from as f32 }
+        Spans {
+            from,
+            to: Divisor::new(to),
+            part: 1.0 / from as f32,
+            is_narrow: usize::from(from * to <= NARROW),
+        }
     }
 
     /// The results.
@@ -103,11 +122,23 @@ impl Spans {
     /// That of one result.
     #[inline(always)]
     pub fn of(&self, result: usize) -> Span {
-        let (first, skipped) = self.to.div_rem(result.wrapping_mul(self.from));
+        let (first, skipped) = match fixed(self.is_narrow) as u32 {
+            1 => self.to.div_rem_narrow(result.wrapping_mul(self.from)),
+            _ => self.to.div_rem(result.wrapping_mul(self.from)),
+        };
         let (whole, rest) = self.to.div_rem_narrow(skipped.wrapping_add(self.from).wrapping_sub(1));
-        let parts = [self.to().wrapping_sub(skipped).min(self.from), self.to(), rest.wrapping_add(1)];
+        let to = self.to() as u32;
+        let parts = [
+            to.wrapping_sub(skipped as u32).min(self.from as u32),
+            to,
+            (rest as u32).wrapping_add(1),
+        ];
         let weight = |k: usize| parts[k] as i32 as f32 * self.part;
-        Span { first, len: (whole as u32).wrapping_add(1), weights: [weight(0), weight(1), weight(2)] }
+        Span {
+            first,
+            len: (whole as u32).wrapping_add(1),
+            weights: [weight(0), weight(1), weight(2)],
+        }
     }
 }
 
@@ -121,11 +152,16 @@ impl Span {
 
     /// The weighted sum, in order, of each channel of a `P`. `channel` gives those of what `pixel` gives.
     #[inline(always)]
-    pub fn sums<P: Pixel, T: Copy>(&self, pixel: impl Fn(u32) -> T, channel: impl Fn(T, usize) -> f32) -> [f32; 4] {
+    pub fn sums<P: Pixel, T: Copy>(
+        &self,
+        pixel: impl Fn(u32) -> T,
+        channel: impl Fn(T, usize) -> f32,
+    ) -> [f32; 4] {
         let (mut sums, mut k) = ([0.0; 4], 0);
         while k < self.len {
             let (weight, pixel) = (self.weight(k), pixel(k));
-            crate::repeat!(P::CHANNELS, |c| sums[c % 4] = crate::math::fma(weight, channel(pixel, c), sums[c % 4]));
+            crate::repeat!(P::CHANNELS, |c| sums[c % 4] =
+                crate::math::fma(weight, channel(pixel, c), sums[c % 4]));
             k = k.wrapping_add(1);
         }
         sums
@@ -151,12 +187,18 @@ impl Averaging {
     #[inline(always)]
     pub unsafe fn write<P: Pixel>(&self, [row, column]: [usize; 2], sums: [f32; 4]) {
         use super::Channel;
-        let first = row.wrapping_mul(self.spans[1].to()).wrapping_add(column).wrapping_mul(P::CHANNELS);
-        let results = crate::engine::global(self.address);
+        let first =
+            row.wrapping_mul(self.spans[1].to()).wrapping_add(column).wrapping_mul(P::CHANNELS);
+        let (results, is_partial) =
+            (crate::engine::global(self.address), fixed(self.is_partial) as u32);
         // SAFETY: promised by the caller.
         crate::repeat!(P::CHANNELS, |c| unsafe {
-            match self.is_partial {
-                0 => results.cast::<P::Channel>().wrapping_add(first).wrapping_add(c).write(Channel::from_f32(sums[c % 4])),
+            match is_partial {
+                0 => results
+                    .cast::<P::Channel>()
+                    .wrapping_add(first)
+                    .wrapping_add(c)
+                    .write(Channel::from_f32(sums[c % 4])),
                 _ => results.cast::<f32>().wrapping_add(first).wrapping_add(c).write(sums[c % 4]),
             }
         });

@@ -34,33 +34,64 @@ impl<P: Pixel> Neighbourhood for Bilateral<P> {
     unsafe fn lanes<M: Mode>(&self, taps: Taps<P, M>) -> Lanes<P, M> {
         let (diameter, [in_colour, in_space]) = (fixed(self.diameter), self.spreads);
         let square = |k: usize| {
- let apart = (k as u32).abs_diff(diameter as u32 / 2);
- apart.wrapping_mul(apart)
- };
-        let (mut sums, mut total) = (Sums::<M>::new(), Lanes::<f32, M>::from_fn(#[inline(always)] |_| 0.0));
+            let apart = (k as u32).abs_diff(diameter as u32 / 2);
+            apart.wrapping_mul(apart)
+        };
+        let (mut sums, mut total) = (
+            Sums::<M>::new(),
+            Lanes::<f32, M>::from_fn(
+                #[inline(always)]
+                |_| 0.0,
+            ),
+        );
         // SAFETY: each place is within the window, and the lanes are those of `M`.
         unsafe {
             let mut centres = Sums::<M>::new();
-            centres.update::<P>(#[inline(always)] |lane, k, _| {
-                taps.get(lane, [0, diameter / 2, diameter / 2]).channel(k).to_f32()
-            });
-            sweep([diameter; 2], #[inline(always)] |row, column| {
-                let apart = square(row).wrapping_add(square(column));
-                if apart > square(0) {
-                    return;
-                }
-                let tap = crate::windows::inlined(#[inline(always)] |lane, k| {
-                    taps.get(lane, [0, row, column]).channel(k).to_f32()
-                });
-                let weights = Lanes::<f32, M>::from_fn(#[inline(always)] |lane| {
-                    let mut distance = -0.0;
-                    repeat!(P::CHANNELS, |k| distance += (tap(lane, k) - centres.get(lane, k)).abs());
-                    fast::exp(fma(distance * distance, in_colour, apart as f32 * in_space))
-                });
-                total.update(#[inline(always)] |lane, total| total + weights.get(lane));
-                sums.update::<P>(#[inline(always)] |lane, k, sum| fma(weights.get(lane), tap(lane, k), sum));
-            });
-            Lanes::from_fn(#[inline(always)] |lane| sums.pixel(lane, #[inline(always)] |sum| sum / total.get(lane)))
+            centres.update::<P>(
+                #[inline(always)]
+                |lane, k, _| taps.get(lane, [0, diameter / 2, diameter / 2]).channel(k).to_f32(),
+            );
+            sweep(
+                [diameter; 2],
+                #[inline(always)]
+                |row, column| {
+                    let apart = square(row).wrapping_add(square(column));
+                    if apart > square(0) {
+                        return;
+                    }
+                    let tap = crate::windows::inlined(
+                        #[inline(always)]
+                        |lane, k| taps.get(lane, [0, row, column]).channel(k).to_f32(),
+                    );
+                    let weights = Lanes::<f32, M>::from_fn(
+                        #[inline(always)]
+                        |lane| {
+                            let mut distance = -0.0;
+                            repeat!(P::CHANNELS, |k| distance +=
+                                (tap(lane, k) - centres.get(lane, k)).abs());
+                            fast::exp(fma(distance * distance, in_colour, apart as f32 * in_space))
+                        },
+                    );
+                    total.update(
+                        #[inline(always)]
+                        |lane, total| total + weights.get(lane),
+                    );
+                    sums.update::<P>(
+                        #[inline(always)]
+                        |lane, k, sum| fma(weights.get(lane), tap(lane, k), sum),
+                    );
+                },
+            );
+            Lanes::from_fn(
+                #[inline(always)]
+                |lane| {
+                    sums.pixel(
+                        lane,
+                        #[inline(always)]
+                        |sum| sum / total.get(lane),
+                    )
+                },
+            )
         }
     }
 }
@@ -88,8 +119,11 @@ pub fn bilateral_filter<P: Pixel, X: Operand<Item = P>, E: Into<Border<P>>>(
     border: E,
 ) -> Result<images!(P, X)> {
     let name = Bilateral::<P>::NAME;
-    check_odd(name, diameter).and(check_sigma(name, sigma_color)).and(check_sigma(name, sigma_space))?;
-    let spreads = [sigma_color, sigma_space].map(|sigma| ((-0.5 / (sigma * sigma)) as f32).max(f32::MIN));
+    check_odd(name, diameter)
+        .and(check_sigma(name, sigma_color))
+        .and(check_sigma(name, sigma_space))?;
+    let spreads =
+        [sigma_color, sigma_space].map(|sigma| ((-0.5 / (sigma * sigma)) as f32).max(f32::MIN));
     let window = Plain(Bilateral::<P> { diameter, spreads, pixel: PhantomData });
     // SAFETY: the window takes whole pixels, and gives whole ones.
     unsafe { Windowed::<_, P, _>::over(image.node(), border.into(), window) }

@@ -7,7 +7,7 @@ use super::separable::{Line, kind, weighted};
 use super::{Border, Channel, Pixel, images};
 use crate::error::Result;
 use crate::math::fast;
-use crate::windows::{Folds, LONGEST_SIDE, Separable, check_size};
+use crate::windows::{Fold, Folds, LONGEST_SIDE, Separable, check_size};
 use crate::{Expr, Op, Operand, apply, ensure};
 
 /// A Gaussian along one axis.
@@ -85,7 +85,10 @@ pub fn gaussian_blur<P: Pixel, X: Operand<Item = P>, S: Into<f64>, E: Into<Borde
     let (sigma, reach) = (sigma.into(), if size_of::<P::Channel>() == 1 { 6.0 } else { 8.0 });
     check_sigma("gaussian_blur", sigma)?;
     let len = libm::rint(reach * sigma + 1.0) as usize | 1;
-    ensure!(len <= LONGEST_SIDE, "a sigma of {sigma} needs a window of more than {LONGEST_SIDE} pixels a side");
+    ensure!(
+        len <= LONGEST_SIDE,
+        "a sigma of {sigma} needs a window of more than {LONGEST_SIDE} pixels a side"
+    );
     gaussian_blur_sized(image, [len; 2], [sigma; 2], border)
 }
 
@@ -107,6 +110,26 @@ pub fn gaussian_blur_sized<P: Pixel, X: Operand<Item = P>, E: Into<Border<P>>>(
     weighted::<Gaussian, P, _, _, _, _>(image.node(), bells, border.into())
 }
 
+#[derive(Clone, Copy)]
+struct Total<C: Channel>(C::Sum);
+
+impl<C: Channel> Fold<C::Sum, ()> for Total<C> {
+    #[inline(always)]
+    fn empty() -> Self {
+        Total(C::NOTHING)
+    }
+
+    #[inline(always)]
+    fn with(self, (): (), tap: C::Sum) -> Self {
+        Total(C::plus(self.0, tap))
+    }
+
+    #[inline(always)]
+    fn total(self) -> C::Sum {
+        self.0
+    }
+}
+
 /// The mean of a rectangle. Running sums would be quicker, but would carry a NaN or a rounding error along.
 #[derive(Clone, Copy)]
 struct Mean<C> {
@@ -121,6 +144,8 @@ impl<C: Channel> Folds for Mean<C> {
     type Mid = C::Sum;
     type Out = C;
     type Weight = ();
+    type Fold = Total<C>;
+    type FoldOnGpu = Total<C>;
     const NAME: &'static str = "box_blur";
 
     #[inline(always)]
@@ -134,16 +159,6 @@ impl<C: Channel> Folds for Mean<C> {
     #[inline(always)]
     fn widen(element: C) -> C::Sum {
         element.term()
-    }
-
-    #[inline(always)]
-    fn identity() -> C::Sum {
-        C::NOTHING
-    }
-
-    #[inline(always)]
-    fn add(sum: C::Sum, (): (), tap: C::Sum) -> C::Sum {
-        C::plus(sum, tap)
     }
 
     #[inline(always)]
@@ -181,14 +196,23 @@ fn above<P: Pixel, R: crate::Rank>(
     local: Expr<impl Op<Item = P, Rank = R>>,
     offset: f32,
 ) -> Result<Expr<impl Op<Item = P, Rank = R>>> {
-    ensure!(!offset.is_nan(), "`adaptive_threshold` needs an offset that is a number, not {offset}");
+    ensure!(
+        !offset.is_nan(),
+        "`adaptive_threshold` needs an offset that is a number, not {offset}"
+    );
     let [black, white] = [0.0, P::Channel::MAX.unwrap_or(1.0)].map(P::Channel::from_f32);
     let compare = crate::windows::inlined(
         #[inline(always)]
         move |(pixel, local): (P, P)| {
             P::from_channels(
                 #[inline(always)]
-                |k| if pixel.channel(k).to_f32() - local.channel(k).to_f32() > -offset { white } else { black },
+                |k| {
+                    if pixel.channel(k).to_f32() - local.channel(k).to_f32() > -offset {
+                        white
+                    } else {
+                        black
+                    }
+                },
             )
         },
     );
@@ -209,7 +233,11 @@ fn above<P: Pixel, R: crate::Rank>(
 ///
 /// # Errors
 /// If the size is even or too large, or the offset is NaN.
-pub fn adaptive_threshold<P: Pixel, X: Operand<Item = P>>(image: X, size: usize, offset: f32) -> Result<images!(P, X)> {
+pub fn adaptive_threshold<P: Pixel, X: Operand<Item = P>>(
+    image: X,
+    size: usize,
+    offset: f32,
+) -> Result<images!(P, X)> {
     check_odd("adaptive_threshold", size)?;
     let image = image.node().expr();
     above(image, box_blur(image, [size; 2], Border::Clamp)?, offset)

@@ -31,13 +31,19 @@ impl<P: Pixel> OfWindow<[[P; 3]; 3]> for Gradient {
                 };
             }
             let (falling, rising) = (difference!(2 2), difference!(0 2));
-            let (x, y) = (falling + rising + 2.0 * difference!(1 2), falling - rising + 2.0 * difference!(2 1));
+            let (x, y) = (
+                falling + rising + 2.0 * difference!(1 2),
+                falling - rising + 2.0 * difference!(2 1),
+            );
             if x.abs() + y.abs() > steepest {
                 (dx, dy, steepest) = (x, y, x.abs() + y.abs());
             }
         });
         // The tangent of 22.5°, to the 15 bits that OpenCV has.
-        let (near, diagonal) = (dx.abs() * (13573.0 / 32768.0), if (dx < 0.0) == (dy < 0.0) { FALLING } else { RISING });
+        let (near, diagonal) = (
+            dx.abs() * (13573.0 / 32768.0),
+            if (dx < 0.0) == (dy < 0.0) { FALLING } else { RISING },
+        );
         let steep = if dy.abs() - 2.0 * dx.abs() > near { DOWN } else { diagonal };
         steepest.to_bits() & !3 | if dy.abs() < near { ACROSS } else { steep }
     }
@@ -52,7 +58,11 @@ impl OfWindow<[[u32; 3]; 3]> for Crests {
     const NAME: &'static str = "crests";
 
     #[inline(always)]
-    fn call<M: Mode>(&self, [[nw, n, ne], [w, own, e], [sw, s, se]]: [[u32; 3]; 3], _: [bool; 2]) -> u32 {
+    fn call<M: Mode>(
+        &self,
+        [[nw, n, ne], [w, own, e], [sw, s, se]]: [[u32; 3]; 3],
+        _: [bool; 2],
+    ) -> u32 {
         use core::hint::select_unpredictable as pick;
         let size = |gradient: u32| f32::from_bits(gradient & !3);
         let (is_diagonal, is_second) = (own & FALLING != 0, own & DOWN != 0);
@@ -78,12 +88,25 @@ impl OfWindow<[[u32; 3]; 3]> for Crests {
 ///
 /// # Errors
 /// Unless `0 <= low <= high`, and an image has under 2³² pixels.
-pub fn canny<P: Pixel, X: Operand<Item = P>>(image: X, low: f32, high: f32) -> Result<images!(u8, X)> {
-    ensure!(0.0 <= low && low <= high, "`canny` needs thresholds with 0 <= low <= high, not {low} and {high}");
+pub fn canny<P: Pixel, X: Operand<Item = P>>(
+    image: X,
+    low: f32,
+    high: f32,
+) -> Result<images!(u8, X)> {
+    ensure!(
+        0.0 <= low && low <= high,
+        "`canny` needs thresholds with 0 <= low <= high, not {low} and {high}"
+    );
     // SAFETY: each window takes whole items, and gives whole results, of which the last are a forest's.
     unsafe {
-        let gradient = Windowed::<_, u32, _>::over(image.node(), Border::Clamp, Fixed::<P, Plane<3, 3>, _>::new(Gradient))?;
+        let gradient = Windowed::<_, u32, _>::over(
+            image.node(),
+            Border::Clamp,
+            Fixed::<P, Plane<3, 3>, _>::new(Gradient),
+        )?;
         let crests = Fixed::<u32, Plane<3, 3>, _>::new(Crests([low, high]));
-        Flooded::from_sources(Windowed::<_, u32, _>::over(gradient.0, Border::Constant(0), crests)?.0)
+        Flooded::from_sources(
+            Windowed::<_, u32, _>::over(gradient.0, Border::Constant(0), crests)?.0,
+        )
     }
 }

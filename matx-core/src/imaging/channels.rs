@@ -10,7 +10,7 @@ use crate::{Op, ensure};
 
 /// A channel whose order is that of unsigned integers. Those compare in one instruction, and have no NaN.
 pub trait Ordered: Copy {
-    type Key: PrimInt + WrappingAdd + Into<u32> + Send + Sync;
+    type Key: Truncated + WrappingAdd + Send + Sync;
 
     /// Its place in the order, with -0 below 0, and NaN at one end.
     fn key(self, is_nan_greatest: bool) -> Self::Key;
@@ -53,6 +53,38 @@ macro_rules! ordered {
     };
 }
 ordered!(u8 u16; f16: u16, i16; f32: u32, i32;);
+
+/// A key as an `R`: itself on the CPU, and a `u32` on a GPU, which would have to trim each narrow result, and which
+/// compares three whole words at once.
+#[inline(always)]
+pub fn held<K: Into<u32>, R: Truncated>(key: K) -> R {
+    // High bits keep the optimiser from narrowing it again, and these cost nothing to set.
+    R::truncated(key.into() | if size_of::<K>() < size_of::<R>() { u8::BIAS.to_bits() } else { 0 })
+}
+
+/// The key that is [`held`].
+#[inline(always)]
+pub fn released<K: Truncated, R: Truncated>(held: R) -> K {
+    K::truncated(held.into())
+}
+
+/// An unsigned integer of up to 32 bits.
+pub trait Truncated: PrimInt + Into<u32> {
+    /// The low bits.
+    fn truncated(word: u32) -> Self;
+}
+
+macro_rules! truncated {
+    ($($int:ty)*) => {$(
+        impl Truncated for $int {
+            #[inline(always)]
+            fn truncated(word: u32) -> $int {
+                word as $int
+            }
+        }
+    )*};
+}
+truncated!(u8 u16 u32);
 
 /// A channel whose sum over any window is exact, if it is an integer.
 pub trait Summed: Copy {
@@ -101,17 +133,19 @@ summed! {
 /// Fails to compile unless the bytes of a `P` are its channels and nothing else.
 pub const fn assert_just_channels<P: Pixel>() {
     assert!(
-        P::PLAIN && matches!(P::CHANNELS, 1..=4) && size_of::<P>() == P::CHANNELS * size_of::<P::Channel>(),
+        P::PLAIN
+            && matches!(P::CHANNELS, 1..=4)
+            && size_of::<P>() == P::CHANNELS * size_of::<P::Channel>(),
         "a filter's pixels are one to four channels with no padding: give a struct `#[repr(C)]`"
     );
 }
 
 /// The channel that is so many into a pixel's bytes.
 #[inline(always)]
-pub fn stored<P: Pixel>(pixel: P, k: usize) -> f32 {
+pub fn stored<P: Pixel>(pixel: P, k: usize) -> P::Channel {
     const { assert_just_channels::<P>() };
     // SAFETY: the pixel is that many channels.
-    unsafe { (&raw const pixel).cast::<P::Channel>().add(k % P::CHANNELS).read_unaligned() }.to_f32()
+    unsafe { (&raw const pixel).cast::<P::Channel>().add(k % P::CHANNELS).read_unaligned() }
 }
 
 /// A window over each channel of an image, for pixels of type `Q`.
@@ -124,9 +158,10 @@ pub(super) unsafe fn channelwise<P: Pixel, Q: Pixel, O: Op<Item = P>, W: Windows
     windows: W,
 ) -> Result<Stencil<O, Q, W>> {
     const { assert!(P::CHANNELS == Q::CHANNELS) };
-    let (from, to) = (P::from_channels(|k| (k as u8).into()), Q::from_channels(|k| (k as u8).into()));
+    let (from, to) =
+        (P::from_channels(|k| (k as u8).into()), Q::from_channels(|k| (k as u8).into()));
     ensure!(
-        (0..P::CHANNELS).all(|k| stored(from, k) == stored(to, k)),
+        (0..P::CHANNELS).all(|k| stored(from, k).to_f32() == stored(to, k).to_f32()),
         "`{}` needs a pixel and its `Float` to keep their channels in the same order",
         W::NAME
     );

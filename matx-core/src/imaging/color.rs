@@ -120,23 +120,34 @@ impl ColorSpace {
 
     /// The function from `[y, u, v]`, in the high 10 bits of each, to `[r, g, b]` of 16 bits.
     pub(super) fn deep_decoder(self) -> impl Fn([u16; 3]) -> [u16; 3] + Copy + Send + Sync + use<> {
-        let [black, y, rv, gu, gv, bu] = self.gains(65535.0, self.deep_levels()).map(|gain| gain as f32);
+        let [black, y, rv, gu, gv, bu] =
+            self.gains(65535.0, self.deep_levels()).map(|gain| gain as f32);
         #[inline(always)]
         move |[luma, u, v]| {
             let level = |word: u16, zero: f32| (word >> 6).to_f32() - zero;
             let (luma, u, v) = (y * level(luma, black), level(u, 512.0), level(v, 512.0));
-            [u16::from_f32(fma(rv, v, luma)), u16::from_f32(fma(gu, u, fma(gv, v, luma))), u16::from_f32(fma(bu, u, luma))]
+            [
+                u16::from_f32(fma(rv, v, luma)),
+                u16::from_f32(fma(gu, u, fma(gv, v, luma))),
+                u16::from_f32(fma(bu, u, luma)),
+            ]
         }
     }
 
     /// The function from the sum of `count` pixels of 16 bits to the YUV of their mean, in the high 10 bits.
-    pub(super) fn deep_encoder(self, count: u8) -> impl Fn([i32; 3]) -> [u16; 3] + Copy + Send + Sync + use<> {
+    pub(super) fn deep_encoder(
+        self,
+        count: u8,
+    ) -> impl Fn([i32; 3]) -> [u16; 3] + Copy + Send + Sync + use<> {
         let rows = self.rows(65535.0 * f64::from(count), self.deep_levels(), 512.0);
-        let rows = rows.map(|(weights, offset)| (weights.map(|weight| weight as f32), offset as f32));
+        let rows =
+            rows.map(|(weights, offset)| (weights.map(|weight| weight as f32), offset as f32));
         #[inline(always)]
         move |[r, g, b]| {
             let dot = |([x, y, z], offset): ([f32; 3], f32)| {
-                u16::from_f32(fma(x, r as f32, fma(y, g as f32, fma(z, b as f32, offset)))).min(1023) << 6
+                u16::from_f32(fma(x, r as f32, fma(y, g as f32, fma(z, b as f32, offset))))
+                    .min(1023)
+                    << 6
             };
             [dot(rows[0]), dot(rows[1]), dot(rows[2])]
         }
@@ -151,9 +162,16 @@ impl ColorSpace {
     }
 
     /// For each of YUV, the weights of RGB from 0 to `white`, and what is added. Chroma is about `middle`.
-    fn rows(self, white: f64, [black, luma, chroma]: [f64; 3], middle: f64) -> [([f64; 3], f64); 3] {
+    fn rows(
+        self,
+        white: f64,
+        [black, luma, chroma]: [f64; 3],
+        middle: f64,
+    ) -> [([f64; 3], f64); 3] {
         let [kr, kg, kb] = self.matrix.weights();
-        let row = |weights: [f64; 3], scale: f64, offset| (weights.map(|weight| weight * scale / white), offset);
+        let row = |weights: [f64; 3], scale: f64, offset| {
+            (weights.map(|weight| weight * scale / white), offset)
+        };
         [
             row([kr, kg, kb], luma, black),
             row([-kr, -kg, 1.0 - kb], chroma / (2.0 - 2.0 * kb), middle),

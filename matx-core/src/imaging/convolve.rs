@@ -83,7 +83,16 @@ impl<P: Pixel, Q: Pixel, G: Grid> Neighbourhood for Correlation<P, Q, G> {
             crate::windows::sweep([height, width], add);
         }
         // SAFETY: the lanes are those of `M`.
-        Lanes::from_fn(#[inline(always)] |lane| unsafe { sums.pixel(lane, #[inline(always)] |sum| sum) })
+        Lanes::from_fn(
+            #[inline(always)]
+            |lane| unsafe {
+                sums.pixel(
+                    lane,
+                    #[inline(always)]
+                    |sum| sum,
+                )
+            },
+        )
     }
 
     #[inline(always)]
@@ -91,7 +100,9 @@ impl<P: Pixel, Q: Pixel, G: Grid> Neighbourhood for Correlation<P, Q, G> {
         let ([_, height, width], mut sum) = (self.0.size(), P::Float::from_channels(|_| 0.0));
         crate::windows::sweep([height, width], |row, column| {
             let (weight, tap) = (self.0.weight(row, column), tap([0, row, column]).to_float());
-            sum = Pixel::from_channels(|k| add_tap(is_finite::<P>(), sum.channel(k), weight, tap.channel(k)));
+            sum = Pixel::from_channels(|k| {
+                add_tap(is_finite::<P>(), sum.channel(k), weight, tap.channel(k))
+            });
         });
         Q::from_channels(|k| Channel::from_f32(sum.channel(k)))
     }
@@ -103,7 +114,15 @@ pub(super) struct Sums<M: Mode>([Lanes<f32, M>; 4]);
 impl<M: Mode> Sums<M> {
     #[inline(always)]
     pub fn new() -> Self {
-        let zeros = crate::windows::inlined(#[inline(always)] || Lanes::from_fn(#[inline(always)] |_| 0.0));
+        let zeros = crate::windows::inlined(
+            #[inline(always)]
+            || {
+                Lanes::from_fn(
+                    #[inline(always)]
+                    |_| 0.0,
+                )
+            },
+        );
         Sums([zeros(), zeros(), zeros(), zeros()])
     }
 
@@ -111,7 +130,10 @@ impl<M: Mode> Sums<M> {
     #[inline(always)]
     pub fn update<P: Pixel>(&mut self, f: impl Fn(usize, usize, f32) -> f32) {
         const { assert!(P::CHANNELS <= 4, "a pixel has at most four channels") };
-        repeat!(P::CHANNELS, |k| self.0[k % 4].update(#[inline(always)] |lane, sum| f(lane, k, sum)));
+        repeat!(P::CHANNELS, |k| self.0[k % 4].update(
+            #[inline(always)]
+            |lane, sum| f(lane, k, sum)
+        ));
     }
 
     /// That of a lane's channel.
@@ -131,7 +153,10 @@ impl<M: Mode> Sums<M> {
     #[inline(always)]
     pub unsafe fn pixel<Q: Pixel>(&self, lane: usize, f: impl Fn(f32) -> f32) -> Q {
         // SAFETY: promised by the caller.
-        Q::from_channels(#[inline(always)] |k| Channel::from_f32(f(unsafe { self.get(lane, k) })))
+        Q::from_channels(
+            #[inline(always)]
+            |k| Channel::from_f32(f(unsafe { self.get(lane, k) })),
+        )
     }
 }
 
@@ -152,11 +177,19 @@ impl<M: Mode> Sums<M> {
 ///
 /// # Errors
 /// If the kernel is empty, or has more than [`MOST_TAPS`](crate::windows::MOST_TAPS) weights.
-pub fn convolve<P: Pixel, X: Operand<Item = P>, B: Into<Border<P>>, const H: usize, const W: usize>(
+pub fn convolve<
+    P: Pixel,
+    X: Operand<Item = P>,
+    B: Into<Border<P>>,
+    const H: usize,
+    const W: usize,
+>(
     image: X,
     kernel: [[f32; W]; H],
     border: B,
 ) -> Result<images!(P, X)> {
     // SAFETY: the window takes whole pixels, and gives whole ones.
-    unsafe { Windowed::<_, P, _>::over(image.node(), border.into(), Correlation::<P, P, _>::by(kernel)) }
+    unsafe {
+        Windowed::<_, P, _>::over(image.node(), border.into(), Correlation::<P, P, _>::by(kernel))
+    }
 }

@@ -4,13 +4,14 @@ use core::hint::select_unpredictable as pick;
 use core::num::Wrapping;
 use core::ops::{Add, Mul, Shr, Sub};
 
-use super::{Border, Linear, images};
+use super::channels::Truncated;
+use super::{Border, Channel, Linear, images};
 use crate::engine::{Access, Mode, fixed};
 use crate::error::Result;
 use crate::nodes::sized;
 use crate::sealed::Sealed;
 use crate::windows::{Extent, Fixed, OfWindow, Plane, Windowed, last_three};
-use crate::{Element, Operand, ensure};
+use crate::{Operand, ensure};
 
 /// The colours of a mosaic's first two pixels, and then of the two below them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +28,16 @@ pub enum Bayer {
 pub struct Malvar;
 
 /// An integer with room for a weighted sum of levels.
-pub trait Wide: Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Shr<usize, Output = Self> {
+pub trait Wide:
+    Copy
+    + Ord
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Shr<usize, Output = Self>
+{
     fn of(level: u16) -> Self;
-    fn level(self) -> u16;
+    fn level(self) -> u32;
 }
 
 macro_rules! wide {
@@ -41,8 +49,8 @@ macro_rules! wide {
             }
 
             #[inline(always)]
-            fn level(self) -> u16 {
-                self.0 as u16
+            fn level(self) -> u32 {
+                self.0 as u32
             }
         }
     )*};
@@ -50,24 +58,11 @@ macro_rules! wide {
 wide!(i16 i32);
 
 /// What a mosaic holds: `u8` or `u16`.
-pub trait Level: Element + Into<u16> + Sealed {
-    #[doc(hidden)]
-    fn truncated(level: u16) -> Self;
-}
+pub trait Level: Channel + Truncated + Into<u16> {}
 
-impl Level for u8 {
-    #[inline(always)]
-    fn truncated(level: u16) -> u8 {
-        level as u8
-    }
-}
+impl Level for u8 {}
 
-impl Level for u16 {
-    #[inline(always)]
-    fn truncated(level: u16) -> u16 {
-        level
-    }
-}
+impl Level for u16 {}
 
 /// How [`demosaic`] finds the missing colours: [`Linear`] or [`Malvar`].
 pub trait Demosaicing: Copy + Send + Sync + Sealed {
@@ -86,10 +81,19 @@ impl Demosaicing for Linear {
     type Extent = Plane<3, 3>;
 
     #[inline(always)]
-    fn estimates<C: Level, N: Wide>([[nw, n, ne], [w, own, e], [sw, s, se]]: [[C; 3]; 3], _: N) -> [N; 5] {
+    fn estimates<C: Level, N: Wide>(
+        [[nw, n, ne], [w, own, e], [sw, s, se]]: [[C; 3]; 3],
+        _: N,
+    ) -> [N; 5] {
         let pair = |a: C, b: C| N::of(a.into()) + N::of(b.into()) + N::of(1);
         let (beside, above) = (pair(w, e), pair(n, s));
-        [N::of(own.into()), beside >> 1, above >> 1, (beside + above) >> 2, (pair(nw, sw) + pair(ne, se)) >> 2]
+        [
+            N::of(own.into()),
+            beside >> 1,
+            above >> 1,
+            (beside + above) >> 2,
+            (pair(nw, sw) + pair(ne, se)) >> 2,
+        ]
     }
 }
 
@@ -100,10 +104,17 @@ impl Demosaicing for Malvar {
 
     #[inline(always)]
     fn estimates<C: Level, N: Wide>(rows: [[C; 5]; 5], top: N) -> [N; 5] {
-        let [[_, _, nn, _, _], [_, nw, n, ne, _], [ww, w, own, e, ee], [_, sw, s, se, _], [_, _, ss, _, _]] = rows;
+        let [
+            [_, _, nn, _, _],
+            [_, nw, n, ne, _],
+            [ww, w, own, e, ee],
+            [_, sw, s, se, _],
+            [_, _, ss, _, _],
+        ] = rows;
         let (pair, k) = (|a: C, b: C| N::of(a.into()) + N::of(b.into()), N::of);
         let (own, corners) = (N::of(own.into()), pair(nw, sw) + pair(ne, se));
-        let (beside, above, far_beside, far_above) = (pair(w, e), pair(n, s), pair(ww, ee), pair(nn, ss));
+        let (beside, above, far_beside, far_above) =
+            (pair(w, e), pair(n, s), pair(ww, ee), pair(nn, ss));
         let level = |sixteenths: N| ((sixteenths + k(8)) >> 4).max(k(0)).min(top);
         [
             own,
@@ -121,12 +132,20 @@ struct Mosaic<C, D>([usize; 2], core::marker::PhantomData<(C, D)>);
 
 impl<C: Level, D: Demosaicing> Mosaic<C, D> {
     #[inline(always)]
-    fn colours<N: Wide>(&self, window: <D::Extent as Extent>::Array<C>, is_odd: [bool; 2]) -> [C; 3] {
-        let [own, beside, above, sides, corners] = D::estimates(window, N::of(C::truncated(!0).into()));
-        let (is_red_row, is_red_column) = (is_odd[0] == (self.0[0] == 1), is_odd[1] == (self.0[1] == 1));
-        let red = pick(is_red_row, pick(is_red_column, own, beside), pick(is_red_column, above, corners));
+    fn colours<N: Wide>(
+        &self,
+        window: <D::Extent as Extent>::Array<C>,
+        is_odd: [bool; 2],
+    ) -> [C; 3] {
+        let [own, beside, above, sides, corners] =
+            D::estimates(window, N::of(C::truncated(!0).into()));
+        let (is_red_row, is_red_column) =
+            (is_odd[0] == (self.0[0] == 1), is_odd[1] == (self.0[1] == 1));
+        let red =
+            pick(is_red_row, pick(is_red_column, own, beside), pick(is_red_column, above, corners));
         let green = pick(is_red_row == is_red_column, sides, own);
-        let blue = pick(is_red_row, pick(is_red_column, corners, above), pick(is_red_column, beside, own));
+        let blue =
+            pick(is_red_row, pick(is_red_column, corners, above), pick(is_red_column, beside, own));
         [C::truncated(red.level()), C::truncated(green.level()), C::truncated(blue.level())]
     }
 }
@@ -172,7 +191,10 @@ pub fn demosaic<C: Level, X: Operand<Item = C>, D: Demosaicing>(
 ) -> Result<images!([C; 3], X)> {
     let (mosaic, shape) = sized(mosaic)?;
     ensure!(!last_three(shape)[1..].contains(&1), "a mosaic of shape {shape:?} lacks a colour");
-    let red = Mosaic::<C, D>([pattern as usize / 2, pattern as usize % 2], core::marker::PhantomData);
+    let red =
+        Mosaic::<C, D>([pattern as usize / 2, pattern as usize % 2], core::marker::PhantomData);
     // SAFETY: the window takes whole items, and gives whole results.
-    unsafe { Windowed::<_, [C; 3], _>::over(mosaic, Border::Mirror, Fixed::<C, D::Extent, _>::new(red)) }
+    unsafe {
+        Windowed::<_, [C; 3], _>::over(mosaic, Border::Mirror, Fixed::<C, D::Extent, _>::new(red))
+    }
 }

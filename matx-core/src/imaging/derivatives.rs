@@ -64,7 +64,10 @@ pub fn scharr<P: Pixel, X: Operand<Item = P>, E: Into<Border<P>>>(
     order: [usize; 2],
     border: E,
 ) -> Result<images!(P::Float, X)> {
-    ensure!(matches!(order, [1, 0] | [0, 1]), "`scharr` needs the order [1, 0] or [0, 1], not {order:?}");
+    ensure!(
+        matches!(order, [1, 0] | [0, 1]),
+        "`scharr` needs the order [1, 0] or [0, 1], not {order:?}"
+    );
     let weights = order.map(|order| if order == 1 { [-1.0, 0.0, 1.0] } else { [3.0, 10.0, 3.0] });
     weighted::<Scharr, P::Float, _, _, _, _>(image.node(), weights.into(), border.into())
 }

@@ -121,7 +121,11 @@ pub fn nv12_to_rgb<Y: Image<u8>, C: Image<[u8; 2]>>(
 ///
 /// # Errors
 /// As for [`nv12_to_rgb`].
-pub fn p010_to_rgb<Y: Image<u16>, C: Image<[u16; 2]>>(y: Y, uv: C, space: ColorSpace) -> Result<image!([u16; 3])> {
+pub fn p010_to_rgb<Y: Image<u16>, C: Image<[u16; 2]>>(
+    y: Y,
+    uv: C,
+    space: ColorSpace,
+) -> Result<image!([u16; 3])> {
     from_planes(y, uv, space.deep_decoder())
 }
 
@@ -176,7 +180,10 @@ pub fn rgb_to_nv12<X: Image<[u8; 3]>>(
 ///
 /// # Errors
 /// If the image has no shape.
-pub fn rgb_to_p010<X: Image<[u16; 3]>>(rgb: X, space: ColorSpace) -> Result<(image!(u16), image!([u16; 2]))> {
+pub fn rgb_to_p010<X: Image<[u16; 3]>>(
+    rgb: X,
+    space: ColorSpace,
+) -> Result<(image!(u16), image!([u16; 2]))> {
     to_planes(rgb, space.deep_encoder(1), space.deep_encoder(4))
 }
 

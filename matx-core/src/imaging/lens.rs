@@ -53,14 +53,17 @@ pub fn undistort_to<S: Sample<2>>(
     shape: [usize; 2],
 ) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; 2]> + use<S>>> {
     ensure!(
-        matches!(coefficients.len(), 4 | 5 | 8 | 12 | 14) && coefficients.iter().all(|k| k.is_finite()),
+        matches!(coefficients.len(), 4 | 5 | 8 | 12 | 14)
+            && coefficients.iter().all(|k| k.is_finite()),
         "a lens has 4, 5, 8, 12 or 14 finite coefficients, not {coefficients:?}"
     );
     Homography(camera).inverse()?;
     let all: [f64; 14] = from_fn(|k| coefficients.get(k).copied().unwrap_or(0.0));
     let [k1, k2, p1, p2, k3, k4, k5, k6, s1, s2, s3, s4, ..] = all.map(|k| k as f32);
-    let (tilt, narrowed) = (tilt(all[12], all[13]), |rows: [[f64; 3]; 3]| rows.map(|row| row.map(|k| k as f32)));
-    let sensor = narrowed(from_fn(|i| from_fn(|j| (0..3).map(|k| camera[i][k] * tilt[k][j]).sum())));
+    let (tilt, narrowed) =
+        (tilt(all[12], all[13]), |rows: [[f64; 3]; 3]| rows.map(|row| row.map(|k| k as f32)));
+    let sensor =
+        narrowed(from_fn(|i| from_fn(|j| (0..3).map(|k| camera[i][k] * tilt[k][j]).sum())));
     let rays = Homography(new_camera).backward()?;
     resampled(
         "undistort",

@@ -29,7 +29,10 @@ impl Mask {
     /// # Errors
     /// If there are none, or a side is over 101.
     pub fn from_fn(size: [usize; 2], mut has: impl FnMut([usize; 2]) -> bool) -> Result<Mask> {
-        ensure!(size.iter().all(|&len| len <= LONGEST), "a mask of size {size:?} has a side of over {LONGEST}");
+        ensure!(
+            size.iter().all(|&len| len <= LONGEST),
+            "a mask of size {size:?} has a side of over {LONGEST}"
+        );
         let mut bits = [0; _];
         for k in 0..size[0] * size[1] {
             bits[k / 32] |= u32::from(has([k / size[1], k % size[1]])) << (k % 32);
@@ -42,7 +45,9 @@ impl Mask {
     ///
     /// # Errors
     /// As for [`from_fn`](Self::from_fn).
-    pub fn new<T: Default + PartialEq, const H: usize, const W: usize>(rows: [[T; W]; H]) -> Result<Mask> {
+    pub fn new<T: Default + PartialEq, const H: usize, const W: usize>(
+        rows: [[T; W]; H],
+    ) -> Result<Mask> {
         Mask::from_fn([H, W], |[i, j]| rows[i][j] != T::default())
     }
 
@@ -84,7 +89,8 @@ impl Mask {
 impl fmt::Debug for Mask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (0..self.size[0]).try_for_each(|i| {
-            (0..self.size[1]).try_for_each(|j| f.write_str(if self.has([i, j]) { "#" } else { "." }))?;
+            (0..self.size[1])
+                .try_for_each(|j| f.write_str(if self.has([i, j]) { "#" } else { "." }))?;
             writeln!(f)
         })
     }

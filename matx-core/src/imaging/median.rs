@@ -2,9 +2,9 @@
 
 use core::marker::PhantomData;
 
-use num_traits::{One, WrappingAdd, Zero};
+use num_traits::{One, WrappingAdd};
 
-use super::channels::{channelwise, check_odd};
+use super::channels::{Truncated, channelwise, check_odd, held, released};
 use super::{Border, Channel, Pixel, images};
 use crate::engine::{Access, Lanes, Mode, fixed};
 use crate::error::Result;
@@ -40,59 +40,87 @@ fn merged<K: Copy + Ord>([a, b, c, d, e]: [K; 5], [f, g, h, i, j]: [K; 5]) -> [K
 
 /// The middle six of such a merge.
 #[inline(always)]
-fn middle<K: Copy + Ord>([a, b, c, d, e, f, g, h, i, j]: [K; 10], [k, l, m, n, o, p, q, r, s, t]: [K; 10]) -> [K; 6] {
+fn middle<K: Copy + Ord>(
+    [a, b, c, d, e, f, g, h, i, j]: [K; 10],
+    [k, l, m, n, o, p, q, r, s, t]: [K; 10],
+) -> [K; 6] {
     compare!(a q, b r, c s, d t, c k, d l, e m, f n, g o, h p, i q, j r);
     compare!(b f, g k, h l, i m, j n, o s, f h, i k, j l, m o, h i, j k, l m);
     [h, i, j, k, l, m]
 }
 
-/// A network for one size. It sorts each column first, since a GPU's thread shares that among neighbours.
-#[derive(Clone, Copy)]
-struct Network;
+/// A square whose median has a network. Each sorts its columns first, since a GPU's thread shares that among
+/// neighbours.
+trait Square<C>: Copy {
+    /// The median of the keys. Any one column can be left until last: the first if `skips_first`.
+    fn median<K: Copy + Ord>(self, key: impl Fn(C) -> K, skips_first: bool) -> K;
+}
 
-impl<C: Channel> OfWindow<[[C; 3]; 3]> for Network {
-    type Output = C;
-    const NAME: &'static str = "median_blur";
-
+impl<C: Copy> Square<C> for [[C; 3]; 3] {
     #[inline(always)]
-    fn call<M: Mode>(&self, [top, middle, bottom]: [[C; 3]; 3], _: [bool; 2]) -> C {
+    fn median<K: Copy + Ord>(self, key: impl Fn(C) -> K, _: bool) -> K {
         macro_rules! column {
             ($j:literal) => {
-                sorted_three([top[$j].key(true), middle[$j].key(true), bottom[$j].key(true)])
+                sorted_three([key(self[0][$j]), key(self[1][$j]), key(self[2][$j])])
             };
         }
         let (a, b, c) = (column!(0), column!(1), column!(2));
-        let candidates = [a[0].max(b[0]).max(c[0]), sorted_three([a[1], b[1], c[1]])[1], a[2].min(b[2]).min(c[2])];
-        C::from_key(sorted_three(candidates)[1])
+        let middle = sorted_three([a[1], b[1], c[1]])[1];
+        sorted_three([a[0].max(b[0]).max(c[0]), middle, a[2].min(b[2]).min(c[2])])[1]
     }
 }
 
-impl<C: Channel> OfWindow<[[C; 5]; 5]> for Network {
+impl<C: Copy> Square<C> for [[C; 5]; 5] {
+    #[inline(always)]
+    fn median<K: Copy + Ord>(self, key: impl Fn(C) -> K, skips_first: bool) -> K {
+        macro_rules! column {
+            ($j:literal) => {{
+                let j = if skips_first { ($j + 1) % 5 } else { $j };
+                sorted_five([
+                    key(self[0][j]),
+                    key(self[1][j]),
+                    key(self[2][j]),
+                    key(self[3][j]),
+                    key(self[4][j]),
+                ])
+            }};
+        }
+        let four = middle(merged(column!(0), column!(1)), merged(column!(2), column!(3)));
+        // The median is the greatest of the ways to take 12 keys off the fronts of both, and then the lesser next.
+        let (last, mut median) = (column!(4), four[0]);
+        repeat!(5, |k| median = median.max(four[1 + k].min(last[4 - k])));
+        median
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Network;
+
+impl<C: Channel, const N: usize> OfWindow<[[C; N]; N]> for Network
+where
+    [[C; N]; N]: Square<C>,
+{
     type Output = C;
     const NAME: &'static str = "median_blur";
-    const MOST_GROUPS: usize = 1;
+    const MOST_GROUPS: usize = if N > 3 { 1 } else { 4 };
 
     #[inline(always)]
-    fn call<M: Mode>(&self, rows: [[C; 5]; 5], is_odd: [bool; 2]) -> C {
-        macro_rules! column {
-            ($j:literal) => {
-                column!($j: 0 1 2 3 4)
-            };
-            ($j:literal: $($i:literal)*) => {
-                [$(rows[$i][$j].key(true)),*]
-            };
-        }
-        let mut columns = [column!(0), column!(1), column!(2), column!(3), column!(4)];
-        // On a GPU, each pair of neighbours then shares the order of the four columns that both have.
-        if const { !matches!(M::ACCESS, Access::Host) && M::PACKET > 1 } && !is_odd[1] {
-            columns = [columns[1], columns[2], columns[3], columns[4], columns[0]];
-        }
-        let [a, b, c, d, e] = columns;
-        let four = middle(merged(sorted_five(a), sorted_five(b)), merged(sorted_five(c), sorted_five(d)));
-        // The median is the greatest of the ways to take 12 keys off the fronts of both, and then the lesser next.
-        let (last, mut median) = (sorted_five(e), four[0]);
-        repeat!(5, |k| median = median.max(four[1 + k].min(last[4 - k])));
-        C::from_key(median)
+    fn call<M: Mode>(&self, square: [[C; N]; N], is_odd: [bool; 2]) -> C {
+        C::from_key(if const { matches!(M::ACCESS, Access::Host) } {
+            square.median(
+                #[inline(always)]
+                |channel| channel.key(true),
+                false,
+            )
+        } else {
+            // Each pair of neighbours then shares the order of the four columns that both have.
+            let skips_first = M::PACKET > 1 && !is_odd[1];
+            released(square.median(
+                #[inline(always)]
+                |channel| held::<_, u32>(channel.key(true)),
+                skips_first,
+            ))
+        })
     }
 }
 
@@ -113,29 +141,91 @@ impl<C: Channel> Neighbourhood for Counted<C> {
 
     #[inline(always)]
     unsafe fn lanes<M: Mode>(&self, taps: Taps<C, M>) -> Lanes<C, M> {
-        let (side, zero) = (fixed(self.0), C::Key::zero());
+        // SAFETY: promised by the caller.
+        unsafe {
+            if const { matches!(M::ACCESS, Access::Host) } {
+                self.counting::<C::Key, M>(taps)
+            } else {
+                self.counting::<u32, M>(taps)
+            }
+        }
+    }
+}
+
+impl<C: Channel> Counted<C> {
+    /// With keys and counts in an `R`.
+    ///
+    /// # Safety
+    /// As for [`Neighbourhood::lanes`].
+    #[inline(always)]
+    unsafe fn counting<R: Truncated + WrappingAdd, M: Mode>(
+        &self,
+        taps: Taps<C, M>,
+    ) -> Lanes<C, M> {
+        let (side, zero) = (fixed(self.0), R::zero());
         let half = (side.wrapping_mul(side) / 2) as u16;
-        let (mut found, mut bit) = (Lanes::<_, M>::from_fn(#[inline(always)] |_| zero), !(!zero >> 1));
+        let (mut found, mut bit) = (
+            Lanes::<_, M>::from_fn(
+                #[inline(always)]
+                |_| zero,
+            ),
+            R::one() << (8 * size_of::<C>() - 1),
+        );
         // SAFETY: each place is within the window, and the lanes are those of `M`.
         unsafe {
             while bit != zero {
-                found.update(#[inline(always)] |_, found| found | bit);
-                let mut below = Lanes::<u16, M>::from_fn(#[inline(always)] |_| 0);
-                sweep([side, 1], #[inline(always)] |row, _| {
-                    // A row has at most 255, so a count is no wider than a key.
-                    let mut in_row = Lanes::<_, M>::from_fn(#[inline(always)] |_| zero);
-                    sweep([1, side], #[inline(always)] |_, column| {
-                        in_row.update(#[inline(always)] |lane, count| {
-                            let is_below = taps.get(lane, [0, row, column]).key(true) < found.get(lane);
-                            count.wrapping_add(&if is_below { One::one() } else { zero })
-                        });
-                    });
-                    below.update(#[inline(always)] |lane, count| count.wrapping_add(in_row.get(lane).into() as u16));
-                });
-                found.update(#[inline(always)] |lane, found| if below.get(lane) > half { found ^ bit } else { found });
+                found.update(
+                    #[inline(always)]
+                    |_, found| found | bit,
+                );
+                let mut below = Lanes::<u16, M>::from_fn(
+                    #[inline(always)]
+                    |_| 0,
+                );
+                sweep(
+                    [side, 1],
+                    #[inline(always)]
+                    |row, _| {
+                        // A row has at most 255, so a count is no wider than a key.
+                        let mut in_row = Lanes::<_, M>::from_fn(
+                            #[inline(always)]
+                            |_| zero,
+                        );
+                        sweep(
+                            [1, side],
+                            #[inline(always)]
+                            |_, column| {
+                                in_row.update(
+                                    #[inline(always)]
+                                    |lane, count| {
+                                        let is_below =
+                                            taps.get(lane, [0, row, column]).key(true).into()
+                                                < found.get(lane).into();
+                                        count.wrapping_add(&if is_below {
+                                            One::one()
+                                        } else {
+                                            zero
+                                        })
+                                    },
+                                );
+                            },
+                        );
+                        below.update(
+                            #[inline(always)]
+                            |lane, count| count.wrapping_add(in_row.get(lane).into() as u16),
+                        );
+                    },
+                );
+                found.update(
+                    #[inline(always)]
+                    |lane, found| if below.get(lane) > half { found ^ bit } else { found },
+                );
                 bit = bit >> 1;
             }
-            Lanes::from_fn(#[inline(always)] |lane| C::from_key(found.get(lane)))
+            Lanes::from_fn(
+                #[inline(always)]
+                |lane| C::from_key(released(found.get(lane))),
+            )
         }
     }
 }

@@ -2,14 +2,35 @@
 
 use core::marker::PhantomData;
 
-use num_traits::{Bounded, Zero};
-
-use super::channels::channelwise;
+use super::channels::{Truncated, channelwise, held, released};
 use super::{Border, Channel, Mask, Pixel, images};
-use crate::engine::{Lanes, Mode, fixed};
+use crate::engine::{Access, Lanes, Mode, fixed};
 use crate::error::Result;
-use crate::windows::{Folds, Form, Neighbourhood, Plain, Separable, Stencil, Taps, Windows, sweep};
+use crate::windows::{
+    Fold, Folds, Form, Neighbourhood, Plain, Separable, Stencil, Taps, Windows, sweep,
+};
 use crate::{Op, Operand};
+
+/// The `GREATEST` or the least key so far, [`held`] as an `R`.
+#[derive(Clone, Copy)]
+pub struct Best<R, const GREATEST: bool>(R);
+
+impl<K: Truncated, R: Truncated, const GREATEST: bool> Fold<K, ()> for Best<R, GREATEST> {
+    #[inline(always)]
+    fn empty() -> Self {
+        Best(if GREATEST { R::zero() } else { R::max_value() })
+    }
+
+    #[inline(always)]
+    fn with(self, (): (), tap: K) -> Self {
+        Best(if GREATEST { self.0.max(held(tap)) } else { self.0.min(held(tap)) })
+    }
+
+    #[inline(always)]
+    fn total(self) -> K {
+        released(self.0)
+    }
+}
 
 /// The `GREATEST` or the least channel under the shape `S`. NaN is both.
 #[derive(Clone, Copy)]
@@ -20,6 +41,8 @@ impl<C: Channel, const GREATEST: bool> Folds for Extreme<C, [usize; 2], GREATEST
     type Mid = C::Key;
     type Out = C;
     type Weight = ();
+    type Fold = Best<C::Key, GREATEST>;
+    type FoldOnGpu = Best<u32, GREATEST>;
     const NAME: &'static str = if GREATEST { "dilate" } else { "erode" };
 
     #[inline(always)]
@@ -36,27 +59,15 @@ impl<C: Channel, const GREATEST: bool> Folds for Extreme<C, [usize; 2], GREATEST
     }
 
     #[inline(always)]
-    fn identity() -> C::Key {
-        if GREATEST { Zero::zero() } else { Bounded::max_value() }
-    }
-
-    #[inline(always)]
-    fn add(so_far: C::Key, (): (), tap: C::Key) -> C::Key {
-        if GREATEST { so_far.max(tap) } else { so_far.min(tap) }
-    }
-
-    #[inline(always)]
     fn finish(&self, key: C::Key) -> C {
         C::from_key(key)
     }
 }
 
-type Rectangle<C, const GREATEST: bool> = Extreme<C, [usize; 2], GREATEST>;
-
 impl<C: Channel, const GREATEST: bool> Neighbourhood for Extreme<C, Mask, GREATEST> {
     type In = C;
     type Out = C;
-    const NAME: &'static str = <Rectangle<C, GREATEST>>::NAME;
+    const NAME: &'static str = <Extreme<C, [usize; 2], GREATEST>>::NAME;
     const FORM: Form = Form::SIZED;
 
     #[inline(always)]
@@ -67,18 +78,47 @@ impl<C: Channel, const GREATEST: bool> Neighbourhood for Extreme<C, Mask, GREATE
 
     #[inline(always)]
     unsafe fn lanes<M: Mode>(&self, taps: Taps<C, M>) -> Lanes<C, M> {
-        let mut keys = Lanes::<_, M>::from_fn(#[inline(always)] |_| <Rectangle<C, GREATEST>>::identity());
+        // SAFETY: promised by the caller.
+        unsafe {
+            if const { matches!(M::ACCESS, Access::Host) } {
+                self.folded::<Best<C::Key, GREATEST>, M>(taps)
+            } else {
+                self.folded::<Best<u32, GREATEST>, M>(taps)
+            }
+        }
+    }
+}
+
+impl<C: Channel, const GREATEST: bool> Extreme<C, Mask, GREATEST> {
+    /// # Safety
+    /// As for [`Neighbourhood::lanes`].
+    #[inline(always)]
+    unsafe fn folded<A: Fold<C::Key, ()>, M: Mode>(&self, taps: Taps<C, M>) -> Lanes<C, M> {
+        let mut keys = Lanes::<_, M>::from_fn(
+            #[inline(always)]
+            |_| A::empty(),
+        );
         let [height, width] = self.0.size();
         // SAFETY: each place is within the window, and the lanes are those of `M`.
         unsafe {
-            sweep([fixed(height), fixed(width)], #[inline(always)] |row, column| {
-                if self.0.has([row, column]) {
-                    keys.update(#[inline(always)] |lane, key| {
-                        <Rectangle<C, GREATEST>>::add(key, (), taps.get(lane, [0, row, column]).key(GREATEST))
-                    });
-                }
-            });
-            Lanes::from_fn(#[inline(always)] |lane| C::from_key(keys.get(lane)))
+            sweep(
+                [fixed(height), fixed(width)],
+                #[inline(always)]
+                |row, column| {
+                    if self.0.has([row, column]) {
+                        keys.update(
+                            #[inline(always)]
+                            |lane, key| {
+                                key.with((), taps.get(lane, [0, row, column]).key(GREATEST))
+                            },
+                        );
+                    }
+                },
+            );
+            Lanes::from_fn(
+                #[inline(always)]
+                |lane| C::from_key(keys.get(lane).total()),
+            )
         }
     }
 }
@@ -136,13 +176,20 @@ fn extreme<const GREATEST: bool, P: Pixel, O: Op<Item = P>, S: Footprint>(
 }
 
 /// One extreme, and then the other under the shape turned about its anchor, so that nothing moves.
-fn there_and_back<const FIRST: bool, const SECOND: bool, P: Pixel, X: Operand<Item = P>, S: Footprint>(
+fn there_and_back<
+    const FIRST: bool,
+    const SECOND: bool,
+    P: Pixel,
+    X: Operand<Item = P>,
+    S: Footprint,
+>(
     image: X,
     shape: S,
 ) -> Result<images!(P, X)> {
     let [_, height, width] = shape.windows::<P::Channel, FIRST>().chosen_size();
     let first = extreme::<FIRST, _, _, _>(image.node(), shape)?;
-    extreme::<SECOND, _, _, _>(first.0, shape.turned()?)?.anchor([(height - 1) / 2, (width - 1) / 2])
+    extreme::<SECOND, _, _, _>(first.0, shape.turned()?)?
+        .anchor([(height - 1) / 2, (width - 1) / 2])
 }
 
 /// OpenCV's `erode`: the least value under a shape, or NaN if there is one.
@@ -159,7 +206,10 @@ fn there_and_back<const FIRST: bool, const SECOND: bool, P: Pixel, X: Operand<It
 ///
 /// # Errors
 /// If a side is 0 or past [`LONGEST_SIDE`](crate::windows::LONGEST_SIDE).
-pub fn erode<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) -> Result<images!(P, X)> {
+pub fn erode<P: Pixel, X: Operand<Item = P>, S: Footprint>(
+    image: X,
+    shape: S,
+) -> Result<images!(P, X)> {
     extreme::<false, _, _, _>(image.node(), shape)
 }
 
@@ -167,7 +217,10 @@ pub fn erode<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) -
 ///
 /// # Errors
 /// As for [`erode`].
-pub fn dilate<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) -> Result<images!(P, X)> {
+pub fn dilate<P: Pixel, X: Operand<Item = P>, S: Footprint>(
+    image: X,
+    shape: S,
+) -> Result<images!(P, X)> {
     extreme::<true, _, _, _>(image.node(), shape)
 }
 
@@ -176,7 +229,10 @@ pub fn dilate<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) 
 ///
 /// # Errors
 /// As for those.
-pub fn open<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) -> Result<images!(P, X)> {
+pub fn open<P: Pixel, X: Operand<Item = P>, S: Footprint>(
+    image: X,
+    shape: S,
+) -> Result<images!(P, X)> {
     there_and_back::<false, true, _, _, _>(image, shape)
 }
 
@@ -184,6 +240,9 @@ pub fn open<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) ->
 ///
 /// # Errors
 /// As for those.
-pub fn close<P: Pixel, X: Operand<Item = P>, S: Footprint>(image: X, shape: S) -> Result<images!(P, X)> {
+pub fn close<P: Pixel, X: Operand<Item = P>, S: Footprint>(
+    image: X,
+    shape: S,
+) -> Result<images!(P, X)> {
     there_and_back::<true, false, _, _, _>(image, shape)
 }

@@ -53,6 +53,7 @@ pub fn pyr_up<P: Pixel, X: Operand<Item = P>>(image: X, size: [usize; 2]) -> Res
         },
     );
     // An axis of one pixel has no zeros to make up for.
-    let weights = size.map(|len| BINOMIAL.map(|weight| if len > 1 { 2.0 * weight } else { weight }));
+    let weights =
+        size.map(|len| BINOMIAL.map(|weight| if len > 1 { 2.0 * weight } else { weight }));
     weighted::<Up, P, _, _, _, _>(spaced.0, weights.into(), Border::Mirror)
 }

@@ -2,9 +2,9 @@
 
 use core::array::from_fn;
 
-use super::{Pixel, Sample};
 use super::filter::LIMIT;
 use super::resampled::resampled;
+use super::{Pixel, Sample};
 use crate::engine::speculate;
 use crate::error::Result;
 use crate::math::fma;
@@ -75,7 +75,10 @@ where
 {
     type Resized = S::Pixel;
 
-    fn resized(self, shape: [usize; N]) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>> {
+    fn resized(
+        self,
+        shape: [usize; N],
+    ) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; N]>>> {
         by_points(self, shape)
     }
 }
@@ -141,7 +144,10 @@ pub fn resize_crops<S: Sample<2>, X: Operand<Item = [f32; 4], Shape = [usize; 1]
     boxes: X,
     size @ [height, width]: [usize; 2],
 ) -> Result<Expr<impl Op<Item = S::Pixel, Rank = [usize; 3]>>> {
-    ensure!(height.max(width) <= LIMIT, "cannot resize crops to {size:?}: the longest axis is {LIMIT}");
+    ensure!(
+        height.max(width) <= LIMIT,
+        "cannot resize crops to {size:?}: the longest axis is {LIMIT}"
+    );
     let ((boxes, [count]), parts) = (sized(boxes)?, size.map(|len| 1.0 / len as f32));
     Ok(gather(
         "resize_crops",

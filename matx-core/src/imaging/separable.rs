@@ -6,7 +6,7 @@ use super::channels::channelwise;
 use super::filter::add_tap;
 use super::{Border, Channel, Pixel, images};
 use crate::error::Result;
-use crate::windows::{Folds, Separable, Stencil};
+use crate::windows::{Fold, Folds, Separable, Stencil};
 use crate::{Op, Operand, ensure};
 
 /// The weights along one axis, as a kernel holds them.
@@ -73,7 +73,10 @@ impl<S: AsRef<[f32]> + ?Sized> Weights for &S {
     fn held(self) -> Result<Self::Held> {
         let (weights, mut table) = (self.as_ref(), [0.0; _]);
         let len = weights.len();
-        ensure!(len <= MOST_IN_SLICE, "a slice has at most {MOST_IN_SLICE} weights, not {len}: pass an array");
+        ensure!(
+            len <= MOST_IN_SLICE,
+            "a slice has at most {MOST_IN_SLICE} weights, not {len}: pass an array"
+        );
         table[..len].copy_from_slice(weights);
         Ok(Table(len, table))
     }
@@ -98,6 +101,28 @@ macro_rules! kind {
 }
 pub(super) use kind;
 
+/// A sum of channels `C` by the weights of `A` or `B`.
+#[derive(Clone, Copy)]
+pub(super) struct Products<C, A, B>(f32, PhantomData<(C, A, B)>);
+
+impl<C: Channel, A: Line, B: Line> Fold<f32, f32> for Products<C, A, B> {
+    #[inline(always)]
+    fn empty() -> Self {
+        Products(0.0, PhantomData)
+    }
+
+    #[inline(always)]
+    fn with(self, weight: f32, tap: f32) -> Self {
+        let is_finite = const { C::MAX.is_some() || !(A::HAS_ZEROS || B::HAS_ZEROS) };
+        Products(add_tap(is_finite, self.0, weight, tap), PhantomData)
+    }
+
+    #[inline(always)]
+    fn total(self) -> f32 {
+        self.0
+    }
+}
+
 /// From channels `C` to channels `D`, with the weights of the rows and those of the columns.
 #[derive(Clone, Copy)]
 pub(super) struct Weighted<K, C, D, A, B>(A, B, PhantomData<(K, C, D)>);
@@ -107,6 +132,8 @@ impl<K: Kind, C: Channel, D: Channel, A: Line, B: Line> Folds for Weighted<K, C,
     type Mid = f32;
     type Out = D;
     type Weight = f32;
+    type Fold = Products<C, A, B>;
+    type FoldOnGpu = Products<C, A, B>;
     const NAME: &'static str = K::NAME;
     const STEP: usize = K::STEP;
 
@@ -123,16 +150,6 @@ impl<K: Kind, C: Channel, D: Channel, A: Line, B: Line> Folds for Weighted<K, C,
     #[inline(always)]
     fn widen(element: C) -> f32 {
         element.to_f32()
-    }
-
-    #[inline(always)]
-    fn identity() -> f32 {
-        0.0
-    }
-
-    #[inline(always)]
-    fn add(sum: f32, weight: f32, tap: f32) -> f32 {
-        add_tap(const { C::MAX.is_some() || !(A::HAS_ZEROS || B::HAS_ZEROS) }, sum, weight, tap)
     }
 
     #[inline(always)]

@@ -19,7 +19,10 @@ impl<O: Op<Item = u32>> Flooded<O> {
     pub(crate) unsafe fn from_sources(cells: O) -> Result<Expr<Staged<Self>>> {
         let cells = Measured::whole(cells)?;
         let [_, height, width] = last_three(cells.shape());
-        ensure!(height * width < u32::MAX as usize, "cannot follow edges through {height}x{width} pixels");
+        ensure!(
+            height * width < u32::MAX as usize,
+            "cannot follow edges through {height}x{width} pixels"
+        );
         Ok(Expr(Staged::measured(Flooded(cells.op()), cells).op()))
     }
 }
@@ -47,7 +50,11 @@ impl<O: Op<Item = u32>> Stage for Flooded<O> {
         Ok(())
     }
 
-    unsafe fn compute<A: Algorithms>(&self, input: Measured<O>, algorithms: A) -> core::result::Result<(), A::Error> {
+    unsafe fn compute<A: Algorithms>(
+        &self,
+        input: Measured<O>,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
         // SAFETY: promised by the caller, and by whoever made this.
         unsafe { algorithms.flood(input) }
     }
@@ -131,7 +138,8 @@ impl Forest {
             let (first, second) = match is_open(has_above, above) {
                 Some(above) => (Some(above), None),
                 None => (
-                    is_open(has_left, position.wrapping_sub(1)).or(is_open(has_above & has_left, above.wrapping_sub(1))),
+                    is_open(has_left, position.wrapping_sub(1))
+                        .or(is_open(has_above & has_left, above.wrapping_sub(1))),
                     is_open(has_above & (column.wrapping_add(1) < width), above.wrapping_add(1)),
                 ),
             };
@@ -140,8 +148,12 @@ impl Forest {
                 let roots = [self.root(position), self.root(neighbour)];
                 let is_joined = match (roots[0].min(roots[1]), roots[0].max(roots[1])) {
                     (earlier, Some(later)) if earlier != Some(later) => {
-                        let link = earlier.map_or(Self::SOURCE, |at| later.wrapping_sub(at).wrapping_add(1) as u32);
-                        self.cell(later).compare_exchange(Self::OPEN, link, Relaxed, Relaxed).is_ok()
+                        let link = earlier.map_or(Self::SOURCE, |at| {
+                            later.wrapping_sub(at).wrapping_add(1) as u32
+                        });
+                        self.cell(later)
+                            .compare_exchange(Self::OPEN, link, Relaxed, Relaxed)
+                            .is_ok()
                     }
                     _ => true,
                 };

@@ -365,7 +365,7 @@ impl<S: Stage> Op for Staged<S> {
 
     #[inline(always)]
     fn memory(&self, _: Check) -> Option<Strided<S::Item, S::Rank>> {
-        self.has_place().then_some(self.results.raw)
+        (self.has_place() || self.results.raw.home != Home::HOST).then_some(self.results.raw)
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {
@@ -380,7 +380,8 @@ impl<S: Stage> Op for Staged<S> {
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         let mut input = self.measured_input()?.op;
         self.results.bind_at(None, binder)?;
-        let has_room = binder.fusion != Fusion::Window || binder.fused.iter().all(|&id| id == self.id);
+        let has_room =
+            binder.fusion != Fusion::Window || binder.fused.iter().all(|&id| id == self.id);
         if has_room && self.stage.fuse(self.from, binder)? {
             self.first_copy = binder.fused.iter().take_while(|&&id| id != self.id).count();
             binder.fused.push(self.id);

@@ -61,7 +61,8 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
         home: Option<Home>,
         binder: &mut Binder<Q>,
     ) -> Result<()> {
-        self.raw.bind_at(home, binder).map(|()| self.alignment = self.raw.alignment())
+        let widest = if binder.is_shifted { 1 } else { usize::MAX };
+        self.raw.bind_at(home, binder).map(|()| self.alignment = self.raw.alignment().min(widest))
     }
 
     /// `Op::number`, for a view that is equal to any other with this `identity`.

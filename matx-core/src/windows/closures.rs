@@ -4,7 +4,8 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::{
-    Border, Form, Neighbourhood, Plain, Planes, Stencil, Taps, WindowItem, Windowed, last_three, repeat,
+    Border, Form, Neighbourhood, Plain, Planes, Stencil, Taps, WindowItem, Windowed, last_three,
+    repeat,
 };
 use crate::engine::{Lanes, Mode, fault, fixed};
 use crate::error::Result;
@@ -126,7 +127,8 @@ impl<T: Copy, E: Extent, F: OfWindow<E::Array<T>>> Neighbourhood for Fixed<T, E,
             #[inline(always)]
             // SAFETY: each element of the array is written, from the same place in the window.
             |lane| unsafe {
-                let ([_, height, width], mut window) = (E::SIZE, MaybeUninit::<E::Array<T>>::uninit());
+                let ([_, height, width], mut window) =
+                    (E::SIZE, MaybeUninit::<E::Array<T>>::uninit());
                 repeat!(E::SIZE[0] * E::SIZE[1] * E::SIZE[2], |k| {
                     let tap = taps.get(lane, [k / width / height, k / width % height, k % width]);
                     window.as_mut_ptr().cast::<T>().wrapping_add(k).write(tap);
@@ -202,7 +204,15 @@ where
 ///
 /// # Errors
 /// As there.
-pub fn stencil_3d<T: WindowItem, U: Element, X: IntoOp<T>, F, const D: usize, const H: usize, const W: usize>(
+pub fn stencil_3d<
+    T: WindowItem,
+    U: Element,
+    X: IntoOp<T>,
+    F,
+    const D: usize,
+    const H: usize,
+    const W: usize,
+>(
     input: X,
     border: impl Into<Border<T>>,
     f: F,
@@ -250,7 +260,8 @@ impl<T: Copy, const N: usize> Neighbours<'_, T, N> {
     #[inline(always)]
     pub fn iter(self) -> impl Iterator<Item = T> {
         let (planes, [depth, height, width]) = (self.planes, self.size);
-        let rows = (0..depth).flat_map(move |slice| (0..height).map(move |row| planes.down(slice, row)));
+        let rows =
+            (0..depth).flat_map(move |slice| (0..height).map(move |row| planes.down(slice, row)));
         // SAFETY: each is within the window, which the iterator borrows as this does.
         rows.flat_map(move |row| (0..width).map(move |column| unsafe { row.get(column, false) }))
     }

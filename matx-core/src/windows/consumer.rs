@@ -15,6 +15,8 @@ unsafe impl<M: Mode, U> Mode for Fed<M, U> {
     const PACKET: usize = M::PACKET;
     const GROUPS: usize = M::GROUPS;
     const ACCESS: Access = M::ACCESS;
+    const IS_TAILORED: bool = M::IS_TAILORED;
+    const KEEPS_WORDS: bool = M::KEEPS_WORDS;
     const FUSION: Fusion = Fusion::Window;
     const FED_BYTES: usize = size_of::<U>();
     type Array<T: Copy> = M::Array<T>;
@@ -63,7 +65,8 @@ unsafe impl<D: Sink, O: Op<Item = D::Item>, U: Copy, R: Rank> Sink for Consumer<
     unsafe fn store<M: Mode>(&self, cursor: Cursor<R, M>, value: impl Fn(usize) -> U) {
         let mut results = Lanes::<U, M>::from_fn(value);
         let (start, step) = (renamed(cursor.start), renamed(cursor.step));
-        let mut fed = Cursor::<_, Fed<M, U>>::grouped(start, step, cursor.last_group, cursor.index_bits);
+        let mut fed =
+            Cursor::<_, Fed<M, U>>::grouped(start, step, cursor.last_group, cursor.index_bits);
         fed.memo = results.slot(0).cast();
         // SAFETY: the mode fuses as binding did, and the caller promises the rest.
         unsafe { self.0.compute(fed) }

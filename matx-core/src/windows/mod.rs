@@ -11,6 +11,7 @@ mod closures;
 mod consumer;
 mod folds;
 mod planes;
+mod small;
 mod stage;
 mod taps;
 mod window;
@@ -23,7 +24,7 @@ pub use closures::{Neighbours, stencil, stencil_1d, stencil_3d, stencil_sized};
 #[doc(hidden)]
 pub use consumer::Consumer;
 #[doc(hidden)]
-pub use folds::{CHUNK, Folds, Separable};
+pub use folds::{CHUNK, Fold, Folds, Separable};
 #[doc(hidden)]
 pub use planes::{Planes, unit_bytes};
 pub(crate) use stage::check_size;
@@ -34,7 +35,9 @@ pub use stage::{WindowItem, Windowed};
 pub use taps::Taps;
 pub(crate) use window::sweep;
 #[doc(hidden)]
-pub use window::{Either, Form, Job, Neighbourhood, Plain, Window, Windows, inlined, last_three, with_last};
+pub use window::{
+    Either, Form, Job, Neighbourhood, Plain, Window, Windows, inlined, last_three, with_last,
+};
 
 /// Calls a closure with each number below a constant. Up to 128 calls are written out, since what is
 /// indexed in a loop stays in memory.

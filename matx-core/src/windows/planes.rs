@@ -92,7 +92,11 @@ impl<P: Copy> Planes<P> {
             }
             None => rows,
         };
-        Planes { ring: None, ..self }.moved(slices, self.pitches[1], 16).moved(row, self.pitches[2], 16)
+        Planes { ring: None, ..self }.moved(slices, self.pitches[1], 16).moved(
+            row,
+            self.pitches[2],
+            16,
+        )
     }
 
     /// The place so many columns on, a multiple of the power of two `multiple`.

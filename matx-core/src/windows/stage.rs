@@ -66,10 +66,17 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Windowed<O, U, W> {
     ///
     /// # Errors
     /// If the input has no shape, or the window is empty or too large.
-    pub(crate) unsafe fn over(input: O, border: Border<O::Item>, windows: W) -> Result<Stencil<O, U, W>> {
+    pub(crate) unsafe fn over(
+        input: O,
+        border: Border<O::Item>,
+        windows: W,
+    ) -> Result<Stencil<O, U, W>> {
         const {
             assert!(O::Rank::N >= W::FORM.axes, "the window has more axes than the array");
-            assert!(size_of::<O::Item>() <= MOST_ELEMENT_BYTES, "a window's elements have at most 512 bytes");
+            assert!(
+                size_of::<O::Item>() <= MOST_ELEMENT_BYTES,
+                "a window's elements have at most 512 bytes"
+            );
         };
         let size = windows.chosen_size();
         check_size(W::NAME, &size[3 - W::FORM.axes..], W::FORM.is_separable)?;
@@ -128,7 +135,9 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stencil<O, U, W> {
 /// Hands the chosen window to an algorithm.
 struct Chosen<'a, O: Op, U, W, A>(&'a Windowed<O, U, W>, Measured<O>, A);
 
-impl<O: Op<Item: WindowItem>, U: Element, C, A: WindowAlgorithms> WindowUser for Chosen<'_, O, U, C, A> {
+impl<O: Op<Item: WindowItem>, U: Element, C, A: WindowAlgorithms> WindowUser
+    for Chosen<'_, O, U, C, A>
+{
     type Output = core::result::Result<(), A::Error>;
 
     fn with<W: Window>(self, window: W) -> Self::Output {

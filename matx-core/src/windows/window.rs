@@ -69,6 +69,8 @@ pub trait Window: Copy + Send + Sync {
     type Out: Copy;
     /// What it needs to know of each column and each row, if it is separable.
     type Weight: Copy + Send + Sync;
+    /// What [`small`](Self::small) gives.
+    type Small: Window<In = Self::In, Out = Self::Out>;
     /// Its name in a description.
     const NAME: &'static str;
     /// What its type says.
@@ -79,6 +81,9 @@ pub trait Window: Copy + Send + Sync {
 
     /// The weight of a row, or with `is_column` of a column.
     fn weight(&self, is_column: bool, position: usize) -> Self::Weight;
+
+    /// The same function in one pass, for a GPU, if it is separable and small. Its anchor is its middle.
+    fn small(&self, anchor: [usize; 3]) -> Option<Self::Small>;
 
     /// An element as the first pass takes it.
     fn widen(element: Self::In) -> Self::Tap;
@@ -144,6 +149,7 @@ impl<N: Neighbourhood> Window for Plain<N> {
     type Tap = N::In;
     type Out = N::Out;
     type Weight = ();
+    type Small = Self;
     const NAME: &'static str = N::NAME;
     const FORM: Form = N::FORM;
 
@@ -153,6 +159,10 @@ impl<N: Neighbourhood> Window for Plain<N> {
     }
 
     fn weight(&self, _: bool, _: usize) {}
+
+    fn small(&self, _: [usize; 3]) -> Option<Self> {
+        None
+    }
 
     #[inline(always)]
     fn widen(element: N::In) -> N::In {
@@ -290,6 +300,22 @@ impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
     /// The parts of an element.
     pub const PARTS: usize =
         if size_of::<W::In>() == 0 { 1 } else { size_of::<T>() / size_of::<W::In>() };
+
+    /// The same with [`Window::small`].
+    pub fn small(&self) -> Option<Job<T, U, W::Small>> {
+        let window = self.window.small(self.anchor)?;
+        Some(Job {
+            window,
+            edges: self.edges,
+            anchor: window.size().map(|len| len / 2),
+            results: PhantomData,
+        })
+    }
+
+    /// Whether its input is loaded off the boundaries of packets, so that the places of its taps stay constants.
+    pub fn is_shifted(&self) -> bool {
+        W::FORM.size.is_some_and(|size| self.anchor[2] != size[2] / 2)
+    }
 
     /// The function from a lane to its result. `taps` are those of the first part.
     ///

@@ -1,13 +1,16 @@
 //! Evaluating a tile of the input, with its border, into shared memory.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
-use matx_core::engine::{Cursor, Divisor, Lanes, NARROW, Reads, Source, speculate};
-use matx_core::windows::{Edges, Planes, Window};
+use matx_core::engine::{
+    Cursor, Divisor, Lanes, NARROW, Reads, Source, Strided, reading, speculate,
+};
+use matx_core::windows::{Edges, Window, unit_bytes, with_last};
 use matx_core::{Op, Rank, repeat};
 
-use super::tiles::{Need, Tile, at_most};
-use super::{Block, Lengths, share, small};
+use super::tiles::{Need, Region, Tile};
+use super::{Block, Lengths, is_light, share, small};
 use crate::intrinsics::Thread;
 
 pub(super) struct Load<O: Op> {
@@ -25,6 +28,12 @@ pub(super) struct Load<O: Op> {
     stride: [usize; 2],
     /// 0 if the input can only be evaluated one element at a time.
     has_packets: usize,
+    /// 1 if it is memory whose packets are aligned words.
+    is_copied: usize,
+    /// Along each axis, the first tile that needs nothing outside the array, and how many there are.
+    inner: [[u32; 2]; 3],
+    /// The slices, rows and columns of the input of such a tile.
+    loaded: [usize; 3],
     /// [`NARROW`] if every index fits it, and otherwise all bits.
     index_bits: usize,
 }
@@ -44,7 +53,11 @@ impl<O: Op> Load<O> {
     const HELD_BYTES: usize = match (O::HINTS.loaded_bytes, size_of::<O::Item>()) {
         (0, 0) => 1,
         (loaded, item) => {
-            if loaded > item { loaded } else { item }
+            if loaded > item {
+                loaded
+            } else {
+                item
+            }
         }
     };
     pub const PACKET: usize = {
@@ -65,7 +78,23 @@ impl<O: Op> Load<O> {
     /// is a constant, so is this.
     #[inline(always)]
     pub fn skew<W: Window>(anchor: usize) -> usize {
-        W::FORM.size.map_or(anchor, |size| size[2] / 2).wrapping_neg() % Self::PACKET
+        W::FORM.size.map_or(anchor, |size| size[2] / 2).wrapping_neg() % Self::grain::<W>()
+    }
+
+    /// The columns that a tile's rows are rounded to. A copy fetches a sector of 32 bytes once for each eight
+    /// threads that touch it.
+    pub const fn grain<W: Window>() -> usize {
+        if Self::may_copy::<W>() && size_of::<O::Item>() >= 4 {
+            2 * Self::PACKET
+        } else {
+            Self::PACKET
+        }
+    }
+
+    /// Whether a packet of a view would be one word of one plane, and so could go straight to shared memory.
+    const fn may_copy<W: Window>() -> bool {
+        let bytes = size_of::<O::Item>();
+        bytes == unit_bytes::<W::In>() && Self::PACKET * bytes == 16 && !is_light::<O::Item, W>()
     }
 
     pub fn new(
@@ -75,15 +104,31 @@ impl<O: Op> Load<O> {
         need: &Need,
         tile: [usize; 3],
     ) -> Self {
-        let ([depth, height, width], before) = (need.loaded(tile), anchor.with(2, anchor[2] + need.skew));
+        let ([depth, height, width], before) =
+            (need.loaded(tile), anchor.with(2, anchor[2] + need.skew));
         let (packets, groups) = (width / Self::PACKET, Self::GROUPS);
         let (cells, stride) = match height >= groups {
             true => ([height.div_ceil(groups), packets], [height.div_ceil(groups), 0]),
-            false => ([height, packets.div_ceil(groups)], [0, packets.div_ceil(groups) * Self::PACKET]),
+            false => {
+                ([height, packets.div_ceil(groups)], [0, packets.div_ceil(groups) * Self::PACKET])
+            }
         };
         let is_placed = reads.indexed || reads.paired || O::HINTS.has_index || O::HINTS.computed;
         let is_narrow = source.shape.as_ref().iter().all(|&len| len <= NARROW);
+        let is_aligned = source.memory().is_some_and(|memory| memory.alignment() == 16);
+        let has_packets = !is_placed || before[2] % Self::PACKET == 0;
+        let inner = <[usize; 3]>::each(|k| {
+            let (advance, len) = (tile[k] * need.step[k], [depth, height, width][k]);
+            let end =
+                (edges.lens[k] + before[k]).checked_sub(len).map_or(0, |room| room / advance + 1);
+            let first = before[k].div_ceil(advance);
+            [first, if has_packets { end.saturating_sub(first) } else { 0 }]
+                .map(|count| count as u32)
+        });
         Load {
+            is_copied: usize::from(is_aligned && before[2] % Self::PACKET == 0),
+            inner,
+            loaded: [depth, height, width],
             source,
             edges,
             before,
@@ -93,12 +138,12 @@ impl<O: Op> Load<O> {
             cells: cells.map(Divisor::new),
             count: depth * cells[0] * cells[1],
             stride,
-            has_packets: usize::from(!is_placed || before[2] % Self::PACKET == 0),
+            has_packets: has_packets.into(),
             index_bits: if is_narrow { NARROW } else { usize::MAX },
         }
     }
 
-    /// Loads all that a tile's results read. Gives the column at which the first window starts, and the rows.
+    /// Starts to load all that a tile's results read, which takes `finish_copies` to end. Gives the column at which the first window starts, and the rows.
     ///
     /// # Safety
     /// The whole block calls this, and `to` has room for a whole tile.
@@ -107,96 +152,260 @@ impl<O: Op> Load<O> {
         &self,
         thread: impl Thread,
         tile: &Tile<O::Rank>,
-        to: Planes<W::In>,
+        to: &Region,
     ) -> (u32, u32) {
-        let skew = if const { W::FORM.size.is_some() } { Self::skew::<W>(0) as u32 } else { small(self.skew) };
-        let step = <[usize; 3]>::each(|k| if k == 0 || W::FORM.step == 1 { 1 } else { small(self.step[k]) });
-        let is_spanned = |k: usize| k + W::FORM.axes >= 3;
-        // Where the tile starts in the array, and how much of it is read.
+        let skew = if const { W::FORM.size.is_some() } {
+            Self::skew::<W>(0) as u32
+        } else {
+            small(self.skew)
+        };
+        let step =
+            <[usize; 3]>::each(
+                |k| if k == 0 || W::FORM.step == 1 { 1 } else { small(self.step[k]) },
+            );
         let origin = <[usize; 3]>::each(|k| {
-            let before = if is_spanned(k) { small(self.before[k]) } else { 0 };
+            let before = if Loading::<O, W>::spans(k) { small(self.before[k]) } else { 0 };
             tile.first[k].wrapping_mul(step[k] as usize).wrapping_sub(before as usize) as isize
         });
-        let len = <[usize; 3]>::each(|k| {
-            let size = if is_spanned(k) { small(self.size[k]) } else { 1 };
-            tile.len[k].wrapping_sub(1).wrapping_mul(step[k]).wrapping_add(size)
-        });
-        let locate = |k: usize, at: u32| {
-            let position = origin[k].wrapping_add(at as isize);
-            if is_spanned(k) { self.edges.locate(k, position) } else { Ok(position as usize) }
-        };
-        // The places of the tile that lie before the array's end.
-        let inside = |k: usize, most: u32| {
-            at_most(most, (self.edges.lens[k] as isize).wrapping_sub(origin[k]).max(0) as usize)
-        };
         let index_bits = match const { O::HINTS.computed || O::HINTS.has_index } {
             true => speculate(self.index_bits, !0, NARROW),
             false => usize::MAX,
         };
+        let is_inner = |k: usize| {
+            k + O::Rank::N < 3 || tile.number[k].wrapping_sub(self.inner[k][0]) < self.inner[k][1]
+        };
+        // SAFETY: promised by the caller. Only whole packets of the array are loaded as such.
+        unsafe {
+            // Unless the input is little work, what this saves is not worth a second copy of its code.
+            if const { O::HINTS.is_cheap() } && is_inner(0) & is_inner(1) & is_inner(2) {
+                let len = <[usize; 3]>::each(|k| small(self.loaded[k]));
+                let loading = Loading::<O, W> {
+                    load: self,
+                    tile,
+                    to,
+                    origin,
+                    len,
+                    index_bits,
+                    window: PhantomData,
+                };
+                loading.packets::<true>(thread, 0..len[2], len[1]);
+                return (skew, len[1]);
+            }
+            let len = <[usize; 3]>::each(|k| {
+                let size = if Loading::<O, W>::spans(k) { small(self.size[k]) } else { 1 };
+                tile.len[k].wrapping_sub(1).wrapping_mul(step[k]).wrapping_add(size)
+            });
+            // How many of the tile's first places lie before the array's end.
+            let inside = |k: usize, most: u32| {
+                (self.edges.lens[k] as isize).wrapping_sub(origin[k]).min(most as isize).max(0)
+                    as u32
+            };
+            let (packet, width) = (Self::PACKET as u32, skew.wrapping_add(len[2]));
+            let rounded = |columns: u32| columns.wrapping_add(packet - 1) / packet * packet;
+            let first = rounded(origin[2].min(0).wrapping_neg() as u32);
+            let end = if small(self.has_packets) == 1 {
+                inside(2, rounded(width)) / packet * packet
+            } else {
+                0
+            };
+            let loading = Loading::<O, W> {
+                load: self,
+                tile,
+                to,
+                origin,
+                len,
+                index_bits,
+                window: PhantomData,
+            };
+            loading.packets::<false>(thread, first..end, inside(1, len[1]));
+            let (first, end) = if first < end {
+                (first.max(skew).min(width), end.max(skew))
+            } else {
+                (skew, skew)
+            };
+            loading.elements(thread, skew..first, end..width);
+            (skew, len[1])
+        }
+    }
+}
 
-        // Whole packets of the array are in the columns from `first` to `end`.
-        let (packet, width) = (Self::PACKET as u32, skew.wrapping_add(len[2]));
-        let rounded = |columns: u32| columns.wrapping_add(packet - 1) / packet * packet;
-        let first = rounded(origin[2].min(0).wrapping_neg() as u32);
-        let end = if small(self.has_packets) == 1 { inside(2, rounded(width)) / packet * packet } else { 0 };
-        let (bottom, stride) = (inside(1, len[1]), [small(self.stride[0]), small(self.stride[1])]);
-        share(thread, small(self.count), |item| {
-            let (rest, cell) = self.cells[1].div_rem_narrow(item as usize);
-            let (slice, row) = if O::Rank::N >= 3 { self.cells[0].div_rem_narrow(rest) } else { (0, rest) };
-            let (mut row, mut column) = (row as u32, (cell as u32).wrapping_mul(packet));
-            while ((slice as u32) < len[0]) & (row < len[1]) & (column < end) {
+/// The loading of one tile.
+struct Loading<'a, O: Op, W: Window> {
+    load: &'a Load<O>,
+    tile: &'a Tile<O::Rank>,
+    to: &'a Region,
+    /// Where it starts in the array.
+    origin: [isize; 3],
+    /// The slices and the rows that are read.
+    len: [u32; 3],
+    index_bits: usize,
+    window: PhantomData<W>,
+}
+
+impl<O: Op, W: Window> Loading<'_, O, W> {
+    /// Whether windows reach along an axis.
+    #[inline(always)]
+    fn spans(axis: usize) -> bool {
+        axis + W::FORM.axes >= 3
+    }
+
+    /// [`Edges::locate`] of a place in the tile, which with `INNER` is within the array.
+    #[inline(always)]
+    fn locate<const INNER: bool>(&self, axis: usize, at: u32) -> Result<usize, O::Item> {
+        let position = self.origin[axis].wrapping_add(at as isize);
+        if !INNER && Self::spans(axis) {
+            self.load.edges.locate(axis, position)
+        } else {
+            Ok(position as usize)
+        }
+    }
+
+    /// Loads some columns of each row.
+    ///
+    /// # Safety
+    /// The whole block calls this. Those are whole packets of the array, whose end comes after `bottom` rows.
+    #[inline(always)]
+    unsafe fn packets<const INNER: bool>(
+        &self,
+        thread: impl Thread,
+        columns: Range<u32>,
+        bottom: u32,
+    ) {
+        let (load, packet) = (self.load, Load::<O>::PACKET);
+        let stride = [small(load.stride[0]), small(load.stride[1])];
+        share(thread, small(load.count), |item| {
+            let (rest, cell) = load.cells[1].div_rem_narrow(item as usize);
+            let (slice, row) =
+                if O::Rank::N >= 3 { load.cells[0].div_rem_narrow(rest) } else { (0, rest) };
+            let (mut row, mut column) = (row as u32, (cell as u32).wrapping_mul(packet as u32));
+            // A row of the border is loaded by itself, so a thread may take several turns.
+            while INNER
+                || ((slice as u32) < self.len[0]) & (row < self.len[1]) & (column < columns.end)
+            {
                 let place = |group: usize| {
                     let after = |k: usize| stride[k].wrapping_mul(group as u32);
                     [row.wrapping_add(after(0)), column.wrapping_add(after(1))]
                 };
                 let target = |group: usize| {
                     let [row, column] = place(group);
-                    to.down(slice, row as usize).along(column as usize, Self::PACKET)
+                    self.to
+                        .at::<W::In>(thread)
+                        .down(slice, row as usize)
+                        .along(column as usize, packet)
                 };
                 let mut last = 0;
                 // SAFETY: each packet lies within the array and within the tile, and is this thread's alone.
-                match locate(0, slice as u32).and_then(|d| Ok([d, locate(1, row)?])) {
-                    _ if column < first && stride[1] == 0 => break,
-                    _ if column < first => {}
+                match self
+                    .locate::<INNER>(0, slice as u32)
+                    .and_then(|d| Ok([d, self.locate::<INNER>(1, row)?]))
+                {
+                    _ if column < columns.start && stride[1] == 0 => break,
+                    _ if column < columns.start => {}
                     Ok([d, i]) => unsafe {
-                        let is_own_row = i == origin[1].wrapping_add(row as isize) as usize;
-                        repeat!(Self::GROUPS, |group| {
-                            let [row, column] = place(group);
-                            last = if is_own_row & (row < bottom) & (column < end) { group } else { last };
-                        });
-                        let start = tile.index([d, i, origin[2].wrapping_add(column as isize) as usize]);
-                        let rank = O::Rank::N;
-                        let step = Rank::from_fn(|k| if k + 2 >= rank { stride[k + 2 - rank] as usize } else { 0 });
-                        let cursor = Cursor::<_, Block<Loads<O, false>>>::grouped(start, step, last, index_bits);
-                        let values = self.source.lanes(cursor);
-                        repeat!(Self::GROUPS, |group| if group <= last {
-                            let packet = Lanes::from_fn(|lane| values((group * Self::PACKET) | lane));
-                            target(group).put_packet::<_, Block<Loads<O, true>>>(&packet);
-                        });
+                        let is_own_row = i == self.origin[1].wrapping_add(row as isize) as usize;
+                        let room = if stride[1] == 0 {
+                            bottom.wrapping_sub(row)
+                        } else {
+                            columns.end.wrapping_sub(column)
+                        };
+                        let has = |group: usize| {
+                            group == 0
+                                || is_own_row
+                                    & ((stride[0] | stride[1]).wrapping_mul(group as u32) < room)
+                        };
+                        repeat!(Load::<O>::GROUPS, |group| last =
+                            if has(group) { group } else { last });
+                        let start = self.tile.index([
+                            d,
+                            i,
+                            self.origin[2].wrapping_add(column as isize) as usize,
+                        ]);
+                        let step =
+                            with_last(Rank::ZERO, [0, stride[0] as usize, stride[1] as usize]);
+                        if const { Load::<O>::may_copy::<W>() }
+                            && let Some(Strided { mut layout, key, .. }) = load.source.memory()
+                            && small(load.is_copied) == 1
+                        {
+                            layout.strides[O::Rank::N - 1] = [size_of::<O::Item>()];
+                            let ([from], [next]) = (layout.locate(start), layout.locate(step));
+                            let (mut from, apart) =
+                                (reading(from, key), next.wrapping_sub(layout.origin[0]));
+                            let bytes =
+                                |columns: u32| columns.wrapping_mul(size_of::<O::Item>() as u32);
+                            let to = self.to.offset(slice as u32, row).wrapping_add(bytes(column));
+                            let below = self
+                                .to
+                                .offset(0, stride[0])
+                                .wrapping_sub(self.to.offset(0, 0))
+                                .wrapping_add(bytes(stride[1]));
+                            repeat!(Load::<O>::GROUPS, |group| {
+                                if has(group) {
+                                    thread.start_copy(
+                                        to.wrapping_add(below.wrapping_mul(group as u32)),
+                                        from,
+                                    );
+                                }
+                                from = from.wrapping_add(apart);
+                            });
+                        } else {
+                            let cursor = Cursor::<_, Block<Loads<O, false>>>::grouped(
+                                start,
+                                step,
+                                last,
+                                self.index_bits,
+                            );
+                            let values = load.source.lanes(cursor);
+                            repeat!(Load::<O>::GROUPS, |group| if has(group) {
+                                let values = Lanes::from_fn(|lane| values((group * packet) | lane));
+                                target(group).put_packet::<_, Block<Loads<O, true>>>(&values);
+                            });
+                        }
                     },
                     Err(fill) => unsafe {
                         target(0).put_packet::<_, Block<Loads<O, true>>>(&Lanes::from_fn(|_| fill));
                     },
                 }
+                if INNER {
+                    break;
+                }
                 [row, column] = place(last.wrapping_add(1));
             }
         });
+    }
 
-        // The rest of each row.
-        let (first, end) = if first < end { (first.max(skew).min(width), end.max(skew)) } else { (skew, skew) };
-        let (left, right) = (first.wrapping_sub(skew), width.saturating_sub(end));
-        let ends = left.wrapping_add(right);
-        share(thread, ends.wrapping_mul(len[1]).wrapping_mul(len[0]), |item| {
+    /// Loads the two ends of each row, one element at a time.
+    ///
+    /// # Safety
+    /// The whole block calls this, and those columns are within the tile.
+    #[inline(always)]
+    unsafe fn elements(&self, thread: impl Thread, left: Range<u32>, right: Range<u32>) {
+        let (before, [depth, height, _]) = (left.end.wrapping_sub(left.start), self.len);
+        let ends = before.wrapping_add(right.end.saturating_sub(right.start));
+        share(thread, ends.wrapping_mul(height).wrapping_mul(depth), |item| {
             let (rest, at) = (item / ends.max(1), item % ends.max(1));
-            let (slice, row) = if O::Rank::N >= 3 { (rest / len[1].max(1), rest % len[1].max(1)) } else { (0, rest) };
-            let column = at.wrapping_add(if at < left { skew } else { end.wrapping_sub(left) });
-            let place = (|| Ok([locate(0, slice)?, locate(1, row)?, locate(2, column)?]))();
+            let (slice, row) = if O::Rank::N >= 3 {
+                (rest / height.max(1), rest % height.max(1))
+            } else {
+                (0, rest)
+            };
+            let column = at.wrapping_add(if at < before {
+                left.start
+            } else {
+                right.start.wrapping_sub(before)
+            });
+            let locate = |axis, at| self.locate::<false>(axis, at);
+            let place = locate(0, slice).and_then(|d| Ok([d, locate(1, row)?, locate(2, column)?]));
             // SAFETY: the index is within the array, and the place is within the tile and this thread's alone.
             unsafe {
-                let item = place.map_or_else(|fill| fill, |at| self.source.get_within(tile.index(at), index_bits));
-                to.down(slice as usize, row as usize).put(column as usize, item);
+                let item = place.map_or_else(
+                    |fill| fill,
+                    |at| self.load.source.get_within(self.tile.index(at), self.index_bits),
+                );
+                self.to
+                    .at::<W::In>(thread)
+                    .down(slice as usize, row as usize)
+                    .put(column as usize, item);
             }
         });
-        (skew, len[1])
     }
 }

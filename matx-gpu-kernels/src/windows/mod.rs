@@ -40,6 +40,8 @@ unsafe impl<L: Lengths, const WORDS: bool> Mode for Block<L, WORDS> {
     const PACKET: usize = L::PACKET;
     const GROUPS: usize = L::GROUPS;
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
+    const IS_TAILORED: bool = true;
+    const KEEPS_WORDS: bool = true;
     type Array<T: Copy> = [T; 32];
     type Team = Alone;
 }
@@ -66,16 +68,23 @@ pub(crate) fn shared(thread: impl Thread) -> *mut u8 {
     thread.shared::<u128>(0).cast()
 }
 
-/// Puts the weights of a window's columns or rows at `to`, for use after the next barrier.
+/// Puts the weights of a window's first `columns`, and then those of its first `rows`, at `to`, for use after the
+/// next barrier.
 ///
 /// # Safety
 /// There is room for them.
 #[inline(always)]
-unsafe fn weigh<W: Window>(thread: impl Thread, window: &W, is_column: bool, to: *mut W::Weight) {
+unsafe fn weigh<W: Window>(
+    thread: impl Thread,
+    window: &W,
+    [rows, columns]: [u32; 2],
+    to: *mut W::Weight,
+) {
     if const { size_of::<W::Weight>() > 0 } {
-        share(thread, small(window.size()[1 + usize::from(is_column)]), |k| {
+        share(thread, columns.wrapping_add(rows), |k| {
+            let weight = window.weight(k < columns, k.checked_sub(columns).unwrap_or(k) as usize);
             // SAFETY: promised by the caller.
-            unsafe { to.wrapping_add(k as usize).write(window.weight(is_column, k as usize)) };
+            unsafe { to.wrapping_add(k as usize).write(weight) };
         });
     }
 }
@@ -109,6 +118,13 @@ struct Tiled<O: Op, W, D: Sink> {
     temporary: Temporary,
 }
 
+/// Whether a window of `T` is so little work that only memory matters. Then it is quickest to load through
+/// registers, of which it needs few.
+const fn is_light<T, W: Window>() -> bool {
+    let is_word = size_of::<T>() == 4 && unit_bytes::<W::In>() == 4;
+    is_word && W::FORM.is_unrolled() && W::FORM.axes < 3 && W::FORM.groups == 4
+}
+
 /// Whether some run may find no tile for a window of `T`.
 const fn may_spill<T, W: Window>() -> bool {
     match W::FORM.size {
@@ -129,26 +145,35 @@ impl<O: Op<Item: Send + Sync>, W: Window, D: Sink<Rank = O::Rank>> Kernel for Ti
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
+        if const { is_light::<O::Item, W>() } {
+            thread.leave_room_for(5);
+        }
         let (tile, window) = (self.tiles.locate(thread), &self.finish.window);
         let (raw, mid) = (self.room.raw.at::<W::In>(thread), self.room.mid.at::<W::Tap>(thread));
-        let columns = shared(thread).cast::<W::Weight>();
-        let rows = columns.wrapping_add(small(window.size()[2]) as usize);
+        let ([_, height, width], columns) = (window.size(), shared(thread).cast::<W::Weight>());
+        let rows = columns.wrapping_add(small(width) as usize);
         let spills = const { may_spill::<O::Item, W>() } && small(self.spills) == 1;
         // SAFETY: the room has a place for each step's results, and a barrier comes before each step that
         // reads those of other threads.
         unsafe {
-            weigh(thread, window, true, columns);
-            if !spills {
-                weigh(thread, window, false, rows);
-            }
-            let (skew, rows_loaded) = self.load.run::<W>(thread, &tile, raw);
+            let (skew, rows_loaded) = self.load.run::<W>(thread, &tile, &self.room.raw);
+            weigh(thread, window, [if spills { 0 } else { small(height) }, small(width)], columns);
+            thread.finish_copies();
             // A thread that has panicked has left its elements unwritten.
             if thread.sync_threads_count() < BLOCK_THREADS {
                 return;
             }
             let (planes, skew) = if const { W::FORM.is_separable } {
                 let from = (raw, skew, columns.cast_const());
-                across::run::<O::Item, W, _>(thread, window, &tile, &self.room, rows_loaded, from, mid);
+                across::run::<O::Item, W, _>(
+                    thread,
+                    window,
+                    &tile,
+                    &self.room,
+                    rows_loaded,
+                    from,
+                    mid,
+                );
                 thread.sync_threads();
                 (mid, 0)
             } else {
@@ -208,7 +233,7 @@ impl<T: Copy, W: Window, D: Sink> Kernel for Direct<T, W, D> {
         let planes = self.temporary.at(&tile, [slice, row.wrapping_mul(W::FORM.step), 0]);
         // SAFETY: the temporary holds the windows of every result.
         unsafe {
-            weigh(thread, &self.finish.window, false, weights);
+            weigh(thread, &self.finish.window, [small(self.finish.window.size()[1]), 0], weights);
             thread.sync_threads();
             let planes = planes.along(column, Finish::<T, W, D>::PACKET);
             self.finish.run::<false>(thread, &tile, planes, 0, weights);
@@ -219,26 +244,53 @@ impl<T: Copy, W: Window, D: Sink> Kernel for Direct<T, W, D> {
 /// Gives memory of so many bytes for the rest of a run, which is zeroed unless the items are plain.
 pub type Allocate<'a, E> = &'a mut dyn FnMut(usize) -> Result<usize, E>;
 
-/// Queues the kernels that put the results of `job` over `source` in `sink`. `is_plain` says whether
+/// Queues the kernels that put the results of `job` over a source in a sink. `is_plain` says whether
 /// any bytes are a tap.
 ///
 /// # Safety
 /// The source is prepared, with no axes merged, and is not empty. The sink has the shape of the results,
-/// nothing else uses it, `fills` lies within it, and both are at home on the grid.
+/// nothing else uses it, the bytes to fill lie within it, and both are at home on the grid.
 ///
 /// # Errors
 /// If memory runs out, or a kernel cannot be started.
 pub unsafe fn stencil<G: Grid, O, W: Window, D: Sink<Rank = O::Rank>>(
     grid: &G,
-    (source, reads): (Source<O, O::Rank>, Reads),
+    input: (Source<O, O::Rank>, Reads),
     job: Job<O::Item, D::Item, W>,
-    (sink, fills): (D, Range<usize>),
+    output: (D, Range<usize>),
     is_plain: bool,
     allocate: Allocate<'_, G::Error>,
 ) -> Result<(), G::Error>
 where
     O: Op<Item: Send + Sync>,
 {
+    let in_one_pass = const {
+        match W::FORM.is_separable && W::FORM.step == 1 {
+            true => Some(
+                in_tiles as unsafe fn(&G, _, Job<_, _, W::Small>, (D, _), _, Allocate<'_, _>) -> _,
+            ),
+            false => None,
+        }
+    };
+    // SAFETY: promised by the caller.
+    unsafe {
+        match in_one_pass.and_then(|launch| Some((launch, job.small()?))) {
+            Some((launch, small)) => launch(grid, input, small, output, is_plain, allocate),
+            None => in_tiles(grid, input, job, output, is_plain, allocate),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`stencil`].
+unsafe fn in_tiles<G: Grid, O: Op<Item: Send + Sync>, W: Window, D: Sink<Rank = O::Rank>>(
+    grid: &G,
+    (source, reads): (Source<O, O::Rank>, Reads),
+    job: Job<O::Item, D::Item, W>,
+    (sink, fills): (D, Range<usize>),
+    is_plain: bool,
+    allocate: Allocate<'_, G::Error>,
+) -> Result<(), G::Error> {
     let (shape, size, step) = (sink.shape(), job.window.size(), W::FORM.step);
     let (finish, skew) = (Finish::new(job.window, sink), Load::<O>::skew::<W>(job.anchor[2]));
     let parts = Finish::<O::Item, W, D>::PARTS;
@@ -250,7 +302,7 @@ where
         size,
         step: [1, step, step],
         skew,
-        packet: Load::<O>::PACKET,
+        packet: Load::<O>::grain::<W>(),
         raw: words(size_of::<O::Item>(), unit_bytes::<W::In>()),
         mid: W::FORM.is_separable.then_some(tap),
         weight_bytes: size_of::<W::Weight>() * (size[1] + size[2]),
@@ -259,9 +311,16 @@ where
     };
     let launch = |need: &Need, (size, room): ([usize; 3], Room), temporary: Temporary, fills| {
         let load = Load::new((source, reads), job.edges, job.anchor, need, size);
-        let (tiles, spills) = (Tiles::new(shape, need.results, size), usize::from(temporary.depth > 0));
+        let (tiles, spills) =
+            (Tiles::new(shape, need.results, size), usize::from(temporary.depth > 0));
         // SAFETY: promised by the caller, and the temporary has room for `need.results`.
-        unsafe { grid.launch(&Tiled { load, tiles, room, finish, spills, temporary }, tiles.blocks(), fills) }
+        unsafe {
+            grid.launch(
+                &Tiled { load, tiles, room, finish, spills, temporary },
+                tiles.blocks(),
+                fills,
+            )
+        }
     };
     let direct = const {
         match may_spill::<O::Item, W>() {

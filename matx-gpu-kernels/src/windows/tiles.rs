@@ -43,11 +43,24 @@ pub(super) struct Region {
 
 impl Region {
     /// One that starts at `offset`, and where it ends.
-    fn new(offset: usize, [planes, unit]: [usize; 2], [depth, height, width]: [usize; 3]) -> (Self, usize) {
+    fn new(
+        offset: usize,
+        [planes, unit]: [usize; 2],
+        [depth, height, width]: [usize; 3],
+    ) -> (Self, usize) {
         // With an odd number of 16-byte words, the same column of eight rows is in different banks.
         let row = (width * unit).next_multiple_of(16) | 16;
         let pitches = [depth * height * row, height * row, row];
         (Region { offset, pitches }, offset + planes * pitches[0])
+    }
+
+    /// The bytes from the start of shared memory to a row of the first plane.
+    #[inline(always)]
+    pub fn offset(&self, slice: u32, row: u32) -> u32 {
+        let within = slice
+            .wrapping_mul(small(self.pitches[1]))
+            .wrapping_add(row.wrapping_mul(small(self.pitches[2])));
+        small(self.offset).wrapping_add(within)
     }
 
     #[inline(always)]
@@ -67,7 +80,9 @@ pub(super) struct Room {
     pub bytes: usize,
 }
 
-/// The bytes of results in a tile, if the array has enough, and so those that a block has in flight.
+/// The shared memory with which four blocks fit a multiprocessor of the largest GPUs.
+const QUARTER_BYTES: usize = 55 << 10;
+/// The bytes of input in a tile, if the array has enough, and so those that a block has in flight.
 const TILE_BYTES: usize = 16 << 10;
 /// The fewest results in one, since each thread does several.
 const TILE_RESULTS: usize = 16 * BLOCK_THREADS;
@@ -102,12 +117,22 @@ impl Need {
     }
 
     /// Doubles whichever side saves the most, until the tile has so many results or all.
-    fn grown(&self, mut tile: [usize; 3], wanted: usize, fits: impl Fn([usize; 3]) -> bool) -> [usize; 3] {
+    fn grown(
+        &self,
+        mut tile: [usize; 3],
+        wanted: usize,
+        fits: impl Fn([usize; 3]) -> bool,
+    ) -> [usize; 3] {
         // Each row's ends are parts of cache lines.
         let more = 64 / self.raw[1].min(4);
         while tile.iter().product::<usize>() < wanted {
-            let larger = (0..3).rev().filter(|&k| tile[k] < self.results[k]).map(|k| tile.with(k, 2 * tile[k]));
-            let costed = larger.filter(|&larger| fits(larger)).map(|larger| (self.cost(larger, more), larger));
+            let larger = (0..3)
+                .rev()
+                .filter(|&k| tile[k] < self.results[k])
+                .map(|k| tile.with(k, 2 * tile[k]));
+            let costed = larger
+                .filter(|&larger| fits(larger))
+                .map(|larger| (self.cost(larger, more), larger));
             let Some(best) = costed.min_by(|a, b| a.0.total_cmp(&b.0)) else { break };
             tile = best.1;
         }
@@ -116,11 +141,13 @@ impl Need {
 
     /// The best tile, if any fits.
     pub fn tile(&self) -> Option<([usize; 3], Room)> {
-        let fits = |tile| self.room(tile).bytes <= MOST_SHARED_BYTES;
+        let most =
+            |results: usize| if results < TILE_RESULTS { MOST_SHARED_BYTES } else { QUARTER_BYTES };
+        let fits = |tile: [usize; 3]| self.room(tile).bytes <= most(tile.iter().product());
         let narrowest = self.packet.max(self.mid.map_or(1, |_| RUN));
         let smallest = self.smallest.with(2, self.smallest[2].max(narrowest));
         let all = self.arrays * self.results.iter().product::<usize>();
-        let large = TILE_BYTES / (self.raw[0] * self.raw[1]).max(self.mid.map_or(1, |mid| mid[0] * mid[1]));
+        let large = TILE_BYTES / (self.raw[0] * self.raw[1]).max(1);
         let wanted = large.min(all / (8 * self.multiprocessors)).max(TILE_RESULTS);
         let tile = fits(smallest).then(|| self.grown(smallest, 1 << wanted.ilog2(), fits))?;
         Some((tile, self.room(tile)))
@@ -149,7 +176,8 @@ pub(super) struct Tiles<R: Rank> {
     grid: Unravel<R>,
     blocks: usize,
     per_array: Divisor,
-    results: [usize; 3],
+    /// The last tile along each of those, and its results.
+    last: [[u32; 2]; 3],
     size_log2: [usize; 3],
 }
 
@@ -160,6 +188,8 @@ pub(super) struct Tile<R> {
     pub outer: R,
     /// The same, as a row-major position.
     pub batch: usize,
+    /// How many tiles come before it along each of the last three.
+    pub number: [u32; 3],
     /// Its first result.
     pub first: [usize; 3],
     /// The results that it has.
@@ -171,13 +201,15 @@ pub(super) struct Tile<R> {
 impl<R: Rank> Tiles<R> {
     /// Covers `shape`, with `results` for its last three axes. The tile's sides are powers of two.
     pub fn new(shape: R, results: [usize; 3], size: [usize; 3]) -> Self {
-        let counts = Rank::from_fn(|k| results[k].div_ceil(size[k]));
+        let counts: [usize; 3] = Rank::from_fn(|k| results[k].div_ceil(size[k]));
         let grid = with_last(shape, counts);
         Tiles {
             grid: Unravel::new(grid),
             blocks: grid.as_ref().iter().product(),
             per_array: Divisor::new(counts.iter().product()),
-            results,
+            last: <[usize; 3]>::each(|k| {
+                [counts[k] - 1, results[k] - (counts[k] - 1) * size[k]].map(|len| len as u32)
+            }),
             size_log2: size.map(|len| len.ilog2() as usize),
         }
     }
@@ -193,24 +225,19 @@ impl<R: Rank> Tiles<R> {
     #[inline(always)]
     pub fn locate(&self, thread: impl Thread) -> Tile<R> {
         let outer = self.grid.index_narrow(thread.block_idx_x());
-        let batch = if R::N > 3 { self.per_array.div_rem_narrow(thread.block_idx_x()).0 } else { 0 };
-        let size_log2 = <[usize; 3]>::each(|k| if k + R::N >= 3 { small(self.size_log2[k]) } else { 0 });
-        let first = Rank::from_fn(|k| match k + R::N >= 3 {
-            true => outer[k + R::N - 3].wrapping_mul(1u32.wrapping_shl(size_log2[k]) as usize),
-            false => 0,
+        let batch =
+            if R::N > 3 { self.per_array.div_rem_narrow(thread.block_idx_x()).0 } else { 0 };
+        let size_log2 =
+            <[usize; 3]>::each(|k| if k + R::N >= 3 { small(self.size_log2[k]) } else { 0 });
+        let number =
+            <[usize; 3]>::each(|k| if k + R::N >= 3 { outer[k + R::N - 3] as u32 } else { 0 });
+        let size = |k: usize| 1u32.wrapping_shl(size_log2[k]);
+        let first = Rank::from_fn(|k| (number[k] as usize).wrapping_mul(size(k) as usize));
+        let len = <[usize; 3]>::each(|k| {
+            if k + R::N >= 3 && number[k] == self.last[k][0] { self.last[k][1] } else { size(k) }
         });
-        let len = <[usize; 3]>::each(|k| match k + R::N >= 3 {
-            true => at_most(1u32.wrapping_shl(size_log2[k]), self.results[k].wrapping_sub(Rank::on(first, k))),
-            false => 1,
-        });
-        Tile { outer, batch, first, len, size_log2 }
+        Tile { outer, batch, number, first, len, size_log2 }
     }
-}
-
-/// The lesser of two.
-#[inline(always)]
-pub(super) fn at_most(small: u32, large: usize) -> u32 {
-    large.min(small as usize) as u32
 }
 
 impl<R: Rank> Tile<R> {
@@ -225,11 +252,18 @@ impl<R: Rank> Tile<R> {
     #[inline(always)]
     pub fn each(&self, thread: impl Thread, cell: [u32; 2], mut work: impl FnMut([u32; 3])) {
         let [depth, height, width] = self.size_log2;
-        let (down, across) = (height.wrapping_sub(cell[0].trailing_zeros()), width.wrapping_sub(cell[1].trailing_zeros()));
+        let (down, across) = (
+            height.wrapping_sub(cell[0].trailing_zeros()),
+            width.wrapping_sub(cell[1].trailing_zeros()),
+        );
         let low = |item: u32, bits: u32| item & !u32::MAX.wrapping_shl(bits);
         share(thread, 1u32.wrapping_shl(depth.wrapping_add(down).wrapping_add(across)), |item| {
             let slice = if R::N >= 3 { item.wrapping_shr(across.wrapping_add(down)) } else { 0 };
-            let row = if R::N >= 2 { low(item.wrapping_shr(across), down).wrapping_mul(cell[0]) } else { 0 };
+            let row = if R::N >= 2 {
+                low(item.wrapping_shr(across), down).wrapping_mul(cell[0])
+            } else {
+                0
+            };
             let column = low(item, across).wrapping_mul(cell[1]);
             if (slice < self.len[0]) & (row < self.len[1]) & (column < self.len[2]) {
                 work([slice, row, column]);

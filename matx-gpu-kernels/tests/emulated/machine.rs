@@ -102,6 +102,13 @@ unsafe impl Thread for Emulated<'_> {
         self.exchange(predicate.into()).into_iter().map(|(lane, vote)| vote << lane).sum()
     }
 
+    unsafe fn start_copy(self, to: u32, from: usize) {
+        // SAFETY: promised by the caller. A misaligned address makes these panic.
+        unsafe { *self.shared::<u128>(0).byte_add(to as usize) = *element::<u128>(from, 0) };
+    }
+
+    fn finish_copies(self) {}
+
     fn shared<T>(self, len: usize) -> *mut T {
         assert!(len * size_of::<T>() <= MOST_SHARED_BYTES);
         self.0.shared.get().cast()

@@ -10,8 +10,8 @@ use matx_gpu_kernels::grid::Grid;
 use smallvec::SmallVec;
 
 use super::cpu;
-use crate::algorithms::{rows, stencil};
 use crate::algorithms::stages::{Pass, prepare, write_directly};
+use crate::algorithms::{rows, stencil};
 use crate::device::cpu::vectors;
 use crate::error::Result;
 use crate::plan::{Plan, Runner};
@@ -196,7 +196,8 @@ unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
         is_packed &= layout.is_packed(element_bytes);
     });
     let is_lone_window = O::HINTS.windows == 1 && addresses.len() == 1;
-    let strides = strides.filter(|_| is_lone_window && op.shape().as_ref() == sink.shape().as_ref());
+    let strides =
+        strides.filter(|_| is_lone_window && op.shape().as_ref() == sink.shape().as_ref());
     let (mut source, len) = (op.unbound(), shape::count(sink.shape())?);
     // SAFETY: each stage has the items of its part of the sink, and the caller promises the rest.
     unsafe {

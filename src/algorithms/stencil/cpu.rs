@@ -49,14 +49,17 @@ pub(super) unsafe fn stencil<T: Copy + Send + Sync, U: Element, W: Window, R: Ra
     });
     let pass = Pass { input, job, target, shape, tile, weights };
 
-    let (rows, row_taps) = (shape::count(grid)?, tile[0] * tile[2].min(width) * (size[1] + size[2]));
+    let (rows, row_taps) =
+        (shape::count(grid)?, tile[0] * tile[2].min(width) * (size[1] + size[2]));
     // A part starts by loading rows that are another's.
-    let grain = (threads::grain(false) * 6 / row_taps).max((8 * size[1] - 8).min(rows / 64)).max(size[1]);
+    let grain =
+        (threads::grain(false) * 6 / row_taps).max((8 * size[1] - 8).min(rows / 64)).max(size[1]);
     threads::split(rows, grain, &|mut part| {
         let mut worker = Worker::new(&pass);
         while !part.is_empty() {
             let [array, slab, strip, top] = shape::unravel(part.start, grid);
-            let (bottom, first) = (height.min(top + part.len()), [slab * tile[0], top, strip * tile[2]]);
+            let (bottom, first) =
+                (height.min(top + part.len()), [slab * tile[0], top, strip * tile[2]]);
             let outer = shape::unravel(array, with_last(shape, [1; 3]));
             let end = [depth.min(first[0] + tile[0]), bottom, width.min(first[2] + tile[2])];
             // SAFETY: the results are within the shape and this thread's alone, and the caller promises the rest.
@@ -136,20 +139,31 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
     unsafe fn walk(&mut self, outer: R, first: [usize; 3], end: [usize; 3]) {
         let (Job { window, anchor, .. }, width) = (self.pass.job, end[2] - first[2]);
         let (size, mut loaded) = (window.size(), 0);
-        let origin = <[usize; 3]>::each(|k| (first[k] * [1, Self::STEP, Self::STEP][k]) as isize - anchor[k] as isize);
+        let origin = <[usize; 3]>::each(|k| {
+            (first[k] * [1, Self::STEP, Self::STEP][k]) as isize - anchor[k] as isize
+        });
         for row in 0..end[1] - first[1] {
             // SAFETY: the ring has room for the rows of each slice's windows, and they are loaded first.
             unsafe {
                 while loaded < row * Self::STEP + size[1] {
                     for slice in 0..end[0] - first[0] + size[0] - 1 {
-                        let at = [origin[0] + slice as isize, origin[1] + loaded as isize, origin[2]];
+                        let at =
+                            [origin[0] + slice as isize, origin[1] + loaded as isize, origin[2]];
                         self.load(outer, at, width, self.ring.planes.down(slice, loaded % size[1]));
                     }
                     loaded += 1;
                 }
                 for slice in 0..end[0] - first[0] {
-                    let planes = self.ring.planes.down(slice, 0).in_ring(row * Self::STEP % size[1], size[1]);
-                    self.finish(with_last(outer, [first[0] + slice, first[1] + row, first[2]]), width, planes);
+                    let planes = self
+                        .ring
+                        .planes
+                        .down(slice, 0)
+                        .in_ring(row * Self::STEP % size[1], size[1]);
+                    self.finish(
+                        with_last(outer, [first[0] + slice, first[1] + row, first[2]]),
+                        width,
+                        planes,
+                    );
                 }
             }
         }
@@ -159,7 +173,13 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
     ///
     /// # Safety
     /// That has room.
-    unsafe fn load(&mut self, outer: R, [slice, row, left]: [isize; 3], width: usize, to: Planes<W::Tap>) {
+    unsafe fn load(
+        &mut self,
+        outer: R,
+        [slice, row, left]: [isize; 3],
+        width: usize,
+        to: Planes<W::Tap>,
+    ) {
         let (Pass { input, job, weights, .. }, [buffer, spare]) = (self.pass, &mut self.items);
         let (edges, len) = (&job.edges, (width - 1) * Self::STEP + job.window.size()[2]);
         let raw = if W::FORM.is_separable { self.widened.planes } else { to };
@@ -168,7 +188,8 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
             match edges.locate(0, slice).and_then(|slice| Ok([slice, edges.locate(1, row)?, 0])) {
                 Ok(at) => {
                     let (index, before) = (with_last(outer, at), (-left).max(0) as usize);
-                    let inside = left.max(0) as usize..edges.lens[2].min((left + len as isize) as usize);
+                    let inside =
+                        left.max(0) as usize..edges.lens[2].min((left + len as isize) as usize);
                     let items = input.row(index, inside.clone(), buffer);
                     spread::<T, W>(items, raw.along(before, 1));
                     for column in (0..before).chain(before + items.len()..len) {
@@ -197,7 +218,9 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
     unsafe fn finish(&mut self, index: R, width: usize, planes: Planes<W::Tap>) {
         let (Pass { job, target, shape, weights, .. }, last) = (self.pass, R::N - 1);
         let direct = match target {
-            Target::Memory(memory) if width >= HOST_RUN && memory.layout.strides[last] == [size_of::<U>()] => {
+            Target::Memory(memory)
+                if width >= HOST_RUN && memory.layout.strides[last] == [size_of::<U>()] =>
+            {
                 Some(std::ptr::with_exposed_provenance_mut(memory.layout.locate(index)[0]))
             }
             _ => None,
@@ -217,13 +240,18 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
         // SAFETY: there is room for the results, or for a run if that is more. A window that is total takes
         // the zeros and the stale numbers past those.
         unsafe {
-            if width >= HOST_RUN { row.runs(width) } else { narrow(&row, width) }
+            if width >= HOST_RUN {
+                row.runs(width)
+            } else {
+                narrow(&row, width)
+            }
             let results = std::slice::from_raw_parts(row.to, width);
             match target {
                 _ if direct.is_some() => {}
                 Target::Consumer(consume) => consume(shape::ravel(index, *shape), results),
                 Target::Memory(memory) => {
-                    let ([first], [stride]) = (memory.layout.locate(index), memory.layout.strides[last]);
+                    let ([first], [stride]) =
+                        (memory.layout.locate(index), memory.layout.strides[last]);
                     for (k, &result) in results.iter().enumerate() {
                         let address = first.wrapping_add(k.wrapping_mul(stride));
                         std::ptr::with_exposed_provenance_mut::<U>(address).write(result);
@@ -242,7 +270,8 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
 unsafe fn put<T: Copy, W: Window>(to: Planes<W::Tap>, column: usize, item: T) {
     // SAFETY: an item is made of the window's elements, and the caller promises the rest.
     matx_core::repeat!(Job::<T, (), W>::PARTS, |part| unsafe {
-        to.part(part).put(column, W::widen((&raw const item).cast::<W::In>().add(part).read_unaligned()));
+        to.part(part)
+            .put(column, W::widen((&raw const item).cast::<W::In>().add(part).read_unaligned()));
     });
 }
 
@@ -267,18 +296,37 @@ unsafe fn spread<T: Copy, W: Window>(items: &[T], to: Planes<W::Tap>) {
 ///
 /// # Safety
 /// Both have room for those.
-unsafe fn across<W: Window>(window: &W, from: Planes<W::Tap>, weights: &[W::Weight], width: usize, to: Planes<W::Tap>) {
+unsafe fn across<W: Window>(
+    window: &W,
+    from: Planes<W::Tap>,
+    weights: &[W::Weight],
+    width: usize,
+    to: Planes<W::Tap>,
+) {
     vectors::widest(
         (window, weights),
         #[inline(always)]
         move |(window, weights)| {
             for run in 0..width.div_ceil(HOST_RUN) {
-                let taps = Taps::new(from.along(run * HOST_RUN * W::FORM.step, 1), [1, W::FORM.step], [false; 2]);
+                let taps = Taps::new(
+                    from.along(run * HOST_RUN * W::FORM.step, 1),
+                    [1, W::FORM.step],
+                    [false; 2],
+                );
                 // SAFETY: promised by the caller.
                 unsafe {
-                    let folded = window.across::<_, Run<false>>(taps, 0, weights.as_ptr(), #[inline(always)] |tap| tap);
+                    let folded = window.across::<_, Run<false>>(
+                        taps,
+                        0,
+                        weights.as_ptr(),
+                        #[inline(always)]
+                        |tap| tap,
+                    );
                     let to = to.along(run * HOST_RUN, 1);
-                    Run::<false>::each(#[inline(always)] |lane| to.put(lane, folded.get(lane)));
+                    Run::<false>::each(
+                        #[inline(always)]
+                        |lane| to.put(lane, folded.get(lane)),
+                    );
                 }
             }
         },

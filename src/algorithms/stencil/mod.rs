@@ -6,7 +6,7 @@ pub(super) mod fused;
 use std::alloc::Layout;
 use std::ops::Range;
 
-use matx_core::engine::{Measured, Reads, Sink, Source, Strided};
+use matx_core::engine::{Measured, Sink, Source, Strided};
 use matx_core::stages::WindowAlgorithms;
 use matx_core::windows::{Job, Window, WindowItem};
 use matx_core::{Element, Op, Rank, ShapeError, views};
@@ -26,13 +26,16 @@ impl WindowAlgorithms for Pass<'_, '_, '_> {
         input: Measured<O>,
         job: Job<O::Item, U, W>,
     ) -> Result<()> {
-        let mut layout = views::Layout::packed(self.address, W::FORM.results(input.shape()), size_of::<U>());
+        let mut layout =
+            views::Layout::packed(self.address, W::FORM.results(input.shape()), size_of::<U>());
         if let Some(strides) = self.strides {
             layout.strides = O::Rank::each(|k| strides[k]);
         }
         let sink = Strided::<U, _>::new(layout, self.plan.home());
         // SAFETY: promised by the caller.
-        unsafe { apply(self.plan, self.runner, input, job, (sink, self.fills), Target::Memory(sink)) }
+        unsafe {
+            apply(self.plan, self.runner, input, job, (sink, self.fills), Target::Memory(sink))
+        }
     }
 }
 
@@ -49,7 +52,7 @@ unsafe fn apply<O: Op<Item: WindowItem>, W: Window, D: Sink<Rank = O::Rank, Item
     sink: (D, Range<usize>),
     target: Target<'_, D::Item, O::Rank>,
 ) -> Result<()> {
-    let (mut source, reads): (_, Reads) = Source::unmerged(input, input.shape())?;
+    let (mut source, reads) = Source::unmerged(input, job.is_shifted())?;
     // SAFETY: the input is prepared first, and the caller promises the rest.
     unsafe {
         prepare(plan, &mut source)?;
@@ -57,7 +60,14 @@ unsafe fn apply<O: Op<Item: WindowItem>, W: Window, D: Sink<Rank = O::Rank, Item
             Runner::Gpu(grid) => {
                 let is_plain = W::FORM.is_separable || O::Item::IS_PLAIN;
                 let allocate = &mut |bytes| temporary(plan, bytes, is_plain, W::NAME);
-                matx_gpu_kernels::windows::stencil(&grid, (source, reads), job, sink, is_plain, allocate)
+                matx_gpu_kernels::windows::stencil(
+                    &grid,
+                    (source, reads),
+                    job,
+                    sink,
+                    is_plain,
+                    allocate,
+                )
             }
             Runner::Cpu(host) => {
                 vectors::share(&mut source);

@@ -118,14 +118,22 @@ impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
     ///
     /// # Safety
     /// They are within the shape.
-    pub unsafe fn row<'b>(&'b self, index: R, columns: Range<usize>, buffer: &'b mut Vec<T>) -> &'b [T] {
+    pub unsafe fn row<'b>(
+        &'b self,
+        index: R,
+        columns: Range<usize>,
+        buffer: &'b mut Vec<T>,
+    ) -> &'b [T] {
         let last = R::N - 1;
         // SAFETY: promised by the caller.
         unsafe {
             match self.memory.filter(|memory| memory.layout.strides[last] == [size_of::<T>()]) {
                 Some(memory) => {
                     let [first] = memory.layout.locate(index.with(last, columns.start));
-                    std::slice::from_raw_parts(std::ptr::with_exposed_provenance(first), columns.len())
+                    std::slice::from_raw_parts(
+                        std::ptr::with_exposed_provenance(first),
+                        columns.len(),
+                    )
                 }
                 None => {
                     let walk = R::from_fn(|k| if k == last { self.shape[k] } else { 1 });

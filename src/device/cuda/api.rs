@@ -97,6 +97,7 @@ functions! {
     cuPointerGetAttributes(u32, *const u32, *const *mut usize, usize);
 
     cuModuleLoadDataEx(*mut usize, *const c_char, u32, *const u32, *mut usize);
+    cuFuncSetAttribute(usize, i32, i32);
     cuModuleGetFunction(*mut usize, usize, *const c_char);
     cuModuleUnload(usize);
     cuLaunchKernelEx(*const LaunchConfig, usize, *const *const u8, *const c_void);
@@ -132,6 +133,7 @@ pub const USER_OBJECT_MOVE: u32 = 1;
 pub const HOST_ALLOC_PORTABLE: u32 = 1;
 pub const HOST_ALLOC_DEVICE_MAP: u32 = 2;
 pub const POOL_RELEASE_THRESHOLD: u32 = 4;
+pub const MOST_DYNAMIC_SHARED_BYTES: i32 = 8;
 pub const JIT_ERROR_LOG: u32 = 5;
 pub const JIT_ERROR_LOG_BYTES: u32 = 6;
 pub const MEMORY_DEVICE: u32 = 2;

@@ -104,7 +104,11 @@ impl Instance {
             each_node(gpu, launches, parameters, |k, node| {
                 let before = nodes.last().map_or(ptr::null(), |last| &raw const last.handle);
                 let handle = get!(cuGraphAddKernelNode_v2(graph.handle, before, k.min(1), node))?;
-                nodes.push(Node { handle, function: node.function, grid: [node.grid[0], node.shared_bytes] });
+                nodes.push(Node {
+                    handle,
+                    function: node.function,
+                    grid: [node.grid[0], node.shared_bytes],
+                });
                 Ok(())
             })?;
             let executable = own!(

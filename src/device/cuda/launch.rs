@@ -12,7 +12,7 @@ use matx_core::{ensure, marker};
 use matx_gpu_kernels::{Kernel, entry};
 use smallvec::SmallVec;
 
-use super::driver::{Owned, get, outside_capture, own};
+use super::driver::{Owned, call, get, outside_capture, own};
 use super::generation::{for_gpu, waits_at_start};
 use super::journal::{Risk, Step};
 use super::queue::Start;
@@ -247,6 +247,13 @@ impl Gpu {
                 )),
             })?;
             let handle = get!(cuModuleGetFunction(module.handle, matx_abi::KERNEL_NAME.as_ptr()))?;
+            if ptx.contains(".extern .shared") {
+                call!(cuFuncSetAttribute(
+                    handle,
+                    api::MOST_DYNAMIC_SHARED_BYTES,
+                    entry::MOST_SHARED_BYTES as i32
+                ))?;
+            }
             let function = Function { handle, may_start_early: waits_at_start(ptx) };
             Ok(Module { _module: module, function })
         }

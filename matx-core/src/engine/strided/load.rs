@@ -3,8 +3,9 @@
 use core::cell::Cell;
 
 use super::Strided;
+use super::narrow::{AsMemory, keeps_words, load_unaligned};
 use crate::engine::marker::{fence, issue_loads};
-use crate::engine::packet::{copy_words, word_bytes};
+use crate::engine::packet::{copy_parts, copy_words, word_bytes};
 use crate::engine::prefetch::{CACHE_LINE, prefetch};
 use crate::engine::{
     Access, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Lanes, Mode, OnePacket, fixed,
@@ -51,6 +52,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
                     [const { Cell::new(false) }; 32],
                     Cell::new(Lanes::<T, M>::uninit()),
                 ));
+            } else if const { matches!(M::ACCESS, Access::Words) && keeps_words::<T, M>() } {
+                loaded = self.load_as_words(cursor, alignment);
             } else if const { M::IS_TAILORED } {
                 Self::tailored_loader()(self, cursor, alignment, 0, &mut loaded);
                 if const { M::GROUPS > 4 } {
@@ -147,6 +150,67 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 });
             }
         }
+    }
+
+    /// [`load_tailored`](Self::load_tailored) of narrow elements. If its two ways met as elements, each word would be
+    /// taken apart first, even to be stored whole.
+    ///
+    /// # Safety
+    /// As for [`lanes`](Self::lanes), and each packet is whole words.
+    #[inline(always)]
+    unsafe fn load_as_words<Q: Rank, M: Mode>(
+        &self,
+        cursor: Cursor<Q, M>,
+        alignment: usize,
+    ) -> Lanes<T, M> {
+        let alignment = fixed(alignment);
+        let view = self.with_packed_rows(alignment != 0);
+        let address = view.lane_addresses(reading(self.layout.origin[0], self.key), cursor);
+        let (mut words, mut lanes) = (AsMemory(Lanes::<T, M>::uninit()), Lanes::<T, M>::uninit());
+        // SAFETY: as there. The packets of `words` are as aligned as those of memory.
+        unsafe {
+            if alignment >= const { word_bytes(M::PACKET * size_of::<T>()) } {
+                fence();
+                crate::repeat!(M::GROUPS, |group| {
+                    let first = group.wrapping_mul(M::PACKET);
+                    copy_parts::<T, M, false, false>(address(first, 0), words.0.slot(first));
+                });
+                fence();
+            } else if const { T::PLAIN } && alignment != 0 && self.has_margins(cursor) {
+                fence();
+                crate::repeat!(M::GROUPS, |group| {
+                    let first = group.wrapping_mul(M::PACKET);
+                    load_unaligned::<T, M>(address(first, 0), words.0.slot(first).cast());
+                });
+                fence();
+            } else {
+                let mut elements =
+                    Lanes::<T, M>::from_fn(|k| address(k, view.last_stride()).cast::<T>().read());
+                crate::repeat!(M::GROUPS, |group| {
+                    let first = group.wrapping_mul(M::PACKET);
+                    copy_words::<T, M, true>(words.0.slot(first).cast(), elements.slot(first));
+                });
+            }
+            if const { M::GROUPS > 2 } {
+                issue_loads();
+            }
+            crate::repeat!(M::GROUPS, |group| {
+                let first = group.wrapping_mul(M::PACKET);
+                copy_words::<T, M, false>(words.0.slot(first).cast(), lanes.slot(first));
+            });
+        }
+        lanes
+    }
+
+    /// Whether the rows go on for four elements before and after each of a cursor's packets.
+    #[inline(always)]
+    fn has_margins<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> bool {
+        let (last, width) = (Q::N.wrapping_sub(1), self.layout.shape.on(R::N.wrapping_sub(1)));
+        let furthest = cursor
+            .start
+            .on(last)
+            .wrapping_add(cursor.steps(M::LANES - 1).wrapping_mul(cursor.step.on(last)));
+        (cursor.start.on(last) >= 4) & (furthest.wrapping_add(M::PACKET + 4) <= width)
     }
 
     /// Loads a cursor's lanes into a GPU's registers.

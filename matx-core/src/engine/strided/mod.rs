@@ -1,6 +1,7 @@
 //! Strided memory, with no lifetime: what views and destinations are made of.
 
 mod load;
+mod narrow;
 mod store;
 
 use core::marker::PhantomData;
@@ -145,11 +146,6 @@ impl<T: Element, R: Rank> Strided<T, R> {
         offset
     }
 
-    #[inline(always)]
-    fn last_stride(&self) -> usize {
-        if R::N == 0 { 0 } else { self.layout.strides[R::N.wrapping_sub(1)][0] }
-    }
-
     /// The function from a lane and a stride along the last axis to the lane's address, for memory
     /// that starts at `origin`.
     #[inline(always)]
@@ -180,13 +176,6 @@ impl<T: Element, R: Rank> Strided<T, R> {
         Ok(())
     }
 
-    /// 0, or if its rows are packed, the widest word that they all start on, in bytes.
-    pub(crate) fn alignment(&self) -> usize {
-        let outer = &self.layout.strides.as_ref()[..R::N.saturating_sub(1)];
-        let starts = outer.iter().fold(self.layout.origin[0], |bits, [stride]| bits | stride);
-        if self.last_stride() == size_of::<T>() { word_bytes(starts) } else { 0 }
-    }
-
     /// The same, with a constant for the last stride if it `is_packed`.
     #[inline(always)]
     fn with_packed_rows(mut self, is_packed: bool) -> Self {
@@ -194,5 +183,19 @@ impl<T: Element, R: Rank> Strided<T, R> {
         self.layout.strides =
             R::each(|k| if k + 1 == R::N && is_packed { [size_of::<T>()] } else { strides[k] });
         self
+    }
+}
+
+impl<T, R: Rank> Strided<T, R> {
+    #[inline(always)]
+    fn last_stride(&self) -> usize {
+        if R::N == 0 { 0 } else { self.layout.strides[R::N.wrapping_sub(1)][0] }
+    }
+
+    /// 0, or if its rows are packed, the widest word that they all start on, in bytes.
+    pub fn alignment(&self) -> usize {
+        let outer = &self.layout.strides.as_ref()[..R::N.saturating_sub(1)];
+        let starts = outer.iter().fold(self.layout.origin[0], |bits, [stride]| bits | stride);
+        if self.last_stride() == size_of::<T>() { word_bytes(starts) } else { 0 }
     }
 }

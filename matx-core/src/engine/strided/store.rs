@@ -1,6 +1,7 @@
 //! Strided memory as a destination.
 
 use super::Strided;
+use super::narrow::{keeps_words, store_unaligned};
 use crate::engine::packet::{copy_words, store_triples, word_bytes};
 use crate::engine::prefetch::{CACHE_LINE, prefetch};
 use crate::engine::{Access, Binder, Cursor, Lanes, Mode, RowTeam, Sink, packet_len};
@@ -24,6 +25,8 @@ impl<T: Element, R: Rank> Strided<T, R> {
         unsafe {
             if const { matches!(M::ACCESS, Access::Words) } {
                 copy_words::<T, M, true>(address(first, 0), values.slot(first));
+            } else if const { keeps_words::<T, M>() && T::PLAIN } && stride == size_of::<T>() {
+                store_unaligned::<T, M>(address(first, 0), values.slot(first));
             } else {
                 for lane in (0..M::PACKET).map(|k| first | k) {
                     address(lane, stride).cast::<T>().write(values.get(lane));
