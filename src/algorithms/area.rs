@@ -89,7 +89,6 @@ unsafe fn on_cpu<T: Pixel, P: Pixel>(
         let (mut sums, mut buffer) = (vec![0.0; along.from * T::CHANNELS], Vec::new());
         for row in rows {
             let span = down.of(row);
-            sums.fill(0.0);
             for k in 0..span.len {
                 // SAFETY: the row is within the image, and its pixels are just their channels.
                 let channels = unsafe {
@@ -97,7 +96,14 @@ unsafe fn on_cpu<T: Pixel, P: Pixel>(
                         image.row([span.first + k as usize, 0], 0..along.from, &mut buffer);
                     std::slice::from_raw_parts(pixels.as_ptr().cast::<T::Channel>(), sums.len())
                 };
-                add_row(&mut sums, span.weight(k), channels);
+                add_row(&mut sums, k == 0, span.weight(k), channels);
+            }
+            if along.from == 2 * along.to() && pass.is_partial == 0 {
+                let results = std::ptr::with_exposed_provenance_mut::<P>(pass.address)
+                    .wrapping_add(row * along.to());
+                // SAFETY: this row of results is this thread's alone.
+                unsafe { halve::<P>(&sums, spans[0].weight(0), results.cast()) };
+                continue;
             }
             vectors::fused(
                 (&*sums, &*spans),
@@ -120,13 +126,34 @@ unsafe fn on_cpu<T: Pixel, P: Pixel>(
     })
 }
 
-fn add_row<C: Channel>(sums: &mut [f32], weight: f32, channels: &[C]) {
+fn add_row<C: Channel>(sums: &mut [f32], is_first: bool, weight: f32, channels: &[C]) {
     vectors::widest(
         sums,
         #[inline(always)]
         move |sums| {
             for (sum, channel) in sums.iter_mut().zip(channels) {
-                *sum = fma(weight, channel.to_f32(), *sum);
+                *sum = fma(weight, channel.to_f32(), if is_first { 0.0 } else { *sum });
+            }
+        },
+    );
+}
+
+/// The commonest factor, in vectors.
+///
+/// # Safety
+/// There is room for half as many results as sums.
+unsafe fn halve<P: Pixel>(sums: &[f32], weight: f32, results: *mut P::Channel) {
+    vectors::widest(
+        sums,
+        #[inline(always)]
+        move |sums| {
+            for pixel in 0..sums.len() / (2 * P::CHANNELS) {
+                // SAFETY: both pixels are among the sums, and the caller promises the rest.
+                matx_core::repeat!(P::CHANNELS, |c| unsafe {
+                    let tap = |k: usize| *sums.get_unchecked((2 * pixel + k) * P::CHANNELS + c);
+                    let mean = fma(weight, tap(1), fma(weight, tap(0), 0.0));
+                    results.add(pixel * P::CHANNELS + c).write(Channel::from_f32(mean));
+                });
             }
         },
     );

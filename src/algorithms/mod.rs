@@ -4,6 +4,7 @@ mod area;
 pub(crate) mod assign;
 pub(crate) mod compact;
 mod flood;
+mod integral;
 mod reduce;
 mod rows;
 mod scan;

@@ -5,7 +5,7 @@ use std::any::type_name;
 use std::ops::Range;
 
 use matx_core::engine::{Measured, Source, Strided, without_paths};
-use matx_core::imaging::Pixel;
+use matx_core::imaging::{Integrable, Pixel};
 use matx_core::reducers::Reducer;
 use matx_core::stages::{
     Algorithms, Place, Planner, Sibling, Siblings, Stage, Staged, siblings_of,
@@ -13,7 +13,7 @@ use matx_core::stages::{
 use matx_core::{Element, Op, Rank, ShapeError, views};
 use smallvec::SmallVec;
 
-use super::{area, assign, flood, reduce, scan};
+use super::{area, assign, flood, integral, reduce, scan};
 use crate::device::buffer::layout_of;
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Runner};
@@ -65,6 +65,11 @@ impl Algorithms for Pass<'_, '_, '_> {
     unsafe fn flood<O: Op<Item = u32>>(self, cells: Measured<O>) -> Result<()> {
         // SAFETY: promised by the caller.
         unsafe { flood::flood(self, cells) }
+    }
+
+    unsafe fn integral<O: Op<Item: Integrable>>(self, image: Measured<O>) -> Result<()> {
+        // SAFETY: promised by the caller.
+        unsafe { integral::integral(self, image) }
     }
 
     unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(

@@ -37,6 +37,7 @@ pub(crate) use packet::{ByLane, copy_words};
 pub use packet::{Lanes, map_words, packet_len};
 pub use partition::Partition;
 pub(crate) use prefetch::prefetch;
+pub use prefetch::prefetch_lines;
 pub use row_results::RowResults;
 pub use sink::{Assignment, Sink};
 pub use source::Source;

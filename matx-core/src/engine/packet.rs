@@ -112,6 +112,18 @@ impl<T: Copy, M: Mode> Lanes<T, M> {
         self.0.as_ptr().cast::<T>().wrapping_add(lane)
     }
 
+    /// Writes the values to memory.
+    ///
+    /// # Safety
+    /// That has room for them, and nothing else uses it.
+    #[inline(always)]
+    pub unsafe fn copy_to(&self, to: *mut T) {
+        // SAFETY: promised by the caller.
+        unsafe {
+            self.at(0).cast::<u8>().copy_to_nonoverlapping(to.cast(), M::LANES * size_of::<T>())
+        }
+    }
+
     /// The value of a lane.
     ///
     /// # Safety

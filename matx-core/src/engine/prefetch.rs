@@ -12,3 +12,11 @@ pub(crate) fn prefetch(_address: *const u8) {
         core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }
+
+/// [`prefetch`] of each whole line of so many bytes, a constant.
+#[inline(always)]
+pub fn prefetch_lines(first: *const u8, bytes: usize) {
+    for line in 0..bytes / CACHE_LINE {
+        prefetch(first.wrapping_add(line * CACHE_LINE));
+    }
+}

@@ -1,11 +1,11 @@
 //! Summed-area tables.
 
 use super::{Channel, Pixel, images};
+use crate::engine::{Hints, Measured};
 use crate::error::Result;
-use crate::nodes::{gather, sized};
-use crate::reducers::{Fold, Ring};
-use crate::stages::Scanned;
-use crate::{Op, Operand, Rank, f16};
+use crate::reducers::Ring;
+use crate::stages::{Algorithms, Stage, Staged};
+use crate::{Expr, Op, Operand, Rank, f16};
 
 /// A pixel that [`integral`] can sum: a channel, or an array of them.
 pub trait Integrable: Pixel {
@@ -58,21 +58,48 @@ where
 /// If the image has no shape of its own.
 pub fn integral<P: Integrable, X: Operand<Item = P>>(image: X) -> Result<images!(P::Total, X)> {
     const { assert!(X::Shape::N >= 2, "an image has at least two axes") };
-    let (image, from) = sized(image)?;
-    let shape = X::Shape::from_fn(|k| from[k] + usize::from(k + 2 >= X::Shape::N));
-    let padded = gather(
-        "zeros before",
-        (image,),
-        shape,
-        #[inline(always)]
-        |(image,), index: X::Shape| {
-            let rows = X::Shape::N - 2;
-            if index[rows] == 0 || index[rows + 1] == 0 {
-                return P::Total::ZERO;
-            }
-            image.eval(Rank::from_fn(|k| index[k].wrapping_sub((k >= rows).into()))).total()
-        },
-    );
-    let sum = Fold(P::Total::ZERO, P::Total::plus);
-    Ok(Scanned::along(Scanned::along(padded.0, sum, -1).0, sum, -2))
+    let image = Measured::whole(image.node())?;
+    Ok(Expr(Staged::measured(Integral(image.op()), image).op()))
+}
+
+/// The stage of [`integral`].
+#[derive(Clone, Copy)]
+struct Integral<O>(O);
+
+/// The shape of the integral of an image.
+pub fn integral_shape<R: Rank>(from: R) -> R {
+    R::from_fn(|k| from[k].saturating_add((k + 2 >= R::N).into()))
+}
+
+impl<O: Op<Item: Integrable>> Stage for Integral<O> {
+    type Input = O;
+    type Item = <O::Item as Integrable>::Total;
+    type Rank = O::Rank;
+    const NAME: &'static str = "integral";
+    const HINTS: Hints = Hints::CONSTANT;
+
+    fn input(&self) -> &O {
+        &self.0
+    }
+
+    fn input_mut(&mut self) -> &mut O {
+        &mut self.0
+    }
+
+    fn shape(&self, from: O::Rank) -> O::Rank {
+        integral_shape(from)
+    }
+
+    fn check(&self, _: O::Rank) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn compute<A: Algorithms>(
+        &self,
+        input: Measured<O>,
+        algorithms: A,
+    ) -> core::result::Result<(), A::Error> {
+        // SAFETY: promised by the caller.
+        unsafe { algorithms.integral(input) }
+    }
 }

@@ -52,6 +52,8 @@ pub use frames::{
     rgb_to_yuyv, uyvy_to_rgb, yuyv_to_rgb,
 };
 pub use homography::{Homography, Projection};
+#[doc(hidden)]
+pub use integral::integral_shape;
 pub use integral::{Integrable, integral};
 pub use lens::{undistort, undistort_to};
 pub use mask::Mask;

@@ -2,11 +2,96 @@
 
 use super::separable::{kind, weighted};
 use super::{Border, Pixel, images};
+use crate::engine::{Access, ByLane, Check, Cursor, Depth, Lanes, Mode, Strided, global};
 use crate::error::Result;
-use crate::nodes::{gather, sized};
-use crate::{Op, Operand, Rank, ensure};
+use crate::nodes::sized;
+use crate::{Op, Operand, Rank, Visitor, ensure};
 
 const BINOMIAL: [f32; 5] = [0.0625, 0.25, 0.375, 0.25, 0.0625];
+
+/// An image with a row and a column of zeros after each of its own, to this shape.
+#[derive(Clone, Copy)]
+struct Spaced<O: Op> {
+    image: O,
+    shape: O::Rank,
+}
+
+impl<O: Op<Item: Pixel>> Spaced<O> {
+    const ROWS: usize = O::Rank::N.wrapping_sub(2);
+
+    #[inline(always)]
+    fn halved(index: O::Rank) -> O::Rank {
+        Rank::from_fn(|k| if k < Self::ROWS { index[k] } else { index[k] / 2 })
+    }
+
+    /// A run of the CPU, if the image is in memory that has packed rows.
+    ///
+    /// # Safety
+    /// The run is within the shape, and starts at an even column.
+    #[inline(always)]
+    unsafe fn run<M: Mode>(&self, first: O::Rank) -> Option<Lanes<O::Item, M>> {
+        let memory = self.image.memory(Check::NEW).filter(|memory| memory.alignment() != 0)?;
+        let (mut lanes, _) = (
+            Lanes::<O::Item, M>::from_fn(|_| Pixel::from_channels(|_| 0.into())),
+            memory.shape_here(),
+        );
+        if first[Self::ROWS] % 2 == 0 {
+            let from = global(memory.layout.locate(Self::halved(first))[0]).cast::<O::Item>();
+            for pair in 0..M::LANES / 2 {
+                // SAFETY: the pixel is within the image.
+                unsafe {
+                    lanes.slot(2 * pair).write(Strided::<_, O::Rank>::read(from.add(pair)));
+                    lanes.slot(2 * pair + 1).write(Pixel::from_channels(|_| 0.into()));
+                }
+            }
+        }
+        Some(lanes)
+    }
+}
+
+impl<O: Op<Item: Pixel>> Op for Spaced<O> {
+    type Item = O::Item;
+    type Rank = O::Rank;
+
+    #[inline(always)]
+    fn size(&self) -> O::Rank {
+        self.shape
+    }
+
+    #[inline(always)]
+    fn eval(&self, index: O::Rank) -> O::Item {
+        match (index[Self::ROWS] | index[Self::ROWS + 1]) % 2 {
+            0 => self.image.eval(Self::halved(index)),
+            _ => Pixel::from_channels(|_| 0.into()),
+        }
+    }
+
+    fn operands(&self, visitor: &mut impl Visitor) {
+        visitor.visit(&self.image);
+    }
+
+    #[inline(always)]
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = O::Item> {
+        // Only a window reads this, and so at its own shape.
+        let own = |lane| O::Rank::from_fn(|k| cursor.index(lane).on(k));
+        // SAFETY: runs start at multiples of their length, and the caller promises the rest.
+        let run = if const { matches!(M::ACCESS, Access::Host) } {
+            unsafe { self.run::<M>(own(0)) }
+        } else {
+            None
+        };
+        let lanes = match run {
+            Some(lanes) => lanes,
+            None => Lanes::<_, M>::from_fn(|lane| self.eval(own(lane))),
+        };
+        #[inline(always)]
+        // SAFETY: the caller asks only for lanes of `M`.
+        move |lane| unsafe { lanes.get(lane) }
+    }
+}
 
 kind!(Down, "pyr_down", 2);
 kind!(Up, "pyr_up");
@@ -39,21 +124,8 @@ pub fn pyr_up<P: Pixel, X: Operand<Item = P>>(image: X, size: [usize; 2]) -> Res
     let own = [from.on(rows), from.on(rows.wrapping_add(1))];
     ensure!(size.map(|len| len.div_ceil(2)) == own, "`pyr_up` cannot double {own:?} to {size:?}");
     let shape = X::Shape::from_fn(|k| if k < rows { from[k] } else { size[k - rows] });
-    let spaced = gather(
-        "zeros between",
-        (image,),
-        shape,
-        #[inline(always)]
-        |(image,), index: X::Shape| {
-            let rows = X::Shape::N - 2;
-            match (index[rows] | index[rows + 1]) % 2 {
-                0 => image.eval(Rank::from_fn(|k| if k < rows { index[k] } else { index[k] / 2 })),
-                _ => P::from_channels(|_| 0.into()),
-            }
-        },
-    );
     // An axis of one pixel has no zeros to make up for.
     let weights =
         size.map(|len| BINOMIAL.map(|weight| if len > 1 { 2.0 * weight } else { weight }));
-    weighted::<Up, P, _, _, _, _>(spaced.0, weights.into(), Border::Mirror)
+    weighted::<Up, P, _, _, _, _>(Spaced { image, shape }, weights.into(), Border::Mirror)
 }

@@ -4,7 +4,7 @@ use core::ptr;
 
 use super::{Stage, Staged};
 use crate::engine::{Check, Home, Measured, Partition};
-use crate::imaging::Pixel;
+use crate::imaging::{Integrable, Pixel};
 use crate::reducers::Reducer;
 use crate::windows::{Job, Window, WindowItem};
 use crate::{Element, Op, Rank, ShapeError, Visitor};
@@ -70,6 +70,18 @@ pub trait Algorithms: WindowAlgorithms {
     /// # Errors
     /// If the run fails.
     unsafe fn flood<O: Op<Item = u32>>(self, cells: Measured<O>) -> Result<(), Self::Error>;
+
+    /// Its [integral](crate::imaging::integral).
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and it has at least two axes.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn integral<O: Op<Item: Integrable>>(
+        self,
+        image: Measured<O>,
+    ) -> Result<(), Self::Error>;
 
     /// The mean of the image under each pixel of one of this shape.
     ///

@@ -107,7 +107,14 @@ impl<F: Folds> Separable<F> {
                 let weight =
                     weights.wrapping_add(if counts { position as usize } else { 0 }).read();
                 let (taps, at) = if const { matches!(M::ACCESS, Access::Host) } {
-                    (taps, if ACROSS { [0, 0, base as usize] } else { [0, base as usize, 0] })
+                    (
+                        taps,
+                        if ACROSS {
+                            [0, base as usize % F::STEP, base as usize / F::STEP]
+                        } else {
+                            [0, base as usize, 0]
+                        },
+                    )
                 } else if ACROSS {
                     let multiple = if taps.by_words { 4 } else { 1 };
                     (Taps { planes: taps.planes.along(base as usize, multiple), ..taps }, [0, 0, k])

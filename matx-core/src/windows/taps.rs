@@ -13,6 +13,8 @@ pub struct Taps<T, M> {
     pub skew: usize,
     /// The rows, and the columns, from one window to the next.
     pub step: [usize; 2],
+    /// The columns from one tap of a window to the next.
+    pub spacing: usize,
     /// The columns from each group of lanes to the next, a multiple of a packet, unless it is the next row's.
     pub abreast: Option<usize>,
     /// Whether `planes` is on a multiple of four columns, all four of which can be read if one can.
@@ -39,7 +41,7 @@ impl<T: Copy, M: Mode> Taps<T, M> {
     #[inline(always)]
     pub fn new(planes: Planes<T>, step: [usize; 2], is_odd: [bool; 2]) -> Self {
         let (by_words, has_slack, mode) = (false, false, PhantomData);
-        Taps { planes, skew: 0, step, abreast: None, by_words, has_slack, is_odd, mode }
+        Taps { planes, skew: 0, step, spacing: 1, abreast: None, by_words, has_slack, is_odd, mode }
     }
 
     /// The start of a row of a lane's group, and the column there at which the lane's window starts.
@@ -61,7 +63,7 @@ impl<T: Copy, M: Mode> Taps<T, M> {
     pub(crate) unsafe fn get(&self, lane: usize, [slice, row, column]: [usize; 3]) -> T {
         let (planes, first) = self.row(lane, slice, row);
         // SAFETY: whoever passes taps to a window has filled them.
-        unsafe { planes.get(first.wrapping_add(column), self.by_words) }
+        unsafe { planes.get(first.wrapping_add(column.wrapping_mul(self.spacing)), self.by_words) }
     }
 
     /// Whether the row and the column of a lane's result are odd.

@@ -3,9 +3,9 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
-use super::{Edges, Planes, Taps, repeat};
+use super::{Edges, Taps, repeat};
 use crate::Rank;
-use crate::engine::{Access, Lanes, Mode};
+use crate::engine::{Lanes, Mode};
 
 /// What is known of a window from its type.
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ pub trait Window: Copy + Send + Sync {
     ///
     /// # Safety
     /// The taps hold one row of each window, and `weights` those of the columns. A GPU's have slack, and
-    /// `lead` is under 4. The CPU's is 0.
+    /// `lead` is under 4. The CPU's is 0, and its row is dealt out into as many as the windows are apart.
     unsafe fn across<T: Copy, M: Mode>(
         &self,
         taps: Taps<T, M>,
@@ -317,7 +317,7 @@ impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
         W::FORM.size.is_some_and(|size| self.anchor[2] != size[2] / 2)
     }
 
-    /// The function from a lane to its result. `taps` are those of the first part.
+    /// The function from a lane to its result, on a GPU, whose parts have planes of their own. `taps` are the first's.
     ///
     /// # Safety
     /// As for [`Window::lanes`], of each part. The function is called only with lanes of `M`.
@@ -328,23 +328,11 @@ impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
         weights: *const W::Weight,
     ) -> impl Fn(usize) -> U + use<T, U, W, M> {
         let mut parts = [const { MaybeUninit::<Lanes<W::Out, M>>::uninit() }; 4];
-        let mut compute = inlined(
-            #[inline(always)]
-            |part: usize| {
-                let planes: Planes<W::Tap> = taps.planes.part(part);
-                // SAFETY: promised by the caller.
-                parts[part % 4].write(unsafe { window.lanes(Taps { planes, ..taps }, weights) });
-            },
-        );
-        if const { matches!(M::ACCESS, Access::Host) } {
-            let mut part = 0;
-            while part < Self::PARTS {
-                compute(part);
-                part += 1;
-            }
-        } else {
-            repeat!(Self::PARTS, |part| compute(part));
-        }
+        repeat!(Self::PARTS, |part| {
+            let taps = Taps { planes: taps.planes.part(part), ..taps };
+            // SAFETY: promised by the caller.
+            parts[part % 4].write(unsafe { window.lanes(taps, weights) });
+        });
         #[inline(always)]
         move |lane| {
             let mut result = MaybeUninit::<U>::uninit();

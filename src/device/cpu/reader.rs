@@ -128,6 +128,7 @@ impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
         // SAFETY: promised by the caller.
         unsafe {
             match self.memory.filter(|memory| memory.layout.strides[last] == [size_of::<T>()]) {
+                _ if columns.is_empty() => &[],
                 Some(memory) => {
                     let [first] = memory.layout.locate(index.with(last, columns.start));
                     std::slice::from_raw_parts(

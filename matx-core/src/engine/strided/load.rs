@@ -6,7 +6,7 @@ use super::Strided;
 use super::narrow::{AsMemory, keeps_words, load_unaligned};
 use crate::engine::marker::{fence, issue_loads};
 use crate::engine::packet::{copy_parts, copy_words, word_bytes};
-use crate::engine::prefetch::{CACHE_LINE, prefetch};
+use crate::engine::prefetch::{CACHE_LINE, prefetch_lines};
 use crate::engine::{
     Access, Cursor, Fusion, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Lanes, Mode, OnePacket, fixed,
     reading,
@@ -41,9 +41,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 let row = if is_constant { ZEROS.0.as_ptr() } else { first };
                 // A line of narrow elements is so much work that the next loads start late.
                 if const { size_of::<T>() < 4 } {
-                    for line in 0..M::LANES * size_of::<T>() / CACHE_LINE {
-                        prefetch(first.wrapping_add((8 + line) * CACHE_LINE));
-                    }
+                    prefetch_lines(first.wrapping_add(8 * CACHE_LINE), M::LANES * size_of::<T>());
                 }
                 run = Some((row.cast::<T>(), is_constant, Self::read(first.cast())));
             } else if const { Self::loads_late::<Q, M>() } {

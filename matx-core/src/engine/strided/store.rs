@@ -3,7 +3,7 @@
 use super::Strided;
 use super::narrow::{keeps_words, store_unaligned};
 use crate::engine::packet::{copy_words, store_triples, word_bytes};
-use crate::engine::prefetch::{CACHE_LINE, prefetch};
+use crate::engine::prefetch::prefetch_lines;
 use crate::engine::{Access, Binder, Cursor, Lanes, Mode, RowTeam, Sink, packet_len};
 use crate::error::Result;
 use crate::views::Layout;
@@ -82,9 +82,7 @@ unsafe impl<T: Element, R: Rank> Sink for Strided<T, R> {
         if const { matches!(M::ACCESS, Access::Host) } {
             let (first, bytes) = (address(0, 0), M::LANES * size_of::<T>());
             // A store that misses the cache holds up all later ones, those to the stack too.
-            for line in 0..bytes / CACHE_LINE {
-                prefetch(first.wrapping_add(3 * bytes + line * CACHE_LINE));
-            }
+            prefetch_lines(first.wrapping_add(3 * bytes), bytes);
             // SAFETY: the row is packed, since a destination's is never constant.
             return unsafe {
                 if const { size_of::<T>() == 3 } {
