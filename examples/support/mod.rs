@@ -1,6 +1,8 @@
-//! What the examples share: reporting, and writing files.
+//! What the examples share: reporting, and reading and writing files.
 
 #![allow(dead_code, reason = "each example uses only some of it")]
+
+pub mod reading;
 
 use std::fs::File;
 use std::io::BufWriter;
@@ -17,12 +19,22 @@ pub fn finish(result: Result<()>) -> ExitCode {
 }
 
 /// Runs `work` twice, since the first run loads the kernel, and prints the device and the second time.
-pub fn timed<T>(what: &str, mut work: impl FnMut() -> matx::Result<T>) -> Result<T> {
+pub fn timed<T>(what: &str, work: impl FnMut() -> matx::Result<T>) -> Result<T> {
+    timed_each(what, 1, work)
+}
+
+/// The same with the mean of so many runs after the first.
+pub fn timed_each<T>(
+    what: &str,
+    runs: u32,
+    mut work: impl FnMut() -> matx::Result<T>,
+) -> Result<T> {
     let device = Device::global()?;
     work()?;
     let start = device.event()?;
+    (1..runs).try_for_each(|_| work().map(drop))?;
     let result = work()?;
-    let milliseconds = device.event()?.elapsed_since(&start)?.as_secs_f64() * 1e3;
+    let milliseconds = device.event()?.elapsed_since(&start)?.as_secs_f64() * 1e3 / f64::from(runs);
     println!("{what} on {device} in {milliseconds:.3} ms");
     Ok(result)
 }
@@ -50,6 +62,14 @@ pub fn parse_size(text: &str) -> Result<[usize; 2]> {
     let shape = [height.trim().parse::<u32>()?, width.trim().parse()?].map(|len| len as usize);
     ensure!(!shape.contains(&0), "a picture needs at least one pixel");
     Ok(shape)
+}
+
+/// Refuses an RGB picture that is past the `image` crate's limit.
+pub fn check_size([height, width]: [usize; 2]) -> Result<()> {
+    let bytes = (height as u64).saturating_mul(width as u64).saturating_mul(3);
+    image::Limits::default()
+        .reserve(bytes)
+        .with_context(|| format!("{width}x{height} pixels take {bytes} bytes"))
 }
 
 /// Colour bars over a grey ramp, with a grid and a ring.

@@ -4,6 +4,7 @@
 mod arrays;
 mod others;
 mod pictures;
+mod windows;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

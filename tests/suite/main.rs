@@ -2,11 +2,13 @@
 //! is compared with plain Rust on the host.
 
 mod assignment;
+mod camera;
 mod color;
 mod compaction;
 mod complex;
 mod failure;
 mod files;
+mod filters;
 mod formulas;
 mod functions;
 mod generators;
@@ -18,6 +20,7 @@ mod large;
 mod mappings;
 mod model;
 mod npy;
+mod pictures;
 mod printing;
 mod ragged;
 mod reductions;
@@ -29,3 +32,4 @@ mod stages;
 mod support;
 mod textures;
 mod views;
+mod windows;

@@ -2,6 +2,7 @@
 
 mod machine;
 mod rows;
+mod windows;
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;

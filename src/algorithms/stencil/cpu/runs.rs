@@ -45,7 +45,7 @@ unsafe impl<const N: usize> Mode for Run<N> {
 
 /// The function, with the run of a window as its last parameter.
 macro_rules! in_runs {
-    ($($function:ident)::+ <$($parameter:ty),*>) => {
+    ($($function:ident)::+ $(, $parameter:ty)*) => {
         const {
             match len::<W>() {
                 256 => $($function)::+::<$($parameter,)* Run<256>>,
@@ -124,7 +124,7 @@ pub(super) unsafe fn across<T: Copy, W: Window>(
     to: Planes<W::Tap>,
 ) {
     // SAFETY: promised by the caller.
-    unsafe { in_runs!(across_in<T, W>)((window, weights), from, lanes, to) }
+    unsafe { in_runs!(across_in, T, W)((window, weights), from, lanes, to) }
 }
 
 /// # Safety
