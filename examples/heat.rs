@@ -45,6 +45,8 @@ fn run(options: &Options) -> Result<()> {
             .to_tensor()?,
     };
     let (shape, before) = (plate.shape(), plate.mean().item()?);
+    // The first step on a GPU loads its kernel, which is not to be timed.
+    step(&mut Tensor::zeros(shape)?, &mut Tensor::zeros(shape)?)?;
     let mut graph =
         device.record((plate, Tensor::zeros(shape)?, options.steps), |(now, next, left)| {
             let steps = STEPS_A_REPLAY.min(*left);

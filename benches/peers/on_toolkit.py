@@ -9,7 +9,7 @@ from pathlib import Path
 if not shutil.which("nvcc"):
     raise ImportError("nvcc was not found")
 
-PROGRAMS = {"CUB": ["cub.cu", "--extended-lambda"], "NPP": ["npp.cu", "-lnppicc", "-lnppig", "-lnppc"]}
+PROGRAMS = {"CUB": ["cub.cu", "--extended-lambda"], "NPP": ["npp.cu", "-lnppicc", "-lnppig", "-lnppif", "-lnppim", "-lnppial", "-lnppc"]}
 
 
 def measure():

@@ -78,6 +78,7 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("median5_u8", 0.06, || windows::median::<u8>(IMAGE, 5)),
     ("demosaic_u8", 0.58, || windows::demosaic(IMAGE)),
     ("resize_area_rgb8", 0.75, || windows::shrink::<Rgb>([4320, 7680], [360, 640])),
+    ("camera", 0.0, || windows::camera()),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.

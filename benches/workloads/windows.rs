@@ -1,5 +1,8 @@
 //! Stencils and filters, each checked against its definition.
 
+#[path = "../../examples/camera/develop.rs"]
+mod develop;
+
 use std::fmt::Debug;
 
 use anyhow::Result;
@@ -234,4 +237,14 @@ pub fn shrink<P: Checked>(from: [usize; 2], to: [usize; 2]) -> Result<Workload> 
         (Tolerance::new(0.0, 1.0), expected),
         move |out| out.assign(resize(Sampler::new(&image, Area, Clamp)?, to)?).run(),
     )
+}
+
+/// The example's pipeline, on a 4K frame of one colour with a little noise.
+pub fn camera() -> Result<Workload> {
+    let raw = filled([2160, 3840], |k| 99 + (bits(1, k) % 3) as u8)?;
+    let camera = develop::Camera { pattern: Bayer::Rggb, gains: [1.8, 1.0, 1.0, 1.5], k1: -0.2 };
+    let expected = (Tolerance::new(0.0, 2.0), |_| [180u8, 100, 150]);
+    Workload::checked(raw.len() + 3 * 720 * 1280, [720, 1280], expected, move |out| {
+        out.assign(develop::develop(&raw, camera, [720, 1280])?).run()
+    })
 }

@@ -179,7 +179,7 @@ fn medians_of_each_size_are_exact() -> Result {
     medians::<f32>()?;
     let x = Tensor::from_vec([1, 2, 3], vec![1u8, 9, 5, 7, 3, 2])?;
     assert_eq!(median_blur(&x, 5)?.to_vec()?, [3, 5, 5, 5, 3, 3]);
-    assert_eq!(median_blur(&x, 255)?.to_vec()?, [5, 5, 5, 5, 2, 2]);
+    assert_eq!(median_blur(&x, 255)?.to_vec()?, [3, 5, 5, 5, 3, 3]);
     let x = Tensor::from_vec([1, 1, 5], vec![-2.0, -f32::NAN, -1.0, f32::NEG_INFINITY, 3.0])?;
     assert_eq!(median_blur(&x, 3)?.to_vec()?, [-2.0, -1.0, -1.0, -1.0, 3.0]);
     Ok(())

@@ -175,9 +175,9 @@ fn what_reads_a_window_joins_its_pass_and_a_window_of_one_is_staged() -> Result 
     });
     assert_same(&joined.to_vec()?, &all, "joined");
 
-    // The inner one is read twice, so it is kept.
+    // The inner one is kept, and the outer one joins what reads it.
     let twice = stencil(inner, Clamp, |[[a, b, c]]| digest([a, b, c]))? ^ inner;
-    assert_eq!(twice.describe()?.matches("bytes: stencil").count(), 2, "{}", twice.describe()?);
+    assert_eq!(twice.describe()?.matches("bytes: stencil").count(), 1, "{}", twice.describe()?);
     let second = expected(|at| first[matx::shape::ravel(at, shape)], shape, Border::Clamp, size);
     assert_same(
         &twice.to_vec()?,

@@ -1,9 +1,10 @@
 //! The first pass of a separable window, from shared memory to shared memory.
 
 use matx_core::Rank;
+use matx_core::engine::Divisor;
 use matx_core::windows::{Job, Planes, Taps, Window};
 
-use super::tiles::{Room, Tile};
+use super::tiles::Tile;
 use super::{Block, Lengths, share};
 use crate::intrinsics::Thread;
 
@@ -16,7 +17,7 @@ impl Lengths for Run {
     const PACKET: usize = RUN;
 }
 
-/// Folds the first `rows` of `raw`, whose windows start at the column `skew`, into `to`.
+/// Folds the first `rows` of `all_rows` of `raw`, whose windows start at the column `skew`, into `to`.
 ///
 /// # Safety
 /// The whole block calls this, the input and the weights are there, and both have their room.
@@ -25,19 +26,18 @@ pub(super) unsafe fn run<T: Copy, W: Window, R: Rank>(
     thread: impl Thread,
     window: &W,
     tile: &Tile<R>,
-    room: &Room,
-    rows: u32,
+    (all_rows, rows): (&Divisor, u32),
     (raw, skew, weights): (Planes<W::In>, u32, *const W::Weight),
     to: Planes<W::Tap>,
 ) {
     let parts = Job::<T, (), W>::PARTS as u32;
     let (depth_log2, runs_log2) = (tile.size_log2[0], tile.size_log2[2].wrapping_sub(RUN.ilog2()));
     let count =
-        parts.wrapping_mul(room.rows.get() as u32).wrapping_shl(depth_log2.wrapping_add(runs_log2));
+        parts.wrapping_mul(all_rows.get() as u32).wrapping_shl(depth_log2.wrapping_add(runs_log2));
     let low = |item: u32, bits: u32| item & !u32::MAX.wrapping_shl(bits);
     // Neighbouring threads take neighbouring rows, which are in different banks.
     share(thread, count, |item| {
-        let (rest, row) = room.rows.div_rem_narrow(item as usize);
+        let (rest, row) = all_rows.div_rem_narrow(item as usize);
         let (column, rest) = (
             low(rest as u32, runs_log2).wrapping_mul(RUN as u32),
             (rest as u32).wrapping_shr(runs_log2),

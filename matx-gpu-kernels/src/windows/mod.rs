@@ -16,7 +16,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
-use matx_core::engine::{Access, Alone, Mode, Reads, Sink, Source, fixed, global};
+use matx_core::engine::{Access, Alone, Divisor, Mode, Reads, Sink, Source, fixed, global};
 use matx_core::windows::{Job, Planes, Window, last_three, unit_bytes};
 use matx_core::{Op, Rank, ShapeError, shape};
 
@@ -112,6 +112,8 @@ struct Tiled<O: Op, W, D: Sink> {
     load: Load<O>,
     tiles: Tiles<O::Rank>,
     room: Room,
+    /// Those of the room.
+    rows: Divisor,
     finish: Finish<O::Item, W, D>,
     /// 1 if the last step is left to [`Direct`].
     spills: usize,
@@ -169,8 +171,7 @@ impl<O: Op<Item: Send + Sync>, W: Window, D: Sink<Rank = O::Rank>> Kernel for Ti
                     thread,
                     window,
                     &tile,
-                    &self.room,
-                    rows_loaded,
+                    (&self.rows, rows_loaded),
                     from,
                     mid,
                 );
@@ -316,7 +317,15 @@ unsafe fn in_tiles<G: Grid, O: Op<Item: Send + Sync>, W: Window, D: Sink<Rank = 
         // SAFETY: promised by the caller, and the temporary has room for `need.results`.
         unsafe {
             grid.launch(
-                &Tiled { load, tiles, room, finish, spills, temporary },
+                &Tiled {
+                    load,
+                    tiles,
+                    room,
+                    rows: Divisor::new(room.rows),
+                    finish,
+                    spills,
+                    temporary,
+                },
                 tiles.blocks(),
                 fills,
             )

@@ -76,7 +76,7 @@ pub(super) struct Room {
     pub mid: Region,
     pub raw: Region,
     /// The rows of a whole tile of the input.
-    pub rows: Divisor,
+    pub rows: usize,
     pub bytes: usize,
 }
 
@@ -104,7 +104,7 @@ impl Need {
         // Folds read a little past each.
         let slack = self.mid.map_or(0, |_| 2 * CHUNK * self.raw[1]);
         let bytes = (bytes + slack).max(end + CHUNK * mid.pitches[2]);
-        Room { mid, raw, rows: Divisor::new(loaded[1]), bytes }
+        Room { mid, raw, rows: loaded[1], bytes }
     }
 
     /// The elements that are read for each result, if each row costs so many more.
@@ -124,7 +124,7 @@ impl Need {
         fits: impl Fn([usize; 3]) -> bool,
     ) -> [usize; 3] {
         // Each row's ends are parts of cache lines.
-        let more = 64 / self.raw[1].min(4);
+        let more = 64 / (self.raw[0] * self.raw[1]).clamp(1, 4);
         while tile.iter().product::<usize>() < wanted {
             let larger = (0..3)
                 .rev()

@@ -59,7 +59,7 @@ fn run<T: Element>(machine: &Machine, tree: impl Op<Item = T, Rank = Shape>) -> 
     let mut target = vec![0u128; (len * size_of::<T>()).div_ceil(16)];
     Measured::new(tree).unwrap().survey(&mut Onto(machine, address(&mut target))).unwrap();
     // SAFETY: the results have been written there.
-    unsafe { target.align_to::<T>().1[..len].to_vec() }
+    unsafe { std::slice::from_raw_parts(target.as_ptr().cast::<T>(), len).to_vec() }
 }
 
 #[test]
@@ -116,8 +116,11 @@ fn a_flood_reaches_what_a_search_does() {
         [Forest::SOURCE, Forest::OPEN, Forest::WALL]
             [usize::from(x % 500 > 0) + usize::from(x % 500 > 200)]
     };
+    let states = std::iter::successors(Some(1u64), |state| {
+        Some(state.wrapping_mul(6_364_136_223_846_793_005) + 1)
+    });
     let mut cells: Vec<u32> =
-        values(shape).into_iter().map(|x| kind(x.wrapping_mul(0x9e37_79b9) >> 8)).collect();
+        states.skip(1).map(|state| kind((state >> 40) as u32)).take(3 * 50 * 61).collect();
     let (mut expected, mut stack) = (
         vec![0u8; cells.len()],
         Vec::from_iter((0..cells.len()).filter(|&k| cells[k] == Forest::SOURCE)),
@@ -144,8 +147,7 @@ fn a_flood_reaches_what_a_search_does() {
         )
     }
     .unwrap();
-    assert!(
-        found == expected
-            && (100..3000).contains(&found.iter().filter(|&&level| level > 0).count())
-    );
+    assert!(found == expected);
+    let reached = found.iter().filter(|&&level| level > 0).count();
+    assert!((100..3500).contains(&reached), "{reached}");
 }

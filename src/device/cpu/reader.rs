@@ -114,6 +114,13 @@ impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
         RowReader { reader: source, memory: source.memory(), shape: source.shape }
     }
 
+    /// How far the next row is from one that [`row`](Self::row) gives, if that is not a copy.
+    pub fn pitch_bytes(&self) -> usize {
+        self.memory
+            .zip(R::N.checked_sub(2))
+            .map_or(0, |(memory, rows)| memory.layout.strides[rows][0])
+    }
+
     /// Some columns of the row that starts at `index`.
     ///
     /// # Safety

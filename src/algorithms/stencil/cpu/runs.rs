@@ -1,7 +1,5 @@
 //! The vector loops of a window, each over one row.
 
-use std::marker::PhantomData;
-
 use matx_core::engine::{Access, Alone, HOST_RUN, Mode, Single, prefetch_lines};
 use matx_core::repeat;
 use matx_core::windows::{Job, Planes, Taps, Window};
@@ -172,7 +170,8 @@ pub(super) struct Row<'a, T, W: Window> {
     /// The row and the column of the first.
     pub first: [usize; 2],
     pub to: *mut W::Out,
-    pub input: PhantomData<T>,
+    /// Where the input's next row is. Fetching it meanwhile keeps memory busy both ways.
+    pub ahead: *const T,
 }
 
 impl<T: Copy, W: Window> Row<'_, T, W> {
@@ -204,6 +203,10 @@ impl<T: Copy, W: Window> Row<'_, T, W> {
             let (to, bytes) = (self.to.add(first), M::LANES * size_of::<W::Out>());
             // A store that misses the cache holds up all later ones.
             prefetch_lines(to.cast::<u8>().wrapping_add(bytes.max(256) * 3), bytes);
+            prefetch_lines(
+                self.ahead.cast::<W::In>().wrapping_add(first).cast(),
+                M::LANES * size_of::<W::In>(),
+            );
             self.window.lanes::<M>(taps, self.weights.as_ptr()).copy_to(to);
         }
     }

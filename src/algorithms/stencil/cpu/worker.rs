@@ -39,6 +39,7 @@ pub(super) struct Worker<'a, T, U, W: Window, R: Rank> {
     widened: Rows<W::Tap>,
     items: [Vec<T>; 2],
     results: Vec<U>,
+    ahead: *const T,
 }
 
 impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
@@ -56,6 +57,7 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
             widened: Rows::new([1, Self::STEP, widened]),
             items: Default::default(),
             results: Vec::new(),
+            ahead: std::ptr::null(),
         }
     }
 
@@ -118,6 +120,7 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
                     let inside =
                         left.max(0) as usize..edges.lens[2].min((left + len as isize) as usize);
                     let items = input.row(index, inside.clone(), buffer);
+                    self.ahead = items.as_ptr().wrapping_byte_add(input.pitch_bytes());
                     runs::spread::<T, W>(items, raw, before);
                     for column in (0..before).chain(before + items.len()..len) {
                         let item = match edges.locate(2, left + column as isize) {
@@ -161,7 +164,7 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
             weights: &weights[0],
             first: [index.on(last.wrapping_sub(1)), index[last]],
             to: to.cast(),
-            input: std::marker::PhantomData,
+            ahead: self.ahead,
         };
         // SAFETY: there is room for the results, or for a run if that is more. A window that is total takes
         // the zeros and the stale numbers past those.

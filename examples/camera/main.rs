@@ -1,47 +1,19 @@
 //! A camera's whole path as one expression: from a raw Bayer mosaic through white balance, demosaicing, denoising,
 //! undistortion and sharpening to a smaller picture.
 
+mod develop;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
+use develop::{Camera, develop};
 use image::{DynamicImage, GrayImage, Rgb};
-use matx::imaging::{
-    Area, Bayer, Clamp, Linear, Mirror, Pixel, Sampler, bilateral_filter, convolve, demosaic,
-    resize, undistort,
-};
+use matx::imaging::Bayer;
 use matx::interop::image::{from_image, to_image};
 use matx::prelude::*;
-
-const SHARPEN: [[f32; 3]; 3] = [[-0.125; 3], [-0.125, 2.0, -0.125], [-0.125; 3]];
-
-fn develop(
-    raw: &Tensor<u8, 2>,
-    options: &Options,
-    size: [usize; 2],
-) -> matx::Result<Expr<impl Op<Item = [u8; 3], Rank = [usize; 2]>>> {
-    let gains = options.pattern.colours().map(|colour| [options.red, 1.0, options.blue][colour]);
-    let balanced = apply!(
-        move |level, i, j| {
-            let [even, odd] = if i % 2 == 0 { [gains[0], gains[1]] } else { [gains[2], gains[3]] };
-            u8::from_float(level.to_float() * if j % 2 == 0 { even } else { odd })
-        },
-        raw,
-        index(0),
-        index(1)
-    );
-    let rgb = demosaic(balanced, options.pattern.bayer(), Linear)?;
-    let calm = bilateral_filter(rgb, 5, 30.0, 2.0, Mirror)?;
-    let [height, width] = raw.shape().map(|len| len as f64);
-    let camera =
-        [[width, 0.0, (width - 1.0) / 2.0], [0.0, width, (height - 1.0) / 2.0], [0.0, 0.0, 1.0]];
-    let straight =
-        undistort(Sampler::new(calm, Linear, Clamp)?, camera, &[options.k1, 0.0, 0.0, 0.0])?;
-    let sharp = convolve(straight, SHARPEN, Mirror)?;
-    Ok(resize(Sampler::new(sharp, Area, Clamp)?, size)?)
-}
 
 /// Develops a raw frame, and prints its kernels and its time.
 #[derive(Parser)]
@@ -88,13 +60,13 @@ impl Pattern {
 
 /// What a noisy sensor behind the lens would record of the test picture.
 fn test_mosaic(options: &Options) -> GrayImage {
-    let (picture, mut random) = (support::test_picture([2160, 3840]), fastrand::Rng::with_seed(1));
+    let (picture, mut random) = (support::test_picture([720, 1280]), fastrand::Rng::with_seed(1));
     GrayImage::from_fn(3840, 2160, |x, y| {
         let (u, v) = ((f64::from(x) - 1919.5) / 3840.0, (f64::from(y) - 1079.5) / 3840.0);
         let scale = (0..4)
             .fold(1.0, |scale: f64, _| 1.0 / (1.0 + options.k1 * (u * u + v * v) * scale * scale));
         let seen =
-            |at: f64, len: f64| (3840.0 * at * scale + len / 2.0).clamp(0.0, len - 1.0) as u32;
+            |at: f64, len: f64| (3840.0 * at * scale + len / 2.0).clamp(0.0, len - 1.0) as u32 / 3;
         let colour = options.pattern.colours()[(y % 2 * 2 + x % 2) as usize];
         let level = f32::from(picture[(seen(u, 3840.0), seen(v, 2160.0))][colour]);
         [(level / [options.red, 1.0, options.blue][colour] + 8.0 * random.f32() - 3.5) as u8].into()
@@ -113,14 +85,16 @@ fn run(options: &Options) -> Result<()> {
     let raw = from_image(Device::global()?, &mosaic)?;
     let size = options.size.unwrap_or(raw.shape().map(|len| len.div_ceil(3)));
     support::check_size(size)?;
+    let gains = options.pattern.colours().map(|colour| [options.red, 1.0, options.blue][colour]);
+    let camera = Camera { pattern: options.pattern.bayer(), gains, k1: options.k1 };
     let mut picture = Tensor::zeros(size)?;
-    println!("{}", picture.assign(develop(&raw, options, size)?).describe()?);
+    println!("{}", picture.assign(develop(&raw, camera, size)?).describe()?);
     // A GPU takes too little time over one frame to measure well.
     let frames = if raw.device().is_gpu() { 100 } else { 1 };
     support::timed_each(
         &format!("a frame of {}x{}", mosaic.width(), mosaic.height()),
         frames,
-        || picture.assign(develop(&raw, options, size)?).run(),
+        || picture.assign(develop(&raw, camera, size)?).run(),
     )?;
     support::write_image(&options.output, to_image::<Rgb<u8>>(&picture)?)
 }
