@@ -75,6 +75,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/expressions.md")]
 #[doc = include_str!("../docs/reductions.md")]
 #[doc = include_str!("../docs/imaging.md")]
+#[doc = include_str!("../docs/windows.md")]
 #[doc = include_str!("../docs/errors.md")]
 #[doc = include_str!("../docs/embedding.md")]
 struct Manual;

@@ -8,7 +8,7 @@ import matplotlib.pyplot as plt
 
 report = json.loads(Path(sys.argv[1]).read_text())
 plt.rcParams.update({"svg.fonttype": "none", "font.size": 9})
-figure, axes = plt.subplots(figsize=(7, 9), layout="constrained")
+figure, axes = plt.subplots(figsize=(7, 13), layout="constrained")
 for row, figures in enumerate(report["table"].values()):
     ours = figures.pop("matx")
     digits = 2 if ours >= 0.1 else 3

@@ -34,8 +34,15 @@ void windows(NppStreamContext context, float *in, float *out) {
     });
     report("gauss5_f32", [&] { must(nppiFilterGaussBorder_32f_C1R_Ctx(in, 4 * SIDE, size, corner, out, 4 * SIDE, size, NPP_MASK_SIZE_5_X_5, EDGE, context)); });
     report("gauss5_u8", [&] { must(nppiFilterGaussBorder_8u_C1R_Ctx(bytes, SIDE, size, corner, results, SIDE, size, NPP_MASK_SIZE_5_X_5, EDGE, context)); });
-    report("gauss19_f32", [&] { must(nppiFilterGaussAdvancedBorder_32f_C1R_Ctx(in, 4 * SIDE, size, corner, out, 4 * SIDE, size, 19, wide, EDGE, context)); });
-    report("gauss19_u8", [&] { must(nppiFilterGaussAdvancedBorder_8u_C1R_Ctx(bytes, SIDE, size, corner, results, SIDE, size, 19, wide, EDGE, context)); });
+    // Two passes are several times as fast as its Gaussian of this size.
+    report("gauss19_f32", [&] {
+        must(nppiFilterRowBorder_32f_C1R_Ctx(in, 4 * SIDE, size, corner, out + N, 4 * SIDE, size, wide, 19, 9, EDGE, context));
+        must(nppiFilterColumnBorder_32f_C1R_Ctx(out + N, 4 * SIDE, size, corner, out, 4 * SIDE, size, wide, 19, 9, EDGE, context));
+    });
+    report("gauss19_u8", [&] {
+        must(nppiFilterRowBorder32f_8u_C1R_Ctx(bytes, SIDE, size, corner, results + N, SIDE, size, wide, 19, 9, EDGE, context));
+        must(nppiFilterColumnBorder32f_8u_C1R_Ctx(results + N, SIDE, size, corner, results, SIDE, size, wide, 19, 9, EDGE, context));
+    });
     report("box15_f32", [&] { must(nppiFilterBoxBorder_32f_C1R_Ctx(in, 4 * SIDE, size, corner, out, 4 * SIDE, size, {15, 15}, {7, 7}, EDGE, context)); });
     report("erode3_u8", [&] { must(nppiErode3x3Border_8u_C1R_Ctx(bytes, SIDE, size, corner, results, SIDE, size, EDGE, context)); });
     for (int side : {3, 5}) {

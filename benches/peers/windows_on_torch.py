@@ -46,17 +46,18 @@ def sobel(x: Tensor) -> Tensor:
 def demosaic(raw: Tensor) -> Tensor:
     nw, n, ne, w, own, e, sw, s, se = shifted(raw.float(), 3, 3)
     beside, above, corners = (w + e) / 2, (n + s) / 2, (nw + ne + sw + se) / 4
-    row, column = (torch.arange(side, device=raw.device) % 2 == 0 for side in raw.shape[-2:])
-    red = torch.where(row[:, None], torch.where(column, own, beside), torch.where(column, above, corners))
-    blue = torch.where(row[:, None], torch.where(column, corners, above), torch.where(column, beside, own))
-    return to_bytes(torch.cat([red, torch.where(row[:, None] == column, (beside + above) / 2, own), blue]))
+    y, x = torch.arange(raw.shape[-2], device=raw.device)[:, None], torch.arange(raw.shape[-1], device=raw.device)
+    row, column = y % 2 == 0, x % 2 == 0
+    red = torch.where(row, torch.where(column, own, beside), torch.where(column, above, corners))
+    blue = torch.where(row, torch.where(column, corners, above), torch.where(column, beside, own))
+    return to_bytes(torch.cat([red, torch.where((y + x) % 2 == 0, (beside + above) / 2, own), blue]))
 
 
 def camera(raw: Tensor) -> Tensor:
     """The steps of the example."""
     height, width = raw.shape[-2:]
     y, x = torch.arange(height, device=raw.device)[:, None], torch.arange(width, device=raw.device)
-    gains = torch.where(y % 2 != x % 2, 1.0, torch.where(x % 2 == 0, 1.8, 1.5))
+    gains = torch.where((y + x) % 2 == 1, 1.0, torch.where(x % 2 == 0, 1.8, 1.5))
     rgb = demosaic(to_bytes(raw * gains)).float()
     disc = [(tap, (k // 5 - 2) ** 2 + (k % 5 - 2) ** 2) for k, tap in enumerate(shifted(rgb, 5, 5))]
     pairs = [(tap, torch.exp((tap - rgb).abs().sum(0) ** 2 / -1800 - far / 8)) for tap, far in disc if far <= 4]

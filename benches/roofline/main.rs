@@ -47,7 +47,9 @@ fn main() -> Result<()> {
         if device.is_gpu() { "target" } else { "" }
     );
 
-    let standard = STANDARD.iter().map(|&(name, target, setup)| (name, Some(target), setup));
+    let standard = STANDARD
+        .iter()
+        .map(|&(name, target, setup)| (name, (target > 0.0).then_some(target), setup));
     let cliffs = CLIFFS.iter().filter(|_| options.cliffs).map(|&(name, setup)| (name, None, setup));
     let is_chosen =
         |name: &str| options.names.is_empty() || options.names.iter().any(|chosen| chosen == name);

@@ -38,7 +38,7 @@ const PITCHED: Frame = Frame([SIDE, SIDE - 100], 164);
 const HD: Frame = Frame([1080, 1920], 0);
 type Rgb = [u8; 3];
 
-/// The workloads that have targets, as fractions of a GPU's copy bandwidth.
+/// The usual workloads, and their targets as fractions of a GPU's copy bandwidth, or 0.
 pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("chain", 1.02, || elementwise::chain(SQUARE)),
     ("broadcast", 0.97, || elementwise::broadcast(SQUARE)),
@@ -78,7 +78,7 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("median5_u8", 0.06, || windows::median::<u8>(IMAGE, 5)),
     ("demosaic_u8", 0.58, || windows::demosaic(IMAGE)),
     ("resize_area_rgb8", 0.75, || windows::shrink::<Rgb>([4320, 7680], [360, 640])),
-    ("camera", 0.0, || windows::camera()),
+    ("camera", 0.0, windows::camera),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.

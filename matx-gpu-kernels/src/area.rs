@@ -13,7 +13,7 @@ use matx_core::{Op, repeat};
 
 use crate::grid::Grid;
 use crate::intrinsics::Thread;
-use crate::windows::{Block, Lengths, share, shared};
+use crate::tailored::{Block, Lengths, share, shared};
 use crate::{BLOCK_THREADS, Kernel};
 
 /// The most pixels that a result covers along an axis. Beyond that, too few threads would have work.

@@ -26,6 +26,7 @@ pub mod scan;
 pub mod search;
 mod serial;
 mod slabs;
+mod tailored;
 pub mod tiling;
 pub mod tuning;
 pub mod warp;

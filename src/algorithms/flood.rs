@@ -35,8 +35,8 @@ pub(super) unsafe fn flood<O: Op<Item = u32>>(
 /// The forest has `len` cells, and there is room for as many results.
 unsafe fn follow(runner: Runner<'_, '_>, forest: Forest, len: usize, results: usize) -> Result<()> {
     let host = match runner {
-        // SAFETY: promised by the caller.
         Runner::Gpu(grid) => {
+            // SAFETY: promised by the caller.
             return unsafe { matx_gpu_kernels::flood::flood(&grid, forest, len, results) };
         }
         Runner::Cpu(host) => host,

@@ -126,7 +126,7 @@ fn erosion_and_dilation_ignore_what_is_outside() -> Result {
         let least = |near: Near| taps(size, near).iter().map(|tap| tap.1).fold(255.0, f64::min);
         check(erode(&x, size)?, (shape, Border::Constant(255u8)), 0.0, &least)?;
     }
-    let has = |at: [usize; 2]| mix(at) % 3 == 0;
+    let has = |at: [usize; 2]| mix(at).is_multiple_of(3);
     for (x, size, (shape, _)) in cases::<[f32; 4], _, 2>([[4, 7], [41, 60]]) {
         let greatest = |near: Near| {
             taps(size, near).iter().filter(|tap| has(tap.0)).map(|tap| tap.1).fold(-1.0, f64::max)

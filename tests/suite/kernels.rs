@@ -44,6 +44,19 @@ fn contiguous_trees_have_wide_loads_no_calls_and_no_local_memory() -> Result {
 
 #[test]
 #[cfg_attr(not(matx_device_code), ignore = "needs `cargo matx`")]
+fn windows_keep_their_taps_in_registers() -> Result {
+    use matx::imaging::{Mirror, gaussian_blur, median_blur};
+
+    let (b, mut a) = (Tensor::<f32, 3>::zeros([1, 64, 64])?, Tensor::zeros([1, 64, 64])?);
+    for sigma in [0.5, 3.0] {
+        assert_wide(a.assign(gaussian_blur(&b, sigma, Mirror)?).ptx()?, 1);
+    }
+    assert_wide(a.assign(median_blur(&b, 5)?).ptx()?, 1);
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(not(matx_device_code), ignore = "needs `cargo matx`")]
 fn multiplies_and_adds_stay_unfused_and_keep_subnormals() -> Result {
     let (b, mut a) = (Tensor::<f32, 2>::zeros([64, 64])?, Tensor::zeros([64, 64])?);
     let ptx = a.assign(&b * &b + &b * &b - 2.0).ptx()?;

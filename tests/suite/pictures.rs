@@ -78,8 +78,10 @@ pub fn check<P: Pixel + Debug, Q: Pixel>(
     let found = found.to_vec()?;
     assert_eq!(found.len(), shape.iter().product());
     let corners = [shape[2] - 1, found.len() - shape[2], found.len() - 1];
-    for (position, k) in
-        (0..found.len()).step_by(found.len() / 300 | 1).chain(corners).zip((0..Q::CHANNELS).cycle())
+    for (position, k) in (0..found.len())
+        .step_by((found.len() / 300) | 1)
+        .chain(corners)
+        .zip((0..Q::CHANNELS).cycle())
     {
         let at = matx::shape::unravel(position, shape);
         let near =

@@ -146,11 +146,11 @@ struct Padded(bool, f64);
 #[test]
 fn a_tuple_of_expressions_goes_in_and_any_element_comes_out() -> Result {
     let (x, scales) = (tensor([70, 300], mix), tensor([300], |[j]| j as f64));
-    let input = (apply!(|x, i| (x as usize + i) % 3 == 0, &x, index(0)), &scales * 2.0);
+    let input = (apply!(|x, i| (x as usize + i).is_multiple_of(3), &x, index(0)), &scales * 2.0);
     let found = stencil(input, Constant((true, -1.0)), |[[above], [own]]| {
         Padded(above.0 ^ own.0, above.1 + own.1)
     })?;
-    let flag = |[i, j]: [usize; 2]| (mix([i, j]) as usize + i) % 3 == 0;
+    let flag = |[i, j]: [usize; 2]| (mix([i, j]) as usize + i).is_multiple_of(3);
     let all = table([70, 300], |[i, j]| match i {
         0 => Padded(!flag([i, j]), 2.0 * j as f64 - 1.0),
         _ => Padded(flag([i - 1, j]) ^ flag([i, j]), 4.0 * j as f64),

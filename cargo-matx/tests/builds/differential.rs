@@ -34,6 +34,7 @@ fn release() {
 }
 
 #[test]
+#[ignore = "rebuilds everything for its own profile"]
 fn fat_lto() {
     check("fat-lto", 2, "release", &FAT_LTO);
 }

@@ -13,7 +13,7 @@ pub(crate) fn prefetch(_address: *const u8) {
     }
 }
 
-/// [`prefetch`] of each whole line of so many bytes, a constant.
+/// `prefetch` of each whole line of so many bytes, a constant.
 #[inline(always)]
 pub fn prefetch_lines(first: *const u8, bytes: usize) {
     for line in 0..bytes / CACHE_LINE {

@@ -7,14 +7,14 @@ use super::convolve::Sums;
 use super::{Border, Channel, Pixel, images};
 use crate::engine::{Lanes, Mode, fixed};
 use crate::error::Result;
-use crate::math::{fast, fma};
-use crate::windows::{Form, Neighbourhood, Plain, Taps, Windowed, sweep};
+use crate::math::fma;
+use crate::windows::{Form, Neighbourhood, Plain, Taps, Windowed, inlined, sweep};
 use crate::{Operand, repeat};
 
 #[derive(Clone, Copy)]
 struct Bilateral<P> {
     diameter: usize,
-    /// What the squares of the distances in colour and in space are multiplied by in the exponent.
+    /// What the squares of the distances in colour and in space are multiplied by in a power of 2.
     spreads: [f32; 2],
     pixel: PhantomData<P>,
 }
@@ -37,39 +37,39 @@ impl<P: Pixel> Neighbourhood for Bilateral<P> {
             let apart = (k as u32).abs_diff(diameter as u32 / 2);
             apart.wrapping_mul(apart)
         };
-        let (mut sums, mut total) = (
-            Sums::<M>::new(),
-            Lanes::<f32, M>::from_fn(
-                #[inline(always)]
-                |_| 0.0,
-            ),
+        let (mut centres, mut sums) = (Sums::<M>::new(), Sums::<M>::new());
+        let mut total = Lanes::<f32, M>::from_fn(
+            #[inline(always)]
+            |_| 1.0,
         );
         // SAFETY: each place is within the window, and the lanes are those of `M`.
         unsafe {
-            let mut centres = Sums::<M>::new();
+            let middle = [0, diameter / 2, diameter / 2];
             centres.update::<P>(
                 #[inline(always)]
-                |lane, k, _| taps.get(lane, [0, diameter / 2, diameter / 2]).channel(k).to_f32(),
+                |lane, k, _| taps.get(lane, middle).channel(k).biased(),
             );
             sweep(
                 [diameter; 2],
                 #[inline(always)]
                 |row, column| {
                     let apart = square(row).wrapping_add(square(column));
-                    if apart > square(0) {
+                    if !(1..=square(0)).contains(&apart) {
                         return;
                     }
-                    let tap = crate::windows::inlined(
+                    let difference = inlined(
                         #[inline(always)]
-                        |lane, k| taps.get(lane, [0, row, column]).channel(k).to_f32(),
+                        |lane, k| {
+                            taps.get(lane, [0, row, column]).channel(k).biased()
+                                - centres.get(lane, k)
+                        },
                     );
                     let weights = Lanes::<f32, M>::from_fn(
                         #[inline(always)]
                         |lane| {
                             let mut distance = -0.0;
-                            repeat!(P::CHANNELS, |k| distance +=
-                                (tap(lane, k) - centres.get(lane, k)).abs());
-                            fast::exp(fma(distance * distance, in_colour, apart as f32 * in_space))
+                            repeat!(P::CHANNELS, |k| distance += difference(lane, k).abs());
+                            falling(fma(distance * distance, in_colour, apart as f32 * in_space))
                         },
                     );
                     total.update(
@@ -78,22 +78,41 @@ impl<P: Pixel> Neighbourhood for Bilateral<P> {
                     );
                     sums.update::<P>(
                         #[inline(always)]
-                        |lane, k, sum| fma(weights.get(lane), tap(lane, k), sum),
+                        |lane, k, sum| fma(weights.get(lane), difference(lane, k), sum),
                     );
                 },
             );
+            total.update(
+                #[inline(always)]
+                |_, total| 1.0 / total,
+            );
+            sums.update::<P>(
+                #[inline(always)]
+                |lane, k, sum| fma(sum, total.get(lane), centres.get(lane, k) - P::Channel::BIAS),
+            );
             Lanes::from_fn(
                 #[inline(always)]
-                |lane| {
-                    sums.pixel(
-                        lane,
-                        #[inline(always)]
-                        |sum| sum / total.get(lane),
-                    )
-                },
+                |lane| sums.pixel(lane),
             )
         }
     }
+}
+
+/// 2 to a power of at most 0, to within 3 parts in a million. From -127 down, and for NaN, it is 0. It takes half
+/// the steps of a full `exp`.
+#[inline(always)]
+fn falling(power: f32) -> f32 {
+    /// A sum with this is a whole number, which is in its low bits.
+    const WHOLE: f32 = 12_582_912.0;
+    let power = if power > -127.0 { power } else { -127.0 };
+    let whole = power + WHOLE;
+    let rest = power - (whole - WHOLE);
+    let scale = fma(
+        fma(fma(fma(0.009_582_7, rest, 0.055_906_877), rest, 0.240_241_04), rest, 0.693_124_1),
+        rest,
+        1.0,
+    );
+    f32::from_bits(scale.to_bits().wrapping_add(whole.to_bits() << 23))
 }
 
 /// OpenCV's `bilateralFilter`: a mean over a disc, in which a pixel's weight falls with its distance and with how
@@ -122,8 +141,8 @@ pub fn bilateral_filter<P: Pixel, X: Operand<Item = P>, E: Into<Border<P>>>(
     check_odd(name, diameter)
         .and(check_sigma(name, sigma_color))
         .and(check_sigma(name, sigma_space))?;
-    let spreads =
-        [sigma_color, sigma_space].map(|sigma| ((-0.5 / (sigma * sigma)) as f32).max(f32::MIN));
+    let spreads = [sigma_color, sigma_space]
+        .map(|sigma| ((-0.5 * core::f64::consts::LOG2_E / (sigma * sigma)) as f32).max(f32::MIN));
     let window = Plain(Bilateral::<P> { diameter, spreads, pixel: PhantomData });
     // SAFETY: the window takes whole pixels, and gives whole ones.
     unsafe { Windowed::<_, P, _>::over(image.node(), border.into(), window) }

@@ -85,13 +85,7 @@ impl<P: Pixel, Q: Pixel, G: Grid> Neighbourhood for Correlation<P, Q, G> {
         // SAFETY: the lanes are those of `M`.
         Lanes::from_fn(
             #[inline(always)]
-            |lane| unsafe {
-                sums.pixel(
-                    lane,
-                    #[inline(always)]
-                    |sum| sum,
-                )
-            },
+            |lane| unsafe { sums.pixel(lane) },
         )
     }
 
@@ -146,16 +140,16 @@ impl<M: Mode> Sums<M> {
         unsafe { self.0[k % 4].get(lane) }
     }
 
-    /// The pixel nearest to `f` of each of a lane's.
+    /// The pixel nearest to a lane's.
     ///
     /// # Safety
     /// The lane is one of `M`.
     #[inline(always)]
-    pub unsafe fn pixel<Q: Pixel>(&self, lane: usize, f: impl Fn(f32) -> f32) -> Q {
+    pub unsafe fn pixel<Q: Pixel>(&self, lane: usize) -> Q {
         // SAFETY: promised by the caller.
         Q::from_channels(
             #[inline(always)]
-            |k| Channel::from_f32(f(unsafe { self.get(lane, k) })),
+            |k| Channel::from_f32(unsafe { self.get(lane, k) }),
         )
     }
 }

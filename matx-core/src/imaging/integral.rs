@@ -90,10 +90,6 @@ impl<O: Op<Item: Integrable>> Stage for Integral<O> {
         integral_shape(from)
     }
 
-    fn check(&self, _: O::Rank) -> Result<()> {
-        Ok(())
-    }
-
     unsafe fn compute<A: Algorithms>(
         &self,
         input: Measured<O>,

@@ -77,8 +77,8 @@ impl<O: Op<Item: Pixel>> Op for Spaced<O> {
     ) -> impl ByLane<Item = O::Item> {
         // Only a window reads this, and so at its own shape.
         let own = |lane| O::Rank::from_fn(|k| cursor.index(lane).on(k));
-        // SAFETY: runs start at multiples of their length, and the caller promises the rest.
         let run = if const { matches!(M::ACCESS, Access::Host) } {
+            // SAFETY: runs start at multiples of their length, and the caller promises the rest.
             unsafe { self.run::<M>(own(0)) }
         } else {
             None

@@ -2,7 +2,6 @@
 
 use super::{Algorithms, Stage, Staged};
 use crate::engine::{Hints, Measured};
-use crate::error::Result;
 use crate::{Element, Expr, Op};
 
 /// The stage of [`Expr::cached`].
@@ -45,10 +44,6 @@ impl<O: Op<Item: Element>> Stage for Cached<O> {
 
     fn shape(&self, from: O::Rank) -> O::Rank {
         from
-    }
-
-    fn check(&self, _: O::Rank) -> Result<()> {
-        Ok(())
     }
 
     unsafe fn compute<A: Algorithms>(

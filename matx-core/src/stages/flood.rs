@@ -46,10 +46,6 @@ impl<O: Op<Item = u32>> Stage for Flooded<O> {
         from
     }
 
-    fn check(&self, _: O::Rank) -> Result<()> {
-        Ok(())
-    }
-
     unsafe fn compute<A: Algorithms>(
         &self,
         input: Measured<O>,

@@ -40,7 +40,9 @@ pub trait Stage: Copy + Send + Sync {
     ///
     /// # Errors
     /// If not.
-    fn check(&self, from: InputShape<Self>) -> Result<()>;
+    fn check(&self, _from: InputShape<Self>) -> Result<()> {
+        Ok(())
+    }
 
     /// Has one of `algorithms` compute it.
     ///

@@ -2,8 +2,8 @@
 
 use core::hint::select_unpredictable;
 
+use super::choice::WindowUser;
 use super::small::Small;
-use super::window::WindowUser;
 use super::{Form, Plain, Taps, Window, Windows, inlined, repeat};
 use crate::engine::{Access, Lanes, Mode, fixed};
 

@@ -7,10 +7,13 @@
 use crate::repeat;
 
 mod border;
+mod choice;
 mod closures;
 mod consumer;
 mod folds;
+mod job;
 mod planes;
+mod sized;
 mod small;
 mod stage;
 mod taps;
@@ -19,14 +22,19 @@ mod window;
 #[doc(hidden)]
 pub use border::Edges;
 pub use border::{Border, Clamp, Constant, Mirror, Reflect, Wrap};
+#[doc(hidden)]
+pub use choice::{Either, Windows};
 pub(crate) use closures::{Extent, Fixed, OfWindow, Plane};
-pub use closures::{Neighbours, stencil, stencil_1d, stencil_3d, stencil_sized};
+pub use closures::{stencil, stencil_1d, stencil_3d};
 #[doc(hidden)]
 pub use consumer::Consumer;
 #[doc(hidden)]
 pub use folds::{CHUNK, Fold, Folds, Separable};
 #[doc(hidden)]
+pub use job::Job;
+#[doc(hidden)]
 pub use planes::{Planes, unit_bytes};
+pub use sized::{Neighbours, stencil_sized};
 pub(crate) use stage::check_size;
 pub use stage::{LONGEST_SIDE, MOST_TAPS, Stencil};
 #[doc(hidden)]
@@ -35,9 +43,7 @@ pub use stage::{WindowItem, Windowed};
 pub use taps::Taps;
 pub(crate) use window::sweep;
 #[doc(hidden)]
-pub use window::{
-    Either, Form, Job, Neighbourhood, Plain, Window, Windows, inlined, last_three, with_last,
-};
+pub use window::{Form, Neighbourhood, Plain, Window, inlined, last_three, with_last};
 
 /// Calls a closure with each number below a constant. Up to 128 calls are written out, since what is
 /// indexed in a loop stays in memory.

@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use super::window::WindowUser;
+use super::choice::WindowUser;
 use super::{Border, Edges, Job, Window, Windows, last_three};
 use crate::engine::{Binder, Cursor, Fusion, Hints, Lanes, Measured, Mode};
 use crate::error::Result;
@@ -168,10 +168,6 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stage for Windowed<O, U, W
         W::FORM.results(from)
     }
 
-    fn check(&self, _: O::Rank) -> Result<()> {
-        Ok(())
-    }
-
     unsafe fn compute<A: Algorithms>(
         &self,
         input: Measured<O>,
@@ -193,7 +189,7 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stage for Windowed<O, U, W
     fn alone(&self, index: O::Rank) -> U {
         let tap = |at: [usize; 3]| {
             let mut own = index;
-            for axis in 3 - W::FORM.axes..3 {
+            for axis in (0..W::FORM.axes).map(|k| 2 - k) {
                 let k = O::Rank::N + axis - 3;
                 let position = index[k].wrapping_add(at[axis]).wrapping_sub(self.anchor[axis]);
                 match self.edges.locate(axis, position as isize) {

@@ -1,9 +1,6 @@
 //! What a window computes, as the devices see it.
 
-use core::marker::PhantomData;
-use core::mem::MaybeUninit;
-
-use super::{Edges, Taps, repeat};
+use super::Taps;
 use crate::Rank;
 use crate::engine::{Lanes, Mode};
 
@@ -186,90 +183,6 @@ impl<N: Neighbourhood> Window for Plain<N> {
     }
 }
 
-/// A window, or one of several that a run chooses between.
-pub trait Windows: Copy + Send + Sync {
-    /// That of the first.
-    const NAME: &'static str;
-    /// What all have in common.
-    const FORM: Form;
-    /// Whether [`alone`](Self::alone) gives a result.
-    const WORKS_ALONE: bool = false;
-
-    /// That of the one that is chosen.
-    fn chosen_size(&self) -> [usize; 3];
-
-    /// Shows `user` the one that is chosen.
-    fn choose<V: WindowUser>(&self, user: V) -> V::Output;
-
-    /// [`Neighbourhood::alone`].
-    ///
-    /// # Safety
-    /// It takes a `T` and gives a `U`.
-    unsafe fn alone<T: Copy, U>(&self, _tap: impl Fn([usize; 3]) -> T) -> U {
-        unreachable!("it does not work alone")
-    }
-}
-
-/// Is shown a window.
-pub trait WindowUser {
-    /// What comes of it.
-    type Output;
-
-    /// Uses it.
-    fn with<W: Window>(self, window: W) -> Self::Output;
-}
-
-impl<N: Neighbourhood> Windows for Plain<N> {
-    const NAME: &'static str = N::NAME;
-    const FORM: Form = N::FORM;
-    const WORKS_ALONE: bool = N::WORKS_ALONE;
-
-    fn chosen_size(&self) -> [usize; 3] {
-        self.0.size()
-    }
-
-    fn choose<V: WindowUser>(&self, user: V) -> V::Output {
-        user.with(*self)
-    }
-
-    #[inline(always)]
-    unsafe fn alone<T: Copy, U>(&self, tap: impl Fn([usize; 3]) -> T) -> U {
-        use core::mem::transmute_copy as same;
-        // SAFETY: promised by the caller.
-        unsafe { same(&self.0.alone(|at| same(&tap(at)))) }
-    }
-}
-
-/// One of two windows, which span as many axes and have the same step. Each has kernels of its own.
-#[derive(Clone, Copy)]
-#[allow(missing_docs)]
-pub enum Either<A, B> {
-    First(A),
-    Second(B),
-}
-
-impl<A: Windows, B: Windows> Windows for Either<A, B> {
-    const NAME: &'static str = A::NAME;
-    const FORM: Form = {
-        assert!(A::FORM.axes == B::FORM.axes && A::FORM.step == B::FORM.step);
-        Form { is_separable: A::FORM.is_separable || B::FORM.is_separable, ..A::FORM }
-    };
-
-    fn chosen_size(&self) -> [usize; 3] {
-        match self {
-            Either::First(window) => window.chosen_size(),
-            Either::Second(window) => window.chosen_size(),
-        }
-    }
-
-    fn choose<V: WindowUser>(&self, user: V) -> V::Output {
-        match self {
-            Either::First(window) => window.choose(user),
-            Either::Second(window) => window.choose(user),
-        }
-    }
-}
-
 /// The last three lengths of a shape, with ones before a shorter one.
 #[inline(always)]
 pub fn last_three<R: Rank>(shape: R) -> [usize; 3] {
@@ -280,72 +193,6 @@ pub fn last_three<R: Rank>(shape: R) -> [usize; 3] {
 #[inline(always)]
 pub fn with_last<R: Rank>(index: R, last: [usize; 3]) -> R {
     R::from_fn(|k| if k + 3 >= R::N { last[k + 3 - R::N] } else { index[k] })
-}
-
-/// A window at each place of an array of `T`, for results of type `U`.
-///
-/// A `T` is one to four of the window's elements, a `U` is as many of its results, and each part is done alone.
-#[derive(Clone, Copy)]
-pub struct Job<T, U, W> {
-    /// The window.
-    pub window: W,
-    /// What lies outside the array.
-    pub edges: Edges<T>,
-    /// The element of a window that lies on its result.
-    pub anchor: [usize; 3],
-    pub(super) results: PhantomData<U>,
-}
-
-impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
-    /// The parts of an element.
-    pub const PARTS: usize =
-        if size_of::<W::In>() == 0 { 1 } else { size_of::<T>() / size_of::<W::In>() };
-
-    /// The same with [`Window::small`].
-    pub fn small(&self) -> Option<Job<T, U, W::Small>> {
-        let window = self.window.small(self.anchor)?;
-        Some(Job {
-            window,
-            edges: self.edges,
-            anchor: window.size().map(|len| len / 2),
-            results: PhantomData,
-        })
-    }
-
-    /// Whether its input is loaded off the boundaries of packets, so that the places of its taps stay constants.
-    pub fn is_shifted(&self) -> bool {
-        W::FORM.size.is_some_and(|size| self.anchor[2] != size[2] / 2)
-    }
-
-    /// The function from a lane to its result, on a GPU, whose parts have planes of their own. `taps` are the first's.
-    ///
-    /// # Safety
-    /// As for [`Window::lanes`], of each part. The function is called only with lanes of `M`.
-    #[inline(always)]
-    pub unsafe fn results<M: Mode>(
-        window: &W,
-        taps: Taps<W::Tap, M>,
-        weights: *const W::Weight,
-    ) -> impl Fn(usize) -> U + use<T, U, W, M> {
-        let mut parts = [const { MaybeUninit::<Lanes<W::Out, M>>::uninit() }; 4];
-        repeat!(Self::PARTS, |part| {
-            let taps = Taps { planes: taps.planes.part(part), ..taps };
-            // SAFETY: promised by the caller.
-            parts[part % 4].write(unsafe { window.lanes(taps, weights) });
-        });
-        #[inline(always)]
-        move |lane| {
-            let mut result = MaybeUninit::<U>::uninit();
-            // SAFETY: each part was computed, and together they are a `U`.
-            unsafe {
-                repeat!(Self::PARTS, |part| {
-                    let value = parts[part % 4].assume_init_ref().get(lane);
-                    result.as_mut_ptr().cast::<W::Out>().wrapping_add(part).write_unaligned(value);
-                });
-                result.assume_init()
-            }
-        }
-    }
 }
 
 /// Calls `visit` with each row and column of a window of this size, in order.

@@ -5,8 +5,8 @@ use matx_core::engine::Divisor;
 use matx_core::windows::{Job, Planes, Taps, Window};
 
 use super::tiles::Tile;
-use super::{Block, Lengths, share};
 use crate::intrinsics::Thread;
+use crate::tailored::{Block, Lengths, share};
 
 /// The neighbours in a row that a thread folds at once.
 pub(super) const RUN: usize = 16;

@@ -7,8 +7,8 @@ use matx_core::engine::{Cursor, Mode, Single, Sink};
 use matx_core::windows::{Job, Planes, Taps, Window, last_three, unit_bytes, with_last};
 
 use super::tiles::Tile;
-use super::{Block, Lengths, small};
 use crate::intrinsics::Thread;
+use crate::tailored::{Block, Lengths, small};
 
 /// The window `W` over elements of type `T`, and where its results go.
 #[derive(Clone, Copy)]

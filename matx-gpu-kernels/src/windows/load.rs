@@ -1,35 +1,34 @@
 //! Evaluating a tile of the input, with its border, into shared memory.
 
 use core::marker::PhantomData;
-use core::ops::Range;
 
-use matx_core::engine::{
-    Cursor, Divisor, Lanes, NARROW, Reads, Source, Strided, reading, speculate,
-};
-use matx_core::windows::{Edges, Window, unit_bytes, with_last};
-use matx_core::{Op, Rank, repeat};
+use matx_core::engine::{Divisor, NARROW, Reads, Source, speculate};
+use matx_core::windows::{Edges, Window, unit_bytes};
+use matx_core::{Op, Rank};
 
+use super::kernels::is_light;
+use super::loading::Loading;
 use super::tiles::{Need, Region, Tile};
-use super::{Block, Lengths, is_light, share, small};
 use crate::intrinsics::Thread;
+use crate::tailored::{Lengths, small};
 
 pub(super) struct Load<O: Op> {
-    source: Source<O, O::Rank>,
-    edges: Edges<O::Item>,
+    pub source: Source<O, O::Rank>,
+    pub edges: Edges<O::Item>,
     /// From a tile's first window to the first place that it loads.
     before: [usize; 3],
     size: [usize; 3],
     step: [usize; 3],
     skew: usize,
     /// The threads' first packets: how many there are down and across, and in all.
-    cells: [Divisor; 2],
-    count: usize,
+    pub cells: [Divisor; 2],
+    pub count: usize,
     /// The rows and the columns from each of a thread's packets to the next. One is 0.
-    stride: [usize; 2],
+    pub stride: [usize; 2],
     /// 0 if the input can only be evaluated one element at a time.
     has_packets: usize,
     /// 1 if it is memory whose packets are aligned words.
-    is_copied: usize,
+    pub is_copied: usize,
     /// Along each axis, the first tile that needs nothing outside the array, and how many there are.
     inner: [[u32; 2]; 3],
     /// The slices, rows and columns of the input of such a tile.
@@ -39,7 +38,7 @@ pub(super) struct Load<O: Op> {
 }
 
 /// What a thread loads at once, or with `ONE` a packet of that.
-struct Loads<O, const ONE: bool>(PhantomData<O>);
+pub(super) struct Loads<O, const ONE: bool>(PhantomData<O>);
 
 impl<O: Op, const ONE: bool> Lengths for Loads<O, ONE> {
     const PACKET: usize = Load::<O>::PACKET;
@@ -67,7 +66,7 @@ impl<O: Op> Load<O> {
         }
         packet
     };
-    const GROUPS: usize = match BYTES_IN_FLIGHT / (Self::PACKET * Self::HELD_BYTES) {
+    pub const GROUPS: usize = match BYTES_IN_FLIGHT / (Self::PACKET * Self::HELD_BYTES) {
         0 => 1,
         _ if O::HINTS.computed => 1,
         groups if groups * Self::PACKET > 32 => 32 / Self::PACKET,
@@ -92,7 +91,7 @@ impl<O: Op> Load<O> {
     }
 
     /// Whether a packet of a view would be one word of one plane, and so could go straight to shared memory.
-    const fn may_copy<W: Window>() -> bool {
+    pub const fn may_copy<W: Window>() -> bool {
         let bytes = size_of::<O::Item>();
         bytes == unit_bytes::<W::In>() && Self::PACKET * bytes == 16 && !is_light::<O::Item, W>()
     }
@@ -226,186 +225,5 @@ impl<O: Op> Load<O> {
             loading.elements(thread, skew..first, end..width);
             (skew, len[1])
         }
-    }
-}
-
-/// The loading of one tile.
-struct Loading<'a, O: Op, W: Window> {
-    load: &'a Load<O>,
-    tile: &'a Tile<O::Rank>,
-    to: &'a Region,
-    /// Where it starts in the array.
-    origin: [isize; 3],
-    /// The slices and the rows that are read.
-    len: [u32; 3],
-    index_bits: usize,
-    window: PhantomData<W>,
-}
-
-impl<O: Op, W: Window> Loading<'_, O, W> {
-    /// Whether windows reach along an axis.
-    #[inline(always)]
-    fn spans(axis: usize) -> bool {
-        axis + W::FORM.axes >= 3
-    }
-
-    /// [`Edges::locate`] of a place in the tile, which with `INNER` is within the array.
-    #[inline(always)]
-    fn locate<const INNER: bool>(&self, axis: usize, at: u32) -> Result<usize, O::Item> {
-        let position = self.origin[axis].wrapping_add(at as isize);
-        if !INNER && Self::spans(axis) {
-            self.load.edges.locate(axis, position)
-        } else {
-            Ok(position as usize)
-        }
-    }
-
-    /// Loads some columns of each row.
-    ///
-    /// # Safety
-    /// The whole block calls this. Those are whole packets of the array, whose end comes after `bottom` rows.
-    #[inline(always)]
-    unsafe fn packets<const INNER: bool>(
-        &self,
-        thread: impl Thread,
-        columns: Range<u32>,
-        bottom: u32,
-    ) {
-        let (load, packet) = (self.load, Load::<O>::PACKET);
-        let stride = [small(load.stride[0]), small(load.stride[1])];
-        share(thread, small(load.count), |item| {
-            let (rest, cell) = load.cells[1].div_rem_narrow(item as usize);
-            let (slice, row) =
-                if O::Rank::N >= 3 { load.cells[0].div_rem_narrow(rest) } else { (0, rest) };
-            let (mut row, mut column) = (row as u32, (cell as u32).wrapping_mul(packet as u32));
-            // A row of the border is loaded by itself, so a thread may take several turns.
-            while INNER
-                || ((slice as u32) < self.len[0]) & (row < self.len[1]) & (column < columns.end)
-            {
-                let place = |group: usize| {
-                    let after = |k: usize| stride[k].wrapping_mul(group as u32);
-                    [row.wrapping_add(after(0)), column.wrapping_add(after(1))]
-                };
-                let target = |group: usize| {
-                    let [row, column] = place(group);
-                    self.to
-                        .at::<W::In>(thread)
-                        .down(slice, row as usize)
-                        .along(column as usize, packet)
-                };
-                let mut last = 0;
-                // SAFETY: each packet lies within the array and within the tile, and is this thread's alone.
-                match self
-                    .locate::<INNER>(0, slice as u32)
-                    .and_then(|d| Ok([d, self.locate::<INNER>(1, row)?]))
-                {
-                    _ if column < columns.start && stride[1] == 0 => break,
-                    _ if column < columns.start => {}
-                    Ok([d, i]) => unsafe {
-                        let is_own_row = i == self.origin[1].wrapping_add(row as isize) as usize;
-                        let room = if stride[1] == 0 {
-                            bottom.wrapping_sub(row)
-                        } else {
-                            columns.end.wrapping_sub(column)
-                        };
-                        let has = |group: usize| {
-                            group == 0
-                                || is_own_row
-                                    & ((stride[0] | stride[1]).wrapping_mul(group as u32) < room)
-                        };
-                        repeat!(Load::<O>::GROUPS, |group| last =
-                            if has(group) { group } else { last });
-                        let start = self.tile.index([
-                            d,
-                            i,
-                            self.origin[2].wrapping_add(column as isize) as usize,
-                        ]);
-                        let step =
-                            with_last(Rank::ZERO, [0, stride[0] as usize, stride[1] as usize]);
-                        if const { Load::<O>::may_copy::<W>() }
-                            && let Some(Strided { mut layout, key, .. }) = load.source.memory()
-                            && small(load.is_copied) == 1
-                        {
-                            layout.strides[O::Rank::N - 1] = [size_of::<O::Item>()];
-                            let ([from], [next]) = (layout.locate(start), layout.locate(step));
-                            let (mut from, apart) =
-                                (reading(from, key), next.wrapping_sub(layout.origin[0]));
-                            let bytes =
-                                |columns: u32| columns.wrapping_mul(size_of::<O::Item>() as u32);
-                            let to = self.to.offset(slice as u32, row).wrapping_add(bytes(column));
-                            let below = self
-                                .to
-                                .offset(0, stride[0])
-                                .wrapping_sub(self.to.offset(0, 0))
-                                .wrapping_add(bytes(stride[1]));
-                            repeat!(Load::<O>::GROUPS, |group| {
-                                if has(group) {
-                                    thread.start_copy(
-                                        to.wrapping_add(below.wrapping_mul(group as u32)),
-                                        from,
-                                    );
-                                }
-                                from = from.wrapping_add(apart);
-                            });
-                        } else {
-                            let cursor = Cursor::<_, Block<Loads<O, false>>>::grouped(
-                                start,
-                                step,
-                                last,
-                                self.index_bits,
-                            );
-                            let values = load.source.lanes(cursor);
-                            repeat!(Load::<O>::GROUPS, |group| if has(group) {
-                                let values = Lanes::from_fn(|lane| values((group * packet) | lane));
-                                target(group).put_packet::<_, Block<Loads<O, true>>>(&values);
-                            });
-                        }
-                    },
-                    Err(fill) => unsafe {
-                        target(0).put_packet::<_, Block<Loads<O, true>>>(&Lanes::from_fn(|_| fill));
-                    },
-                }
-                if INNER {
-                    break;
-                }
-                [row, column] = place(last.wrapping_add(1));
-            }
-        });
-    }
-
-    /// Loads the two ends of each row, one element at a time.
-    ///
-    /// # Safety
-    /// The whole block calls this, and those columns are within the tile.
-    #[inline(always)]
-    unsafe fn elements(&self, thread: impl Thread, left: Range<u32>, right: Range<u32>) {
-        let (before, [depth, height, _]) = (left.end.wrapping_sub(left.start), self.len);
-        let ends = before.wrapping_add(right.end.saturating_sub(right.start));
-        share(thread, ends.wrapping_mul(height).wrapping_mul(depth), |item| {
-            let (rest, at) = (item / ends.max(1), item % ends.max(1));
-            let (slice, row) = if O::Rank::N >= 3 {
-                (rest / height.max(1), rest % height.max(1))
-            } else {
-                (0, rest)
-            };
-            let column = at.wrapping_add(if at < before {
-                left.start
-            } else {
-                right.start.wrapping_sub(before)
-            });
-            let locate = |axis, at| self.locate::<false>(axis, at);
-            let place = locate(0, slice).and_then(|d| Ok([d, locate(1, row)?, locate(2, column)?]));
-            // SAFETY: the index is within the array, and the place is within the tile and this thread's alone.
-            unsafe {
-                let item = place.map_or_else(
-                    |fill| fill,
-                    |at| self.load.source.get_within(self.tile.index(at), self.index_bits),
-                );
-                self.to
-                    .at::<W::In>(thread)
-                    .down(slice as usize, row as usize)
-                    .put(column as usize, item);
-            }
-        });
     }
 }

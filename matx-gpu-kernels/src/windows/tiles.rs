@@ -5,10 +5,10 @@ use matx_core::engine::{Divisor, Unravel};
 use matx_core::windows::{CHUNK, Planes, with_last};
 
 use super::across::RUN;
-use super::{share, shared, small};
 use crate::BLOCK_THREADS;
 use crate::entry::MOST_SHARED_BYTES;
 use crate::intrinsics::Thread;
+use crate::tailored::{share, shared, small};
 
 /// What a window asks of a tile. Lengths are of slices, rows and columns.
 #[derive(Clone, Copy)]

@@ -114,7 +114,7 @@ fn a_flood_reaches_what_a_search_does() {
     let shape @ [_, height, width] = [3, 50, 61];
     let kind = |x: u32| {
         [Forest::SOURCE, Forest::OPEN, Forest::WALL]
-            [usize::from(x % 500 > 0) + usize::from(x % 500 > 200)]
+            [usize::from(x % 500 > 1) + usize::from(x % 500 > 200)]
     };
     let states = std::iter::successors(Some(1u64), |state| {
         Some(state.wrapping_mul(6_364_136_223_846_793_005) + 1)

@@ -19,10 +19,9 @@ pub(super) enum Target<'a, U, R: Rank> {
     Consumer(&'a (dyn Fn(usize, &[U]) + Sync)),
 }
 
-/// The bytes of a strip's rows that should stay in a core's own cache.
-const RING_BYTES: usize = 32 << 10;
-/// The fewest bytes of a row of a strip. Memory is slow to start on each.
-const ROW_BYTES: usize = 8 << 10;
+/// The bytes of a strip's rows that stay in a core's own cache. Memory is slow to start on each row, so they are
+/// as long as that allows.
+const RING_BYTES: usize = 256 << 10;
 
 /// Puts the results of a job in `target`.
 ///
@@ -36,10 +35,10 @@ pub(super) unsafe fn stencil<T: Copy + Send + Sync, U: Element, W: Window, R: Ra
     let (shape, size) = (W::FORM.results(input.shape), job.window.size());
     let [depth, height, width] = last_three(shape);
     let tap_bytes = (Job::<T, U, W>::PARTS * size_of::<W::Tap>()).max(1);
-    let wanted = (RING_BYTES / (size[0] * size[1])).max(ROW_BYTES / size[0]) / tap_bytes;
-    let strips = (width / wanted.max(8 * size[2]).max(HOST_RUN)).max(1);
     // Each slice that is computed along with others saves evaluating those around it again.
     let slices = (8 * (size[0] - 1)).clamp(1, depth);
+    let wanted = RING_BYTES / ((slices + size[0] - 1) * size[1]).max(4) / tap_bytes;
+    let strips = (width / wanted.max(8 * size[2]).max(4 * HOST_RUN)).max(1);
     let tile = [slices, 1, width.div_ceil(strips).next_multiple_of(HOST_RUN)];
     let arrays = shape::count(shape)? / (depth * height * width);
     let grid = [arrays, depth.div_ceil(tile[0]), width.div_ceil(tile[2]), height];

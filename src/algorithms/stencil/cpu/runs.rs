@@ -1,6 +1,8 @@
 //! The vector loops of a window, each over one row.
 
-use matx_core::engine::{Access, Alone, HOST_RUN, Mode, Single, prefetch_lines};
+use matx_core::engine::{
+    Access, Alone, HOST_RUN, HOST_RUN_ELEMENT_BYTES, Mode, Single, prefetch_lines,
+};
 use matx_core::repeat;
 use matx_core::windows::{Job, Planes, Taps, Window};
 
@@ -183,8 +185,9 @@ impl<T: Copy, W: Window> Row<'_, T, W> {
         let runs = in_runs!(Self::runs);
         let narrow =
             const { if W::FORM.is_total { None } else { Some(Self::singles as unsafe fn(_, _)) } };
+        let suits_runs = lanes >= len::<W>() && size_of::<W::Out>() <= HOST_RUN_ELEMENT_BYTES;
         // SAFETY: promised by the caller.
-        unsafe { narrow.filter(|_| lanes < len::<W>()).unwrap_or(runs)(self, lanes) }
+        unsafe { narrow.filter(|_| !suits_runs).unwrap_or(runs)(self, lanes) }
     }
 
     /// Computes the lanes of `M` from `first` on.
@@ -236,9 +239,9 @@ impl<T: Copy, W: Window> Row<'_, T, W> {
         vectors::fused(
             self,
             #[inline(always)]
-            // SAFETY: promised by the caller.
             move |row| {
                 for lane in 0..lanes {
+                    // SAFETY: promised by the caller.
                     unsafe { row.step::<Single>(lane) }
                 }
             },

@@ -155,7 +155,7 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
             _ => None,
         };
         let to: *mut U = direct.unwrap_or_else(|| {
-            self.results.reserve(width.max(run));
+            self.results.reserve(if W::FORM.is_total { width.max(run) } else { width });
             self.results.as_mut_ptr()
         });
         let row = Row::<T, W> {
