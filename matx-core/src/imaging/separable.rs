@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::channels::channelwise;
 use super::filter::add_tap;
-use super::{Border, Channel, Pixel, images};
+use super::{Border, Channel, Pixel};
 use crate::error::Result;
 use crate::windows::{Fold, Folds, Separable, Stencil};
 use crate::{Op, Operand, ensure};
@@ -83,7 +83,7 @@ impl<S: AsRef<[f32]> + ?Sized> Weights for &S {
 }
 
 /// What a weighted sum is called, and how far apart its windows are.
-pub(super) trait Kind: Copy + Send + Sync {
+pub trait Kind: Copy + Send + Sync {
     const NAME: &'static str;
     const STEP: usize = 1;
 }
@@ -91,7 +91,7 @@ pub(super) trait Kind: Copy + Send + Sync {
 macro_rules! kind {
     ($kind:ident, $name:literal $(, $step:literal)?) => {
         #[derive(Clone, Copy)]
-        struct $kind;
+        pub struct $kind;
 
         impl super::separable::Kind for $kind {
             const NAME: &'static str = $name;
@@ -103,7 +103,7 @@ pub(super) use kind;
 
 /// A sum of channels `C` by the weights of `A` or `B`.
 #[derive(Clone, Copy)]
-pub(super) struct Products<C, A, B>(f32, PhantomData<(C, A, B)>);
+pub struct Products<C, A, B>(f32, PhantomData<(C, A, B)>);
 
 impl<C: Channel, A: Line, B: Line> Fold<f32, f32> for Products<C, A, B> {
     #[inline(always)]
@@ -125,7 +125,7 @@ impl<C: Channel, A: Line, B: Line> Fold<f32, f32> for Products<C, A, B> {
 
 /// From channels `C` to channels `D`, with the weights of the rows and those of the columns.
 #[derive(Clone, Copy)]
-pub(super) struct Weighted<K, C, D, A, B>(A, B, PhantomData<(K, C, D)>);
+pub struct Weighted<K, C, D, A, B>(A, B, PhantomData<(K, C, D)>);
 
 impl<K: Kind, C: Channel, D: Channel, A: Line, B: Line> Folds for Weighted<K, C, D, A, B> {
     type In = C;
@@ -171,7 +171,7 @@ pub(super) fn weighted<K: Kind, Q: Pixel, P: Pixel, O: Op<Item = P>, A: Line, B:
 kind!(Given, "separable");
 
 /// OpenCV's `sepFilter2D`: [`convolve`](super::convolve) with the kernel `down[i] * across[j]`, at a cost that
-/// grows only with its sides.
+/// grows only with its sides. Its [anchor](crate::Expr::anchor) can be moved.
 ///
 /// ```
 /// use matx::imaging::{Clamp, separable};
@@ -190,6 +190,7 @@ pub fn separable<P: Pixel, X: Operand<Item = P>, A: Weights, B: Weights, E: Into
     down: A,
     across: B,
     border: E,
-) -> Result<images!(P, X)> {
+) -> Result<Stencil<X::Node, P, Separable<Weighted<Given, P::Channel, P::Channel, A::Held, B::Held>>>>
+{
     weighted::<Given, P, _, _, _, _>(image.node(), (down.held()?, across.held()?), border.into())
 }
