@@ -34,7 +34,6 @@ fn release() {
 }
 
 #[test]
-#[ignore = "rebuilds everything for its own profile"]
 fn fat_lto() {
     check("fat-lto", 2, "release", &FAT_LTO);
 }

@@ -50,13 +50,11 @@ fn release() {
 }
 
 #[test]
-#[ignore = "rebuilds everything for its own profile"]
 fn fat_lto_with_aborting_panics() {
     check_release("fat-lto", &FAT_LTO);
 }
 
 #[test]
-#[ignore = "rebuilds everything for its own profile"]
 fn thin_lto_optimised_for_size_and_stripped() {
     let settings = [
         ("CARGO_PROFILE_RELEASE_LTO", "thin"),
