@@ -114,6 +114,18 @@ impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
         RowReader { reader: source, memory: source.memory(), shape: source.shape }
     }
 
+    /// Whether it is memory with packed rows.
+    pub fn is_packed(&self) -> bool {
+        self.memory.is_some_and(|memory| memory.layout.strides[R::N - 1] == [size_of::<T>()])
+    }
+
+    /// Where an element is, if it is memory.
+    pub fn address(&self, index: R) -> *const T {
+        std::ptr::with_exposed_provenance(
+            self.memory.map_or(0, |memory| memory.layout.locate(index)[0]),
+        )
+    }
+
     /// How far the next row is from one that [`row`](Self::row) gives, if that is not a copy.
     pub fn pitch_bytes(&self) -> usize {
         self.memory
@@ -134,16 +146,13 @@ impl<'a, T: Copy, R: Rank> RowReader<'a, T, R> {
         let last = R::N - 1;
         // SAFETY: promised by the caller.
         unsafe {
-            match self.memory.filter(|memory| memory.layout.strides[last] == [size_of::<T>()]) {
+            match self.is_packed() {
                 _ if columns.is_empty() => &[],
-                Some(memory) => {
-                    let [first] = memory.layout.locate(index.with(last, columns.start));
-                    std::slice::from_raw_parts(
-                        std::ptr::with_exposed_provenance(first),
-                        columns.len(),
-                    )
-                }
-                None => {
+                true => std::slice::from_raw_parts(
+                    self.address(index.with(last, columns.start)),
+                    columns.len(),
+                ),
+                false => {
                     let walk = R::from_fn(|k| if k == last { self.shape[k] } else { 1 });
                     self.reader.read(index, walk, columns, buffer);
                     buffer

@@ -1,6 +1,7 @@
 //! What one thread does with a strip. The parts of an element stay side by side, each as a lane of its own.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use matx_core::windows::{Job, Planes, Window, unit_bytes, with_last};
 use matx_core::{Element, Rank, shape};
@@ -71,31 +72,78 @@ impl<'a, T: Copy, U: Element, W: Window, R: Rank> Worker<'a, T, U, W, R> {
         let origin = <[usize; 3]>::each(|k| {
             (first[k] * [1, Self::STEP, Self::STEP][k]) as isize - anchor[k] as isize
         });
+        let (middle, rows) = (self.middle(width), self.pass.job.edges.lens[1] as isize);
+        let is_inside = |top: isize| top >= 0 && top + size[1] as isize <= rows;
         for row in 0..end[1] - first[1] {
-            // SAFETY: the ring has room for the rows of each slice's windows, and they are loaded first.
+            // SAFETY: the ring has room for the rows of each slice's windows, and what is read of them is loaded
+            // first. The windows of the middle are within the input, unless their rows are not.
             unsafe {
                 while loaded < row * Self::STEP + size[1] {
                     for slice in 0..end[0] - first[0] + size[0] - 1 {
-                        let at =
+                        let [d, i, j] =
                             [origin[0] + slice as isize, origin[1] + loaded as isize, origin[2]];
-                        self.load(outer, at, width, self.ring.planes.down(slice, loaded % size[1]));
+                        let to = self.ring.planes.down(slice, loaded % size[1]);
+                        match middle
+                            .clone()
+                            .filter(|_| is_inside(i) && is_inside(i + 1 - size[1] as isize))
+                        {
+                            Some(Range { start, end }) => {
+                                self.load(outer, [d, i, j], start, to);
+                                self.load(
+                                    outer,
+                                    [d, i, j + end as isize],
+                                    width - end,
+                                    to.along(end * Self::PARTS, 1),
+                                );
+                            }
+                            None => self.load(outer, [d, i, j], width, to),
+                        }
                     }
                     loaded += 1;
                 }
                 for slice in 0..end[0] - first[0] {
-                    let planes = self
+                    let ring = self
                         .ring
                         .planes
                         .down(slice, 0)
                         .in_ring(row * Self::STEP % size[1], size[1]);
-                    self.finish(
-                        with_last(outer, [first[0] + slice, first[1] + row, first[2]]),
-                        width,
-                        planes,
-                    );
+                    let index = |column: usize| {
+                        with_last(outer, [first[0] + slice, first[1] + row, first[2] + column])
+                    };
+                    let top = origin[1] + row as isize;
+                    let Some(Range { start, end }) = middle.clone().filter(|_| is_inside(top))
+                    else {
+                        self.finish(index(0), width, ring);
+                        continue;
+                    };
+                    let (input, left) = (self.pass.input, (origin[2] + start as isize) as usize);
+                    let corner =
+                        input.address(with_last(outer, [first[0] + slice, top as usize, left]));
+                    self.finish(index(0), start, ring);
+                    self.ahead =
+                        corner.wrapping_byte_add(input.pitch_bytes().wrapping_mul(size[1]));
+                    let view =
+                        Planes::new(corner.cast_mut().cast(), [0, 0, input.pitch_bytes()], false);
+                    self.finish(index(start), end - start, view);
+                    self.finish(index(end), width - end, ring.along(end * Self::PARTS, 1));
                 }
             }
         }
+    }
+
+    /// The columns of a strip whose windows can be read where they are, if the input is memory that is laid out
+    /// as a plane is. The ring then takes only the rest.
+    fn middle(&self, width: usize) -> Option<Range<usize>> {
+        let (input, run) = (self.pass.input, runs::len::<W>());
+        let is_plane = const {
+            !W::FORM.is_separable && W::FORM.axes < 3 && size_of::<W::In>() == unit_bytes::<W::In>()
+        };
+        let margin = self.pass.job.window.size()[2].next_multiple_of(run);
+        (is_plane
+            && input.is_packed()
+            && input.pitch_bytes().is_multiple_of(16)
+            && width >= 8 * margin)
+            .then(|| margin..(width - margin) / run * run)
     }
 
     /// Puts what the last pass reads of one row, for `width` results, in `to`.
