@@ -33,12 +33,18 @@ pub mod interop;
 pub mod npy;
 
 pub use algorithms::assign::{Assign, Destination, Evaluate, ItemOf, Printed, Together};
+pub use algorithms::bins::{Scatter, Scattering};
 #[doc(hidden)]
 pub use algorithms::compact::mismatch;
 pub use algorithms::compact::{Compact, Compare};
-pub use arrays::{Formulas, Reduce, RowSplits, dense_to_ragged, ragged_to_dense};
+pub use arrays::{Csr, Formulas, Reduce, RowSplits, Sorting, dense_to_ragged, ragged_to_dense};
 pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
+pub use matx_core::bins::{Histogram, bincount, histogram, histogram_with_edges};
+pub use matx_core::order::{
+    ArgSort, Ordered, Quantile, Side, Sort, interp, searchsorted, sort_by_key,
+    sort_by_key_descending,
+};
 pub use matx_core::{
     Complex, Element, Elementwise, Expr, Float, IntoOp, Op, OpOf, Operand, Pad, Position, Rank,
     RankOf, ShapeError, SharedViews, Tolerance, View, ViewOf, Views, Visitor, bf16, f16,
@@ -49,7 +55,8 @@ pub use matx_core::{Reduction, Scan};
 pub use matx_core::{
     apply, apply_idx, arange, bartlett, blackman, concat, downsample, eye, fftshift, from_fn, full,
     hamming, hann, ifftshift, index, index_of, kron, linspace, logspace, meshgrid, normal, ones,
-    outer, pad, repeat, roll, s, stack, take, tile, uniform, upsample, where_, zeros,
+    outer, pad, repeat, roll, s, stack, take, take_along_axis, tile, uniform, upsample, where_,
+    zeros,
 };
 pub use matx_core::{math, nodes, rank, reducers, shape, views};
 pub use matx_macros::Element;
@@ -62,8 +69,8 @@ pub use tensor::{Pinned, Tensor, TensorOf, ViewMut, ViewMutOf};
 pub mod prelude {
     pub use crate::imaging::Sample;
     pub use crate::{
-        Compact, Compare, Destination, Elementwise, Evaluate, Formulas, Op, Reduce, SharedViews,
-        Together, Views,
+        Compact, Compare, Destination, Elementwise, Evaluate, Formulas, Op, Reduce, Scatter,
+        SharedViews, Sorting, Together, Views,
     };
     pub use crate::{Device, Element, Expr, Tensor, View, ViewMut};
     pub use crate::{apply, apply_idx, index, index_of, s, where_};

@@ -2,9 +2,12 @@
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses only some of it")]
 
+mod bins;
 mod complex;
+mod data;
 mod elementwise;
 mod harness;
+mod order;
 mod reductions;
 mod sparse;
 mod stages;
@@ -16,6 +19,7 @@ use anyhow::Result;
 use matx::f16;
 use matx::prelude::*;
 
+use data::Data::{Equal, Skewed, Sorted, Uniform};
 use windows::Frame;
 
 pub use elementwise::{call_price_with, copy, market};
@@ -26,6 +30,7 @@ pub type Setup = fn() -> Result<Workload>;
 
 /// The side of the usual square.
 pub const SIDE: usize = 8192;
+const N: usize = SIDE * SIDE;
 const SQUARE: [usize; 2] = [SIDE; 2];
 const ODD: [usize; 2] = [SIDE + 1, SIDE - 1];
 const SHORT_ROWS: [usize; 2] = [1 << 24, 3];
@@ -79,6 +84,17 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("demosaic_u8", 0.58, || windows::demosaic(IMAGE)),
     ("resize_area_rgb8", 0.75, || windows::shrink::<Rgb>([4320, 7680], [360, 640])),
     ("camera", 0.0, windows::camera),
+    ("histogram_u8", 0.87, || bins::of_bytes(4 * N, Uniform)),
+    ("histogram_u8_equal", 0.87, || bins::of_bytes(4 * N, Equal)),
+    ("scatter_add_i32", 0.17, || bins::add_integers(N, 20, Uniform)),
+    ("scatter_add_f32", 0.08, || bins::add_floats(N, 20, Uniform)),
+    ("sort_u32", 0.078, || order::sort_u32(N, Uniform)),
+    ("argsort_f32", 0.055, || order::argsort(N, Uniform)),
+    ("sort_rows", 0.18, || order::sort_lines([65536, 1024], 1, Uniform)),
+    ("top100", 0.55, || order::top([1, N], 100, Uniform)),
+    ("top32_rows", 0.35, || order::top(SQUARE, 32, Uniform)),
+    ("median", 0.25, || order::median([1, N], 1, Uniform)),
+    ("csr_matvec", 0.8, || order::csr(1 << 22, 1, Uniform)),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.
@@ -201,4 +217,71 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("resize_area_odd", || windows::shrink::<Rgb>([4321, 7681], [377, 643])),
     ("resize_area_half", || windows::shrink::<Rgb>([4320, 7680], [2160, 3840])),
     ("resize_area_1080p", || windows::shrink::<Rgb>(HD.0, [360, 640])),
+    ("histogram_u8_sorted", || bins::of_bytes(4 * N, Sorted)),
+    ("histogram_u8_skewed", || bins::of_bytes(4 * N, Skewed)),
+    ("scatter_add_i32_sorted", || bins::add_integers(N, 20, Sorted)),
+    ("scatter_add_i32_equal", || bins::add_integers(N, 20, Equal)),
+    ("scatter_add_i32_skewed", || bins::add_integers(N, 20, Skewed)),
+    ("scatter_add_f32_sorted", || bins::add_floats(N, 20, Sorted)),
+    ("scatter_add_f32_equal", || bins::add_floats(N, 20, Equal)),
+    ("scatter_add_f32_skewed", || bins::add_floats(N, 20, Skewed)),
+    ("sort_u32_sorted", || order::sort_u32(N, Sorted)),
+    ("sort_u32_equal", || order::sort_u32(N, Equal)),
+    ("sort_u32_skewed", || order::sort_u32(N, Skewed)),
+    ("argsort_f32_sorted", || order::argsort(N, Sorted)),
+    ("argsort_f32_equal", || order::argsort(N, Equal)),
+    ("argsort_f32_skewed", || order::argsort(N, Skewed)),
+    ("sort_rows_sorted", || order::sort_lines([65536, 1024], 1, Sorted)),
+    ("sort_rows_equal", || order::sort_lines([65536, 1024], 1, Equal)),
+    ("sort_rows_skewed", || order::sort_lines([65536, 1024], 1, Skewed)),
+    ("top100_sorted", || order::top([1, N], 100, Sorted)),
+    ("top100_equal", || order::top([1, N], 100, Equal)),
+    ("top100_skewed", || order::top([1, N], 100, Skewed)),
+    ("top32_rows_sorted", || order::top(SQUARE, 32, Sorted)),
+    ("top32_rows_equal", || order::top(SQUARE, 32, Equal)),
+    ("top32_rows_skewed", || order::top(SQUARE, 32, Skewed)),
+    ("median_sorted", || order::median([1, N], 1, Sorted)),
+    ("median_equal", || order::median([1, N], 1, Equal)),
+    ("median_skewed", || order::median([1, N], 1, Skewed)),
+    ("csr_matvec_sorted", || order::csr(1 << 22, 1, Sorted)),
+    ("csr_matvec_one_row", || order::csr(1 << 22, 1, Equal)),
+    ("csr_matvec_skewed", || order::csr(1 << 22, 1, Skewed)),
+    ("histogram_u8_1080p", || bins::of_bytes(1080 * 1920, Uniform)),
+    ("histogram_2", || bins::of_floats([1, N], 1, Uniform)),
+    ("histogram_64", || bins::of_floats([1, N], 6, Uniform)),
+    ("histogram_4096", || bins::of_floats([1, N], 12, Uniform)),
+    ("histogram_4096_equal", || bins::of_floats([1, N], 12, Equal)),
+    ("histogram_65536", || bins::of_floats([1, N], 16, Uniform)),
+    ("histogram_16m", || bins::of_floats([1, N], 24, Uniform)),
+    ("histogram_rows", || bins::of_floats(SQUARE, 6, Uniform)),
+    ("equalize_4k", || bins::contrast([2160, 3840], false)),
+    ("clahe_4k", || bins::contrast([2160, 3840], true)),
+    ("scatter_add_f32_256", || bins::add_floats(N, 8, Uniform)),
+    ("scatter_add_f32_small", || bins::add_floats(100_000, 12, Uniform)),
+    ("scatter_add_f32_sparse", || bins::add_floats(100_000, 24, Uniform)),
+    ("scatter_min", || bins::keep::<true>(N, 20, Uniform)),
+    ("scatter_last", || bins::keep::<false>(N, 20, Uniform)),
+    ("scatter_last_equal", || bins::keep::<false>(N, 20, Equal)),
+    ("scatter_last_wide", || bins::keep::<false>(N, 26, Uniform)),
+    ("sort_u32_small", || order::sort_u32(100_000, Uniform)),
+    ("sort_u32_1m", || order::sort_u32(1_000_000, Uniform)),
+    ("sort_by_key", || order::sort_by_key(N)),
+    ("sort_rows_of_10", || order::sort_lines([6_400_000, 10], 1, Uniform)),
+    ("sort_rows_of_5000", || order::sort_lines([12_800, 5000], 1, Uniform)),
+    ("sort_rows_of_10000", || order::sort_lines([6400, 10_000], 1, Uniform)),
+    ("sort_columns", || order::sort_lines([1024, 65536], 0, Uniform)),
+    ("sort_columns_long", || order::sort_lines([1 << 20, 64], 0, Uniform)),
+    ("argsort_rows", || order::argsort_rows([65536, 1024])),
+    ("top100_odd", || order::top([1, N - 1], 100, Uniform)),
+    ("top100000", || order::top([1, N], 100_000, Uniform)),
+    ("top32_rows_of_1024", || order::top([65536, 1024], 32, Uniform)),
+    ("top50_rows_of_50257", || order::top([1280, 50257], 50, Uniform)),
+    ("top4_rows_of_64", || order::top([1 << 20, 64], 4, Uniform)),
+    ("median_1m", || order::median([1, 1_000_000], 1, Uniform)),
+    ("median_rows", || order::median(SQUARE, 1, Uniform)),
+    ("median_rows_of_1000", || order::median([64_000, 1000], 1, Uniform)),
+    ("median_columns", || order::median(SQUARE, 0, Uniform)),
+    ("median_of_9_frames", || order::median([9, 2160 * 3840], 0, Uniform)),
+    ("unique_counts", || order::unique(N)),
+    ("csr_matmul_32", || order::csr(1 << 18, 32, Uniform)),
 ];

@@ -88,7 +88,7 @@ pub const CALLER: &str = "{caller}";
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Site<'a> {
     /// The message. `{0}` and `{1}` stand for the [`Fault::values`], `{signed}` for the first with a
-    /// sign, and [`CALLER`] for [`Fault::caller`].
+    /// sign, `{float}` for the second as an `f64`, and [`CALLER`] for [`Fault::caller`].
     pub message: &'a str,
     /// `file:line:column`, or empty if unknown.
     pub location: &'a str,

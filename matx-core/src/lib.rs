@@ -8,6 +8,8 @@ extern crate alloc;
 #[cfg(feature = "std")]
 extern crate std;
 
+#[doc(hidden)]
+pub mod bins;
 mod element;
 #[doc(hidden)]
 pub mod engine;
@@ -22,6 +24,8 @@ mod mixing;
 pub mod nodes;
 mod op;
 pub mod operators;
+#[doc(hidden)]
+pub mod order;
 pub mod rank;
 pub mod reducers;
 pub mod shape;
@@ -46,7 +50,7 @@ pub use generators::{
 pub use half::{bf16, f16};
 pub use mappings::{
     Pad, Position, concat, downsample, fftshift, ifftshift, kron, meshgrid, outer, pad, repeat,
-    roll, stack, take, tile, upsample,
+    roll, stack, take, take_along_axis, tile, upsample,
 };
 pub use math::{Float, Tolerance};
 pub use nodes::{apply, apply_idx, index, index_of};

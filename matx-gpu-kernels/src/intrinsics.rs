@@ -25,6 +25,9 @@ pub unsafe trait Thread: Copy {
     /// The same, and gives the number of those threads.
     fn sync_threads_count(self) -> usize;
 
+    /// Waits for every thread of the warp that has not exited, and orders shared memory among them.
+    fn sync_warp(self);
+
     /// `value` as held by lane `source` of this warp. Every thread of the warp that has not exited calls it.
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32;
 
@@ -96,6 +99,12 @@ unsafe impl Thread for Hardware {
     fn sync_threads_count(self) -> usize {
         // SAFETY: as for the barrier.
         unsafe { marker!(ordered "count_threads", 0) }
+    }
+
+    #[inline(always)]
+    fn sync_warp(self) {
+        // SAFETY: as for the barrier.
+        unsafe { marker!(ordered "nvvm.bar.warp.sync", ALL_LANES) };
     }
 
     #[inline(always)]

@@ -5,9 +5,8 @@ use core::sync::atomic::{AtomicU64, Ordering};
 use matx_core::Element;
 use matx_core::engine::map_words;
 
+use crate::each::clear;
 use crate::grid::{Grid, element};
-use crate::intrinsics::Thread;
-use crate::{BLOCK_THREADS, Kernel};
 
 /// Each word has 32 bits of a value and this, so that it needs no fence.
 const PRESENT: u64 = 1 << 32;
@@ -24,7 +23,7 @@ impl Postbox {
         }
         let (memory, address) = grid.scratch::<u64>(words)?;
         // SAFETY: the memory is new.
-        unsafe { grid.launch(&ClearKernel(address, words), words.div_ceil(BLOCK_THREADS), 0..0)? };
+        unsafe { clear(grid, address, words)? };
         Ok((Some(memory), Postbox(address)))
     }
 
@@ -79,23 +78,5 @@ impl Postbox {
         );
         // SAFETY: all its words are those of one `T`.
         (marks != 0).then(|| unsafe { value.assume_init() })
-    }
-}
-
-/// Zeroes so many words at an address. Unlike the driver's `memset`, a graph's batch can hold it.
-struct ClearKernel(usize, usize);
-
-impl Kernel for ClearKernel {
-    fn describe(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        f.write_str("clearing kernel, for the totals of tiles")
-    }
-
-    #[inline(always)]
-    unsafe fn run(&self, thread: impl Thread) {
-        let k = thread.block_idx_x().wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x();
-        if k < self.1 {
-            // SAFETY: the word is this thread's alone.
-            unsafe { element::<u64>(self.0, k).write(0) };
-        }
     }
 }

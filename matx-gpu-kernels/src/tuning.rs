@@ -269,3 +269,30 @@ pub fn scan_tile(
         .min(BLOCK_THREADS / WARP_THREADS);
     (run, parts, cells.div_ceil(run * parts).min(most))
 }
+
+/// The shared memory in which a block of a histogram or a scatter merges its items.
+pub(crate) const SWEEP_BYTES: usize = 32 << 10;
+
+/// The items of each block of a histogram or a scatter, and their spots if a block has `room` for those.
+pub(crate) fn sweep(
+    items: usize,
+    multiprocessors: usize,
+    room: usize,
+    reach: &dyn Fn(usize) -> usize,
+) -> (usize, Option<usize>) {
+    const LEAST: usize = 1 << 12;
+    let even = items.div_ceil(6 * multiprocessors).next_multiple_of(LEAST).min(1 << 30);
+    let chunks = core::iter::successors(Some(even), |&chunk| {
+        (chunk > LEAST).then(|| (chunk / 2).next_multiple_of(LEAST))
+    });
+    let fitting = chunks.map(|chunk| (chunk, reach(chunk))).find(|&(_, spots)| spots <= room);
+    // A cache starts afresh often enough to follow the data.
+    fitting.map_or((even.min(1 << 14), None), |(chunk, spots)| (chunk, Some(spots)))
+}
+
+/// The items of each chunk into which lines are cut, so that `blocks` at a time have even work. It is a multiple
+/// of `unit`, and a 32-bit count holds it.
+pub(crate) fn line_chunk([lines, len]: [usize; 2], blocks: usize, unit: usize) -> usize {
+    let chunks = if 8 * lines <= blocks { blocks / lines } else { (4 * blocks).div_ceil(lines) };
+    len.div_ceil(chunks).min(1 << 30).next_multiple_of(unit)
+}

@@ -30,8 +30,13 @@ pub fn shuffle_or_any<T: Element>(thread: impl Thread, value: T, source: usize, 
     }
 }
 
+/// `value` as lane `source` holds it, or any bits if that lane has exited.
 #[inline(always)]
-fn shuffle_words<T: Copy>(thread: impl Thread, value: T, source: usize) -> MaybeUninit<T> {
+pub(crate) fn shuffle_words<T: Copy>(
+    thread: impl Thread,
+    value: T,
+    source: usize,
+) -> MaybeUninit<T> {
     map_words(
         value,
         #[inline(always)]

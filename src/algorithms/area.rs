@@ -7,7 +7,8 @@ use matx_core::views::Layout;
 use matx_core::{Op, View};
 use matx_gpu_kernels::area::{LARGEST_FACTOR, average};
 
-use super::stages::{Pass, prepare};
+use super::pass::Pass;
+use super::stages::prepare;
 use crate::device::buffer::layout_of;
 use crate::device::cpu::reader::RowReader;
 use crate::device::cpu::{threads, vectors};

@@ -4,7 +4,7 @@ use matx_core::engine::Measured;
 use matx_core::stages::{Algorithms, Forest};
 use matx_core::{Op, shape};
 
-use super::stages::Pass;
+use super::pass::Pass;
 use crate::device::buffer::layout_of;
 use crate::device::cpu::threads;
 use crate::error::Result;

@@ -9,8 +9,9 @@ use matx_core::reducers::{Fold, Ring};
 use matx_core::stages::Scanned;
 use matx_core::{Op, Rank, shape};
 
+use super::pass::Pass;
 use super::scan::scan;
-use super::stages::{Pass, prepare};
+use super::stages::prepare;
 use crate::device::cpu::reader::RowReader;
 use crate::device::cpu::{threads, vectors};
 use crate::error::Result;

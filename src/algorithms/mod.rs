@@ -2,9 +2,13 @@
 
 mod area;
 pub(crate) mod assign;
+pub(crate) mod bins;
 pub(crate) mod compact;
 mod flood;
 mod integral;
+mod order;
+mod pass;
+mod ragged;
 mod reduce;
 mod rows;
 mod scan;

@@ -2,85 +2,19 @@
 
 use std::alloc::Layout;
 use std::any::type_name;
-use std::ops::Range;
 
-use matx_core::engine::{Measured, Source, Strided, without_paths};
-use matx_core::imaging::{Integrable, Pixel};
-use matx_core::reducers::Reducer;
-use matx_core::stages::{
-    Algorithms, Place, Planner, Sibling, Siblings, Stage, Staged, siblings_of,
-};
-use matx_core::{Element, Op, Rank, ShapeError, views};
+use matx_core::engine::{Flat, Measured, Source, without_paths};
+use matx_core::stages::{Place, Planner, Sibling, Siblings, Stage, Staged, siblings_of};
+use matx_core::{Element, Op, Rank, ShapeError};
 use smallvec::SmallVec;
 
-use super::{area, assign, flood, integral, reduce, scan};
+use super::pass::Pass;
 use crate::device::buffer::layout_of;
 use crate::error::{Error, Result};
-use crate::plan::{Plan, Runner};
+use crate::plan::Plan;
 
 /// The most reductions that share a pass.
 const MOST_SIBLINGS: usize = 8;
-
-/// A pass that is about to be queued, and where its packed results go.
-pub(super) struct Pass<'p, 'a, 'run> {
-    pub plan: &'p mut Plan<'a>,
-    pub runner: Runner<'a, 'run>,
-    pub address: usize,
-    /// The bytes from one to the next along each axis, if they are those of a window and are not packed.
-    pub strides: Option<&'p [[usize; 1]]>,
-    /// What a GPU zeroes if the pass panics.
-    pub fills: Range<usize>,
-}
-
-impl Algorithms for Pass<'_, '_, '_> {
-    unsafe fn evaluate<O: Op<Item: Element>>(self, input: Measured<O>) -> Result<()> {
-        let layout = views::Layout::packed(self.address, input.shape(), size_of::<O::Item>());
-        let sink = Strided::new(layout, self.plan.home());
-        // SAFETY: promised by the caller.
-        unsafe {
-            assign::compute(self.plan, self.runner, assign::Bound::new(sink, input)?, self.fills)
-        }
-    }
-
-    unsafe fn reduce<Q: Rank, O: Op, F: Reducer<O::Item>>(
-        self,
-        input: Measured<O>,
-        mask: <O::Rank as Rank>::Of<bool>,
-        reducer: F,
-    ) -> Result<()> {
-        // SAFETY: promised by the caller.
-        unsafe { reduce::reduce::<Q, O, F>(self, input, mask, reducer) }
-    }
-
-    unsafe fn scan<O: Op, F: Reducer<O::Item>>(
-        self,
-        input: Measured<O>,
-        axis: usize,
-        reducer: F,
-    ) -> Result<()> {
-        // SAFETY: promised by the caller.
-        unsafe { scan::scan(self, input, axis, reducer) }
-    }
-
-    unsafe fn flood<O: Op<Item = u32>>(self, cells: Measured<O>) -> Result<()> {
-        // SAFETY: promised by the caller.
-        unsafe { flood::flood(self, cells) }
-    }
-
-    unsafe fn integral<O: Op<Item: Integrable>>(self, image: Measured<O>) -> Result<()> {
-        // SAFETY: promised by the caller.
-        unsafe { integral::integral(self, image) }
-    }
-
-    unsafe fn area<O: Op<Item: Pixel, Rank = [usize; 2]>>(
-        self,
-        image: Measured<O>,
-        shape: [usize; 2],
-    ) -> Result<()> {
-        // SAFETY: promised by the caller.
-        unsafe { area::area(self, image, shape) }
-    }
-}
 
 /// Computes the stages of `source` that are not fused, and tells it where their results are.
 ///
@@ -97,6 +31,20 @@ pub(super) unsafe fn prepare<O: Op, R: Rank>(
         unsafe { share_pass(plan, source)? };
     }
     source.prepare(&mut Temporaries(plan))
+}
+
+/// An input, bound to a shape and [prepared](prepare).
+///
+/// # Safety
+/// As there.
+pub(super) unsafe fn flat<O: Op, R: Rank>(
+    plan: &mut Plan<'_>,
+    input: Measured<O>,
+    shape: R,
+) -> Result<Flat<O, R>> {
+    let (mut source, _) = Source::to(input, shape)?;
+    // SAFETY: promised by the caller.
+    unsafe { prepare(plan, &mut source) }.map(|()| Flat::new(source))
 }
 
 type SharePass<O, R> = unsafe fn(&mut Plan<'_>, &Source<O, R>) -> Result<()>;
@@ -123,11 +71,12 @@ pub(super) unsafe fn write_directly<O: Op, R: Rank>(
     addresses: &[usize],
     len: usize,
 ) -> Result<bool> {
-    let mut lone = AreLone { plan: pass.plan, len, holds: true };
+    let mut lone = AreLone { plan: pass.plan, len, holds: true, ids: SmallVec::new() };
     source.prepare(&mut lone)?;
     if !lone.holds {
         return Ok(false);
     }
+    let ids = lone.ids;
     if const { has_siblings::<O>() } {
         let siblings = siblings_of(source);
         if listed(pass.plan, &siblings).is_some_and(|list| list.len() == addresses.len()) {
@@ -135,7 +84,8 @@ pub(super) unsafe fn write_directly<O: Op, R: Rank>(
             return unsafe { siblings.compute(addresses, pass) }.map(|()| true);
         }
     }
-    source.prepare(&mut Destinations { pass, addresses: addresses.iter() }).map(|()| true)
+    pass.plan.direct(ids.into_iter().zip(addresses.iter().copied()));
+    source.prepare(&mut Destinations(pass)).map(|()| true)
 }
 
 const fn has_siblings<O: Op>() -> bool {
@@ -244,35 +194,35 @@ impl Planner for Temporaries<'_, '_> {
     }
 }
 
-/// Finds whether each stage has so many results, and is used once.
+/// Finds whether each stage has so many results, is used once, and is still to be computed.
 struct AreLone<'p, 'a> {
     plan: &'p Plan<'a>,
     len: usize,
     holds: bool,
+    ids: SmallVec<[usize; 4]>,
 }
 
 impl Planner for AreLone<'_, '_> {
     type Error = Error;
 
     fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
-        self.holds &=
-            matx_core::shape::count(stage.size())? == self.len && self.plan.uses(stage.id()) == 1;
+        self.holds &= matx_core::shape::count(stage.size())? == self.len
+            && self.plan.uses(stage.id()) == 1
+            && self.plan.place_of(stage.id()).is_none();
+        self.ids.push(stage.id());
         Ok(())
     }
 }
 
-/// Computes each stage to the next address.
-struct Destinations<'p, 'a, 'run> {
-    pass: Pass<'p, 'a, 'run>,
-    addresses: std::slice::Iter<'p, usize>,
-}
+/// Computes each stage to its destination, unless the other of a pair has.
+struct Destinations<'p, 'a, 'run>(Pass<'p, 'a, 'run>);
 
 impl Planner for Destinations<'_, '_, '_> {
     type Error = Error;
 
     fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
-        let (Pass { plan, runner, strides, fills, .. }, address) =
-            (&mut self.pass, *self.addresses.next().expect("each has an address"));
+        let Pass { plan, runner, strides, fills, .. } = &mut self.0;
+        let Some(address) = plan.take_destination(stage.id()) else { return Ok(()) };
         // SAFETY: `write_directly` was promised the room.
         unsafe {
             stage.compute(Pass {

@@ -7,10 +7,10 @@ mod texture_sampler;
 
 pub use matx_core::imaging::{
     Area, Bayer, Demosaicing, Footprint, Integrable, Level, Malvar, Mask, Resize, Weights,
-    adaptive_threshold, adaptive_threshold_gaussian, bilateral_filter, box_blur, canny, close,
-    demosaic, dilate, erode, gaussian_blur, gaussian_blur_sized, integral, laplacian, median_blur,
-    open, p010_to_rgb, pyr_down, pyr_up, resize_crops, rgb_to_p010, scharr, separable, sobel,
-    undistort, undistort_to,
+    adaptive_threshold, adaptive_threshold_gaussian, bilateral_filter, box_blur, canny, clahe,
+    close, demosaic, dilate, equalize, erode, gaussian_blur, gaussian_blur_sized, integral,
+    laplacian, median_blur, open, otsu, p010_to_rgb, pyr_down, pyr_up, resize_crops, rgb_to_p010,
+    scharr, separable, sobel, undistort, undistort_to,
 };
 pub use matx_core::imaging::{
     Border, Clamp, ColorSpace, Constant, Cubic, Filter, Homography, Linear, Matrix, Mirror,

@@ -4,6 +4,7 @@ use std::alloc::Layout;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
+use crate::device::Device;
 use crate::device::cuda::Launch;
 use crate::error::Result;
 
@@ -42,9 +43,10 @@ impl Listing {
         Ok(())
     }
 
-    /// The lines, in order.
-    pub fn lines(self) -> Vec<String> {
-        self.lines.into_inner()
+    /// A description: a tree, its destination, and then the lines.
+    pub fn after(self, tree: &str, shape: &[usize], device: &Device) -> String {
+        let lines: String = self.lines.borrow().iter().map(|line| format!("\n  {line}")).collect();
+        format!("{tree}\ninto {shape:?} on {device}:{lines}")
     }
 
     /// The PTX of the last kernel.

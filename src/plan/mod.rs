@@ -10,7 +10,7 @@ pub(crate) use listing::Listing;
 use matx_core::engine::{Fusion, Home, Homes, Measured, Source};
 use matx_core::stages::Place;
 use matx_core::{Op, Rank};
-pub(crate) use runner::Runner;
+pub(crate) use runner::{Host, Launcher, Runner};
 use smallvec::SmallVec;
 use uses::Uses;
 
@@ -27,6 +27,8 @@ pub(crate) struct Plan<'a> {
     listing: Option<&'a Listing>,
     uses: Uses,
     places: SmallVec<[(usize, Place); 4]>,
+    /// The stages that are to write a destination themselves, and its address until that is taken.
+    destinations: SmallVec<[(usize, Option<usize>); 2]>,
     scope: Option<(Scope, Entered)>,
     temporaries: SmallVec<[Buffer; 2]>,
 }
@@ -35,8 +37,8 @@ impl<'a> Plan<'a> {
     /// One for a run on `device`, or with a listing, for saying what that would do.
     #[inline]
     pub fn new(device: &'a Device, listing: Option<&'a Listing>) -> Self {
-        let (uses, places, temporaries) = Default::default();
-        Plan { device, listing, uses, places, scope: None, temporaries }
+        let (uses, places, destinations, temporaries) = Default::default();
+        Plan { device, listing, uses, places, destinations, scope: None, temporaries }
     }
 
     /// Counts the stages of an expression that the run will evaluate.
@@ -80,6 +82,16 @@ impl<'a> Plan<'a> {
     /// Takes note of where the results of a stage are.
     pub fn note(&mut self, id: usize, place: Place) {
         self.places.push((id, place));
+    }
+
+    /// Takes note that each of some stages is to write its results to an address.
+    pub fn direct(&mut self, stages: impl Iterator<Item = (usize, usize)>) {
+        self.destinations.extend(stages.map(|(id, address)| (id, Some(address))));
+    }
+
+    /// That address, for whoever will write it, unless it has been taken.
+    pub fn take_destination(&mut self, id: usize) -> Option<usize> {
+        self.destinations.iter_mut().find(|known| known.0 == id)?.1.take()
     }
 
     /// Memory for the rest of the run, which is zeroed unless it is for `plain` elements. A listing is told

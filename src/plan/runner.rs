@@ -5,9 +5,11 @@ use std::ops::Range;
 
 use matx_core::Element;
 use matx_gpu_kernels::Kernel;
+use matx_gpu_kernels::each::each;
 use matx_gpu_kernels::grid::Grid;
 
 use super::Listing;
+use crate::device::cpu::threads;
 use crate::device::cuda::Launch;
 use crate::device::{OnGpu, Scratch};
 use crate::error::{Error, Result};
@@ -23,6 +25,27 @@ impl<'a, 'run> Runner<'a, 'run> {
     #[inline]
     pub(super) fn new(gpu: Option<&'run OnGpu<'a, 'run>>) -> Self {
         gpu.map_or(Runner::Cpu(Host(None)), |gpu| Runner::Gpu(Launcher::Run(gpu)))
+    }
+
+    /// Has `work(k)` done for each `k` below `len`. `name` is for descriptions.
+    ///
+    /// # Safety
+    /// As for [`each`].
+    pub unsafe fn each(
+        self,
+        (name, len): (&'static str, usize),
+        work: impl Fn(usize) + Sync,
+        fills: Range<usize>,
+    ) -> Result<()> {
+        match self {
+            _ if len == 0 => Ok(()),
+            // SAFETY: promised by the caller.
+            Runner::Gpu(grid) => unsafe { each(&grid, (name, len), work, fills) },
+            Runner::Cpu(host) => host.perform(
+                || format!("{name} loop"),
+                || threads::split(len, threads::grain(false), &|part| part.for_each(&work)),
+            ),
+        }
     }
 
     pub(super) fn listed(listing: &'a Listing) -> Self {

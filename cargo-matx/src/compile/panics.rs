@@ -26,6 +26,21 @@ const WITH_VALUES: &[(&str, usize, &str)] = &[
         3,
         "index {signed} is out of bounds for an axis of length {1}, in the `take` at {caller}",
     ),
+    (
+        "matx_core::engine::fault::bad_scatter",
+        3,
+        "index {signed} is out of bounds for a length of {1}, in the scatter at {caller}",
+    ),
+    (
+        "matx_core::engine::fault::bad_bin",
+        3,
+        "{signed} is not one of the {1} bins of the `bincount` at {caller}",
+    ),
+    (
+        "matx_core::engine::fault::bad_edge",
+        3,
+        "the edges or points given at {caller} must not decrease or be NaN, but number {0} is {float}",
+    ),
 ];
 
 /// The messages of others, by the end of the function's name.

@@ -4,6 +4,16 @@
 
 use core::panic::Location;
 
+/// Where in the user's program an operation was written, unless a kernel made it for itself.
+pub type Caller = Option<&'static Location<'static>>;
+
+/// That of the calling function.
+#[inline(always)]
+#[track_caller]
+pub fn caller() -> Caller {
+    if super::on_gpu() { None } else { Some(Location::caller()) }
+}
+
 /// Panics because an index is too large.
 #[cold]
 #[inline(never)]
@@ -38,7 +48,54 @@ pub fn wrong_side(home: super::Home) -> ! {
 #[cold]
 #[inline(never)]
 #[track_caller]
-pub unsafe fn bad_take(index: i64, len: usize, caller: Option<&'static Location<'static>>) -> ! {
+pub unsafe fn bad_take(index: i64, len: usize, caller: Caller) -> ! {
     let caller = caller.unwrap_or(Location::caller());
     panic!("index {index} is out of bounds for an axis of length {len}, in the `take` at {caller}")
+}
+
+/// Panics because an index of the scatter that was written at `caller` is out of bounds.
+///
+/// # Safety
+/// As for [`bad_take`].
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub unsafe fn bad_scatter(index: i64, len: usize, caller: Caller) -> ! {
+    let caller = caller.unwrap_or(Location::caller());
+    panic!("index {index} is out of bounds for a length of {len}, in the scatter at {caller}")
+}
+
+/// Panics because the `bincount` that was written at `caller` has no bin for a value.
+///
+/// # Safety
+/// As for [`bad_take`].
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub unsafe fn bad_bin(value: i64, bins: usize, caller: Caller) -> ! {
+    let caller = caller.unwrap_or(Location::caller());
+    panic!("{value} is not one of the {bins} bins of the `bincount` at {caller}")
+}
+
+/// Panics because the edges that were given at `caller` are out of order. `bits` are those of an `f64`.
+///
+/// # Safety
+/// As for [`bad_take`].
+#[cold]
+#[inline(never)]
+#[track_caller]
+pub unsafe fn bad_edge(number: usize, bits: u64, caller: Caller) -> ! {
+    let (caller, value) = (caller.unwrap_or(Location::caller()), shortest(bits));
+    panic!(
+        "the edges or points given at {caller} must not decrease or be NaN, but number {number} is {value}"
+    )
+}
+
+/// The `f64` with these bits, in the digits of an `f32` if it is one.
+pub fn shortest(bits: u64) -> impl core::fmt::Display {
+    let value = f64::from_bits(bits);
+    core::fmt::from_fn(move |f| match f64::from(value as f32) == value {
+        true => write!(f, "{}", value as f32),
+        false => write!(f, "{value}"),
+    })
 }

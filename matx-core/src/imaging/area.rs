@@ -52,13 +52,7 @@ impl<O: Op<Item: Pixel, Rank = [usize; 2]>> Stage for Averaged<O> {
     const NAME: &'static str = "resize";
     const HINTS: Hints = Hints::CONSTANT;
 
-    fn input(&self) -> &O {
-        &self.0
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.0
-    }
+    crate::stages::input_is!(0);
 
     fn shape(&self, _: [usize; 2]) -> [usize; 2] {
         self.1

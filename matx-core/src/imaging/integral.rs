@@ -78,13 +78,7 @@ impl<O: Op<Item: Integrable>> Stage for Integral<O> {
     const NAME: &'static str = "integral";
     const HINTS: Hints = Hints::CONSTANT;
 
-    fn input(&self) -> &O {
-        &self.0
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.0
-    }
+    crate::stages::input_is!(0);
 
     fn shape(&self, from: O::Rank) -> O::Rank {
         integral_shape(from)

@@ -8,6 +8,7 @@ mod bytes;
 mod canny;
 mod channels;
 mod color;
+mod contrast;
 mod convolve;
 mod demosaic;
 mod derivatives;
@@ -41,6 +42,7 @@ pub use canny::canny;
 #[doc(hidden)]
 pub use channels::stored;
 pub use color::{ColorSpace, Matrix, Range, grey_to_rgb, rgb_to_grey, rgb_to_yuv, yuv_to_rgb};
+pub use contrast::{clahe, equalize, otsu};
 pub use convolve::convolve;
 pub use demosaic::{Bayer, Demosaicing, Level, Malvar, demosaic};
 pub use derivatives::{laplacian, scharr, sobel};

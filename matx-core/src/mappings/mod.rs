@@ -15,7 +15,8 @@ pub use pad::{Pad, pad};
 pub use products::{kron, meshgrid, outer};
 pub use resample::{downsample, repeat, upsample};
 pub use roll::{fftshift, ifftshift, roll};
-pub use take::{Position, take};
+pub(crate) use take::from_either_end;
+pub use take::{Position, take, take_along_axis};
 pub use tile::tile;
 
 /// The result of a mapping: an expression with the items of operand `$x`, and its rank or another.

@@ -1,9 +1,7 @@
 //! Gathering along an axis.
 
-use core::panic::Location;
-
 use super::mapped;
-use crate::engine::{fault, on_gpu};
+use crate::engine::fault::{self, Caller};
 use crate::nodes::{gather, sized};
 use crate::rank::{MAX_RANK, Plus, Smaller};
 use crate::shape::{self, Int};
@@ -12,7 +10,7 @@ use crate::{Element, Op, Operand, Rank, ensure};
 /// An integer that a tensor of positions can hold.
 #[doc(hidden)]
 pub trait Position: Element + Ord + core::fmt::Display {
-    /// The value, or `i64::MAX` if it is larger.
+    /// The value, or the nearest that an `i64` holds.
     fn to_i64(self) -> i64;
 }
 
@@ -21,12 +19,25 @@ macro_rules! positions {
         impl Position for $int {
             #[inline(always)]
             fn to_i64(self) -> i64 {
-                i128::min(self as i128, i64::MAX.into()) as i64
+                i64::try_from(self).unwrap_or(if self > 0 { i64::MAX } else { i64::MIN })
             }
         }
     )*};
 }
-positions!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+positions!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+/// Where an index is on an axis of this length, if it is on it. A negative one counts from the end.
+#[inline(always)]
+pub(crate) fn from_either_end(index: i64, len: usize) -> Option<usize> {
+    Some((index as usize).wrapping_add(if index < 0 { len } else { 0 })).filter(|&at| at < len)
+}
+
+#[inline(always)]
+fn taken(index: impl Position, len: usize, caller: Caller) -> usize {
+    let index = index.to_i64();
+    // SAFETY: the caller is that of `fault::caller`.
+    from_either_end(index, len).unwrap_or_else(|| unsafe { fault::bad_take(index, len, caller) })
+}
 
 /// Replaces an axis by the axes of `indices`, which say where along it to read. Negative indices
 /// count from the end.
@@ -51,7 +62,7 @@ pub fn take<X: Operand, I: Operand<Item: Position>>(
     axis: impl Int,
 ) -> mapped!(X, Plus<Smaller<X::Shape>, I::Shape>) {
     let ((x, from), (indices, by)) = (sized(x)?, sized(indices)?);
-    let caller = if on_gpu() { None } else { Some(Location::caller()) };
+    let caller = fault::caller();
     let (axis, added) = (shape::axis(axis, X::Shape::N)?, I::Shape::N);
     ensure!(
         X::Shape::N - 1 + added <= MAX_RANK,
@@ -65,13 +76,44 @@ pub fn take<X: Operand, I: Operand<Item: Position>>(
     shape::count(shape)?;
     let len = from[axis];
     Ok(gather("take", (x, indices), shape, move |(x, indices), index| {
-        let given = indices.eval(Rank::from_fn(|k| index.on(axis + k))).to_i64();
-        let at = (given as usize).wrapping_add(if given < 0 { len } else { 0 });
-        if at >= len {
-            // SAFETY: a `take` that a kernel makes for itself has no caller.
-            unsafe { fault::bad_take(given, len, caller) };
-        }
+        let at = taken(indices.eval(Rank::from_fn(|k| index.on(axis + k))), len, caller);
         let own = |k: usize| index.on(if k < axis { k } else { (k + I::Shape::N).wrapping_sub(1) });
         x.eval(X::Shape::from_fn(own).with(axis, at))
+    }))
+}
+
+/// Reads each line of `x` along an axis at the positions that the same line of `indices` holds, such as those
+/// of `argsort`. The other axes broadcast, and negative indices count from the end.
+///
+/// ```
+/// use matx::prelude::*;
+///
+/// let x = Tensor::from_vec([2, 3], vec![10, 30, 20, 60, 40, 50])?;
+/// let best = x.argmax().axis(1).keepdims();
+/// assert_eq!(matx::take_along_axis(&x, best, 1)?.to_vec()?, [30, 60]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// An index out of bounds makes the run fail, with the index and the line of this call.
+///
+/// # Errors
+/// If there is no such axis, or the others do not broadcast.
+#[track_caller]
+pub fn take_along_axis<X: Operand, I: Operand<Item: Position, Shape = X::Shape>>(
+    x: X,
+    indices: I,
+    axis: impl Int,
+) -> mapped!(X) {
+    let ((x, from), (indices, by), caller) = (sized(x)?, sized(indices)?, fault::caller());
+    let axis = shape::axis(axis, X::Shape::N)?;
+    let (len, others) = (from[axis], from.with(axis, 1));
+    ensure!(
+        shape::can_broadcast(others, by),
+        "indices of shape {by:?} do not fit {from:?} apart from axis {axis}"
+    );
+    let shape = shape::broadcast(others, by)?;
+    Ok(gather("take_along_axis", (x, indices), shape, move |(x, indices), index| {
+        let own = |size: X::Shape| X::Shape::from_fn(|k| if size[k] == 1 { 0 } else { index[k] });
+        x.eval(own(from).with(axis, taken(indices.eval(own(by)), len, caller)))
     }))
 }

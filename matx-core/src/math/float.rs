@@ -8,6 +8,7 @@ use num_traits::NumAssign;
 use num_traits::float::FloatCore;
 
 use super::{Cast, Close, Magnitude, Real};
+use crate::order::Ordered;
 use crate::reducers::{Bounds, Widen};
 
 /// `f16`, `bf16`, `f32` or `f64`. With this bound, an array has its operators, maths and reductions.
@@ -28,6 +29,7 @@ pub trait Float:
     + NumAssign
     + Neg<Output = Self>
     + Bounds
+    + Ordered<Middle = Self>
     + Widen<Sum = Self, Mean = Self, Float: num_traits::Float>
     + Magnitude<Output = Self>
     + Cast<f32>

@@ -7,6 +7,7 @@ mod broadcast;
 mod captured;
 mod gather;
 mod index;
+mod lookup;
 mod remap;
 mod reshape;
 mod scalar;
@@ -25,4 +26,4 @@ pub use reshape::{Reshape, ReshapedView};
 pub use scalar::Scalar;
 pub use zip::Call;
 #[doc(hidden)]
-pub use {applied::Function, apply::Operands};
+pub use {applied::Function, apply::Operands, lookup::lookup};

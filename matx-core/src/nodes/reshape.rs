@@ -1,7 +1,7 @@
 //! The same elements in another shape.
 
 use crate::element::Element;
-use crate::engine::{Binder, ByLane, Cursor, Depth, Hints, Mode, Unravel};
+use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, Strided, Unravel};
 use crate::error::Result;
 use crate::expr::Expr;
 use crate::op::{Op, Visitor};
@@ -82,6 +82,11 @@ impl<T: Element, R: Rank, Q: Rank> Op for ReshapedView<'_, T, R, Q> {
     #[inline(always)]
     fn eval(&self, index: Q) -> T {
         if self.is_restrided { self.restrided[index] } else { self.lazy.eval(index) }
+    }
+
+    #[inline(always)]
+    fn memory(&self, check: Check) -> Option<Strided<T, Q>> {
+        self.restrided.memory(check).filter(|_| self.is_restrided)
     }
 
     fn operands(&self, visitor: &mut impl Visitor) {

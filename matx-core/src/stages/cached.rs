@@ -34,13 +34,7 @@ impl<O: Op<Item: Element>> Stage for Cached<O> {
     const NAME: &'static str = "cached";
     const HINTS: Hints = Hints::CONSTANT;
 
-    fn input(&self) -> &O {
-        &self.0
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.0
-    }
+    super::input_is!(0);
 
     fn shape(&self, from: O::Rank) -> O::Rank {
         from

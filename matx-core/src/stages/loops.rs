@@ -193,7 +193,7 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
         cursor: Cursor<R, M>,
     ) -> Lanes<F::Output, M> {
         let (reducer, axes, span) =
-            (self.reducer, fixed(self.axes), packets.wrapping_mul(N::PACKET));
+            (self.reducer, fixed(self.axes.bits), packets.wrapping_mul(N::PACKET));
         let walk = O::Rank::from_fn(|k| if axes >> k & 1 == 1 { from[k] } else { 1 });
         let (items, width) = (self.items(from), walk.on(Self::LAST));
         let (is_one_step, whole) =

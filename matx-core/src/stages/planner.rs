@@ -2,12 +2,14 @@
 
 use core::ptr;
 
-use super::{Stage, Staged};
-use crate::engine::{Check, Home, Measured, Partition};
+use super::{Half, RowLengths, Stage, Staged};
+use crate::bins::{Aim, Summand};
+use crate::engine::{Check, Home, Lines, Measured, Partition};
 use crate::imaging::{Integrable, Pixel};
+use crate::order::{Between, Order, Ordered};
 use crate::reducers::Reducer;
 use crate::windows::{Job, Window, WindowItem};
-use crate::{Element, Op, Rank, ShapeError, Visitor};
+use crate::{Element, Op, Position, Rank, ShapeError, Visitor};
 
 /// Is shown the stages of a tree, but not those within their inputs.
 pub trait Planner {
@@ -94,6 +96,114 @@ pub trait Algorithms: WindowAlgorithms {
         self,
         image: Measured<O>,
         shape: [usize; 2],
+    ) -> Result<(), Self::Error>;
+
+    /// Its reduction over each row that `splits` marks on its first axis.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate).
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn ragged<O: Op, S: Op<Item: Position, Rank = [usize; 1]>, F: Reducer<O::Item>>(
+        self,
+        values: Measured<O>,
+        splits: (Measured<S>, RowLengths),
+        reducer: F,
+    ) -> Result<(), Self::Error>;
+
+    /// Its items in order.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the lines are its own.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn sort<O: Op<Item: Ordered>>(
+        self,
+        input: Measured<O>,
+        order: Order,
+    ) -> Result<(), Self::Error>;
+
+    /// Where on its line each of those was.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the lines are its own.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn argsort<O: Op<Item: Ordered>>(
+        self,
+        input: Measured<O>,
+        order: Order,
+    ) -> Result<(), Self::Error>;
+
+    /// The keys in order, and the values, broadcast to their shape, in the same order.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the lines are those of the keys.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn sort_by_key<K: Op<Item: Ordered>, V: Op<Item: Element>>(
+        self,
+        input: (Measured<K>, Measured<V>),
+        order: Order,
+        half: Half,
+    ) -> Result<(), Self::Error>;
+
+    /// The first `k` of its items in order, and where each was.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the lines are its own. Each has at least `k` items, and fewer than 2^32.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn top<O: Op<Item: Ordered>>(
+        self,
+        input: Measured<O>,
+        first: (Order, usize),
+        half: Half,
+    ) -> Result<(), Self::Error>;
+
+    /// The value between two neighbouring ranks of each line.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), and the lines are its own, with those ranks.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn quantile<O: Op<Item: Ordered>>(
+        self,
+        input: Measured<O>,
+        lines: Lines,
+        between: Between,
+    ) -> Result<(), Self::Error>;
+
+    /// How many items `aim` sends to each cell, as `i64`.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), with a result for each cell.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn count<O: Op, A: Aim<O::Item>>(
+        self,
+        input: Measured<O>,
+        aim: A,
+    ) -> Result<(), Self::Error>;
+
+    /// The sum of the values that `aim` sends to each cell.
+    ///
+    /// # Safety
+    /// As for [`evaluate`](Self::evaluate), with a result for each cell.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn add_up<O: Op, A: Aim<O::Item, Value: Summand>>(
+        self,
+        input: Measured<O>,
+        aim: A,
     ) -> Result<(), Self::Error>;
 }
 

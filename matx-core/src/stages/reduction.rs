@@ -3,14 +3,14 @@
 use core::marker::PhantomData;
 
 use super::loops::Loop;
-use super::{Algorithms, RowAlgorithms, Siblings, Stage, Staged};
+use super::{Algorithms, Axes, RowAlgorithms, Siblings, Stage, Staged};
 use crate::engine::{
     Binder, Cursor, Fusion, Hints, Lanes, Measured, Mode, Partition, Source, Twins, larger,
 };
-use crate::error::{Result, ShapeError};
+use crate::error::Result;
 use crate::rank::{Minus, Smaller};
 use crate::reducers::{Reducer, Variance};
-use crate::shape::{self, Int};
+use crate::shape::Int;
 use crate::{Expr, Op, Rank, ensure};
 
 /// A lazy reduction of `O` by `F`, whose results have rank `Q`. It starts out over all axes, and is an
@@ -32,10 +32,7 @@ pub type Reduction<O, F, Q = [usize; 0]> = Expr<Staged<Reduced<O, F, Q>>>;
 pub struct Reduced<O, F, Q> {
     pub(super) input: O,
     pub(super) reducer: F,
-    /// A bit for each reduced axis, from the first.
-    pub(super) axes: usize,
-    /// An axis that is out of range or named twice. It is reported when the reduction is used.
-    bad_axis: Option<i64>,
+    pub(super) axes: Axes,
     pub(super) steps: Loop,
     rank: PhantomData<Q>,
 }
@@ -43,7 +40,7 @@ pub struct Reduced<O, F, Q> {
 impl<O: Op, F: Reducer<O::Item>> Reduced<O, F, [usize; 0]> {
     /// The reduction of `input` over all axes.
     pub fn all(input: O, reducer: F) -> Reduction<O, F> {
-        Staged::new(Reduced::new(input, reducer, (1 << O::Rank::N) - 1))
+        Staged::new(Reduced::new(input, reducer, Axes::all::<O::Rank>()))
     }
 }
 
@@ -51,7 +48,10 @@ impl<O: Op, F: Reducer<O::Item>> Reduced<O, F, O::Rank> {
     /// The reduction of each row of an input that has rows, with its axes kept.
     #[doc(hidden)]
     pub fn of_rows(input: Measured<O>, reducer: F) -> Measured<Staged<Self>> {
-        Staged::measured(Reduced::new(input.op, reducer, 1 << (O::Rank::N - 1)), input)
+        Staged::measured(
+            Reduced::new(input.op, reducer, Axes::of_bits(1 << (O::Rank::N - 1))),
+            input,
+        )
     }
 }
 
@@ -73,14 +73,10 @@ impl<O: Op, F: Reducer<O::Item>> Reduction<O, F> {
     }
 
     fn over<Q: Rank>(self, listed: &[impl Int]) -> Reduction<O, F, Q> {
-        let (mut stage, rank) =
-            (Reduced { axes: 0, ..self.0.stage.with_rank() }, O::Rank::N as i64);
-        for axis in listed.iter().map(|&axis| shape::narrowed(axis)) {
-            let bit = if (-rank..rank).contains(&axis) { 1 << axis.rem_euclid(rank) } else { 0 };
-            stage.bad_axis = stage.bad_axis.or((bit & !stage.axes == 0).then_some(axis));
-            stage.axes |= bit;
-        }
-        self.0.with(stage, true)
+        self.0.with(
+            Reduced { axes: Axes::listed::<O::Rank>(listed), ..self.0.stage.with_rank() },
+            true,
+        )
     }
 }
 
@@ -104,18 +100,18 @@ where
 impl<O: Op, F: Reducer<O::Item>, Q: Rank> Reduced<O, F, Q> {
     pub(super) const KEEPS_AXES: bool = Q::N == O::Rank::N;
 
-    fn new(input: O, reducer: F, axes: usize) -> Self {
-        Reduced { input, reducer, axes, bad_axis: None, steps: Loop::default(), rank: PhantomData }
+    fn new(input: O, reducer: F, axes: Axes) -> Self {
+        Reduced { input, reducer, axes, steps: Loop::default(), rank: PhantomData }
     }
 
     fn with_rank<P>(self) -> Reduced<O, F, P> {
-        let Reduced { input, reducer, axes, bad_axis, steps, .. } = self;
-        Reduced { input, reducer, axes, bad_axis, steps, rank: PhantomData }
+        let Reduced { input, reducer, axes, steps, .. } = self;
+        Reduced { input, reducer, axes, steps, rank: PhantomData }
     }
 
     #[inline(always)]
     pub(super) fn reduces(&self, axis: usize) -> bool {
-        self.axes >> axis & 1 == 1
+        self.axes.has(axis)
     }
 
     /// The items of each result.
@@ -145,27 +141,14 @@ impl<O: Op, F: Reducer<O::Item>, Q: Rank> Stage for Reduced<O, F, Q> {
         }
     };
 
-    fn input(&self) -> &O {
-        &self.input
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.input
-    }
+    super::input_is!(input);
 
     fn shape(&self, from: O::Rank) -> Q {
-        let mut axes = (0..O::Rank::N).filter(|&k| !self.reduces(k) || Self::KEEPS_AXES);
-        Q::from_fn(|_| axes.next().filter(|&k| !self.reduces(k)).map_or(1, |k| from[k]))
+        self.axes.left(from, Self::KEEPS_AXES)
     }
 
     fn check(&self, from: O::Rank) -> Result<()> {
-        if let Some(axis) = self.bad_axis {
-            let k = shape::axis(axis, O::Rank::N)?;
-            return Err(ShapeError::new(format_args!(
-                "the axes of a {} name axis {k} twice",
-                F::NAME
-            )));
-        }
+        self.axes.check::<O::Rank>(F::NAME)?;
         ensure!(
             !F::NEEDS_ITEMS || (0..O::Rank::N).all(|k| !self.reduces(k) || from[k] > 0),
             "cannot take the {} of no items: a reduced axis of shape {from:?} is empty",

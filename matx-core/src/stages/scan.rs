@@ -43,13 +43,7 @@ impl<O: Op, F: Reducer<O::Item>> Stage for Scanned<O, F> {
     const NAME: &'static str = "scan";
     const HINTS: Hints = Hints::CONSTANT;
 
-    fn input(&self) -> &O {
-        &self.input
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.input
-    }
+    super::input_is!(input);
 
     fn shape(&self, from: O::Rank) -> O::Rank {
         from

@@ -91,7 +91,7 @@ impl<L: Siblings, O: Op, F: Reducer<O::Item>, Q: Rank> Siblings for (L, Staged<R
             id: last.id,
             name: <Reduced<O, F, Q> as Stage>::NAME,
             from: last.from.as_ref(),
-            axes: last.stage.axes,
+            axes: last.stage.axes.bits,
             results: (last.size().as_ref().iter().product(), Layout::new::<F::Output>()),
             is_plain: F::Output::PLAIN,
             is_cheap: O::HINTS.is_cheap(),

@@ -122,6 +122,20 @@ pub trait Stage: Copy + Send + Sync {
     }
 }
 
+/// [`Stage::input`] and [`Stage::input_mut`], for a stage that keeps its input in this field.
+macro_rules! input_is {
+    ($field:tt) => {
+        fn input(&self) -> &Self::Input {
+            &self.$field
+        }
+
+        fn input_mut(&mut self) -> &mut Self::Input {
+            &mut self.$field
+        }
+    };
+}
+pub(crate) use input_is;
+
 type InputShape<S> = <<S as Stage>::Input as Op>::Rank;
 
 /// The stage `S`, as an operand.
@@ -144,7 +158,7 @@ pub struct Staged<S: Stage> {
     class: usize,
 }
 
-fn new_id() -> usize {
+pub(super) fn new_id() -> usize {
     static COUNT: AtomicUsize = AtomicUsize::new(1);
     if on_gpu() { 0 } else { COUNT.fetch_add(1, Ordering::Relaxed) }
 }
@@ -176,7 +190,7 @@ impl<S: Stage> Staged<S> {
         Staged::of(stage, if is_new { new_id() } else { self.id }, self.from, self.units)
     }
 
-    fn of(stage: S, id: usize, from: InputShape<S>, units: Option<u32>) -> Expr<Self> {
+    pub(super) fn of(stage: S, id: usize, from: InputShape<S>, units: Option<u32>) -> Expr<Self> {
         let layout = Layout::packed(0, stage.shape(from), size_of::<S::Item>());
         // SAFETY: nothing is read through it until it has a place.
         let results = unsafe { ViewOf::from_strided(Strided::new(layout, Home::HOST)) };
@@ -306,7 +320,7 @@ impl<S: Stage> Staged<S> {
     fn check_place(&self) {
         assert!(
             self.has_place(),
-            "a reduction, scan, window or `cached()` was read where the run could not compute it first: make it an \
+            "a reduction, scan, window, sort or `cached()` was read where the run could not compute it first: make it an \
              operand, show it in `Op::operands`, or call `to_tensor` on it"
         );
     }

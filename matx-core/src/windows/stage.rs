@@ -156,13 +156,7 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stage for Windowed<O, U, W
     const HINTS: Hints = Hints { windows: 1, ..Hints::CONSTANT };
     const WORKS_ALONE: bool = W::WORKS_ALONE;
 
-    fn input(&self) -> &O {
-        &self.input
-    }
-
-    fn input_mut(&mut self) -> &mut O {
-        &mut self.input
-    }
+    crate::stages::input_is!(input);
 
     fn shape(&self, from: O::Rank) -> O::Rank {
         W::FORM.results(from)

@@ -93,6 +93,10 @@ unsafe impl Thread for Emulated<'_> {
         self.0.barrier.attend(BLOCK_THREADS, self.1, 0).len()
     }
 
+    fn sync_warp(self) {
+        self.exchange(0);
+    }
+
     fn warp_shuffle_idx(self, value: u32, source: usize) -> u32 {
         let held = self.exchange(value).into_iter().find(|&(lane, _)| lane == source);
         held.map_or(u32::from_le_bytes([GARBAGE; 4]), |(_, value)| value)

@@ -74,9 +74,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn describe(&self) -> Result<String> {
         let listing = self.list(self.device.gpu().map(|gpu| gpu.multiprocessors))?;
-        let (tree, shape) = (describe(&self.op), self.sink.shape());
-        let lines: String = listing.lines().iter().map(|line| format!("\n  {line}")).collect();
-        Ok(format!("{tree}\ninto {shape:?} on {}:{lines}", self.device))
+        Ok(listing.after(&describe(&self.op), self.sink.shape().as_ref(), self.device))
     }
 
     /// The PTX of the last kernel that a GPU would run for these layouts. It needs no GPU, so a test on

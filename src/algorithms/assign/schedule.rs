@@ -10,7 +10,8 @@ use matx_gpu_kernels::grid::Grid;
 use smallvec::SmallVec;
 
 use super::cpu;
-use crate::algorithms::stages::{Pass, prepare, write_directly};
+use crate::algorithms::pass::Pass;
+use crate::algorithms::stages::{prepare, write_directly};
 use crate::algorithms::{rows, stencil};
 use crate::device::cpu::vectors;
 use crate::error::Result;

@@ -15,7 +15,7 @@ use crate::device::cpu::{threads, vectors};
 use crate::error::Result;
 
 /// The partial results that take turns with an output's items, so that the loop is vectorised.
-const LANES: usize = 32;
+pub(crate) const LANES: usize = 32;
 
 /// An input as outputs by items, and the order in which to read it.
 pub(crate) struct Table<'a, T, R> {
@@ -206,7 +206,7 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Across<'_, T, R, F> {
 }
 
 /// Some items of one output, and the position of the first.
-struct Stretch<'a, T>(&'a [T], usize);
+pub(crate) struct Stretch<'a, T>(pub &'a [T], pub usize);
 
 impl<T: Copy> Batch for Stretch<'_, T> {
     type Item = T;

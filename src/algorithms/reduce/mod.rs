@@ -8,8 +8,9 @@ use matx_core::stages::{Reduced, Staged};
 use matx_core::{Op, Rank};
 use matx_gpu_kernels::reduce::{reduce as queue, reduce_loops};
 
+use super::pass::Pass;
 use super::rows;
-use super::stages::{Pass, prepare};
+use super::stages::prepare;
 use crate::device::cpu::vectors;
 use crate::error::Result;
 use crate::plan::Runner;

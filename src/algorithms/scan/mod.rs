@@ -6,7 +6,8 @@ use matx_core::engine::{Measured, Partition};
 use matx_core::reducers::Reducer;
 use matx_core::{Op, Rank};
 
-use super::stages::{Pass, prepare};
+use super::pass::Pass;
+use super::stages::prepare;
 use crate::device::cpu::vectors;
 use crate::error::Result;
 use crate::plan::Runner;

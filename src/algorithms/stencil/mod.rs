@@ -11,7 +11,8 @@ use matx_core::stages::WindowAlgorithms;
 use matx_core::windows::{Job, Window, WindowItem};
 use matx_core::{Element, Op, Rank, ShapeError, views};
 
-use super::stages::{Pass, prepare};
+use super::pass::Pass;
+use super::stages::prepare;
 use crate::device::cpu::reader::RowReader;
 use crate::device::cpu::vectors;
 use crate::error::{Error, Result};

@@ -48,6 +48,24 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
     }
 }
 
+/// Replaces the items of a vector by an expression's values at some row-major positions.
+pub(crate) type Positions<'a, T> = &'a (dyn Fn(Range<usize>, &mut Vec<T>) + Sync);
+
+/// The [`Positions`] of `source`.
+///
+/// # Safety
+/// It is prepared, and its views are on the host.
+pub(crate) unsafe fn positions<O: Op, R: Rank>(
+    source: &Source<O, R>,
+) -> impl Fn(Range<usize>, &mut Vec<O::Item>) + Sync {
+    let len = source.shape.as_ref().iter().product();
+    move |positions, items| {
+        assert!(positions.end <= len);
+        // SAFETY: the positions lie within the whole shape.
+        unsafe { source.read(R::ZERO, source.shape, positions, items) }
+    }
+}
+
 /// Fills `slots` with the values at `offset + index`, for the indices of `walk` from `start` on.
 ///
 /// # Safety

@@ -75,3 +75,14 @@ pub(crate) fn on_pool<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Resul
         }
     }
 }
+
+/// How many threads [`split`] would use.
+pub(crate) fn count() -> Result<usize> {
+    fork::watch();
+    on_pool(|| Ok(rayon::current_num_threads()))
+}
+
+/// Cuts a range into pieces of this length, and what is left.
+pub(crate) fn pieces(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(len).map(move |first| first..range.end.min(first + len))
+}

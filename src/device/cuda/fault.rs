@@ -132,12 +132,13 @@ unsafe fn describe(fault: Fault) -> Error {
     let sites = table::find(fault.key).map_or(&[][..], |entry| &entry.kernel.sites);
     let site = sites.get((fault.site as usize).wrapping_sub(1)).copied().unwrap_or_default();
     let [first, second] = fault.values;
-    // SAFETY: only `bad_take` gives one that is not 0, and that is a `&'static Location`.
+    // SAFETY: only `bad_take` and its kin give one that is not 0, and that is a `&'static Location`.
     let caller =
         unsafe { ptr::with_exposed_provenance::<Location>(fault.caller as usize).as_ref() };
     let message = (site.message.replace("{0}", &first.to_string()))
         .replace("{1}", &second.to_string())
         .replace("{signed}", &(first as i64).to_string())
+        .replace("{float}", &matx_core::engine::fault::shortest(second).to_string())
         .replace(CALLER, &caller.map_or(site.location.into(), Location::to_string));
     Error::Panic { message, location: (!site.location.is_empty()).then(|| site.location.into()) }
 }

@@ -51,6 +51,12 @@ impl<T: Element, R: Rank> Strided<T, R> {
         self.layout.is_packed(size_of::<T>())
     }
 
+    /// Where an element is. A kernel that uses that fails if the tensor has.
+    #[inline(always)]
+    pub fn element(&self, index: R) -> *mut T {
+        global(reading(self.layout.origin[0], self.key)).wrapping_add(self.offset(index)).cast()
+    }
+
     /// The shape, guessed to be small. Panics if this code runs away from the memory.
     #[inline(always)]
     #[track_caller]
