@@ -1,6 +1,6 @@
 //! Lloyd's k-means, on a `.npy` file or on points that it makes.
 //!
-//! Each step is a few expressions over all pairs of a point and a centre. None of those pairs is stored.
+//! A step finds the nearest centre of each point, with no pair of them stored, and scatters the points to those.
 
 #[path = "support/arrays.rs"]
 mod arrays;
@@ -75,12 +75,11 @@ fn first_centres(points: &Points, clusters: usize, seed: u64) -> matx::Result<Po
 
 /// Moves each centre to the mean of its points. One that has none stays.
 fn recentre(centres: &mut Points, points: &Points, labels: &Tensor<i64, 1>) -> matx::Result<()> {
-    let numbers = matx::arange(0, centres.shape()[0] as i64, 1)?;
-    let is_member = labels.reshape([-1, 1, 1])?.eq(numbers.unsqueeze(1)?);
-    let sums = where_(is_member, points.unsqueeze(1)?, 0.0).sum().axis(0);
-    let counts = is_member.count_nonzero().axis(0).cast::<f32>();
+    let mut sums = Points::zeros(centres.shape())?;
+    sums.scatter_add(labels.unsqueeze(1)?, points).axis(0).run()?;
+    let counts = matx::bincount(labels, centres.shape()[0])?.unsqueeze(1)?.cast::<f32>();
     centres
-        .update(|old, (sum, count)| if count > 0.0 { sum / count } else { old }, (sums, counts))
+        .update(|old, (sum, count)| if count > 0.0 { sum / count } else { old }, (&sums, counts))
         .run()
 }
 

@@ -40,7 +40,7 @@ pub use algorithms::compact::{Compact, Compare};
 pub use arrays::{Csr, Formulas, Reduce, RowSplits, Sorting, dense_to_ragged, ragged_to_dense};
 pub use device::{Device, Event, Graph};
 pub use error::{Error, Result};
-pub use matx_core::bins::{Histogram, bincount, histogram, histogram_with_edges};
+pub use matx_core::bins::{Histogram, Summand, bincount, histogram, histogram_with_edges};
 pub use matx_core::order::{
     ArgSort, Ordered, Quantile, Side, Sort, interp, searchsorted, sort_by_key,
     sort_by_key_descending,

@@ -31,8 +31,8 @@ def main():
     report = run_roofline(options.roofline)
     on_gpu = report["device"] != "cpu"
     rows = {workload["name"]: workload for workload in report["workloads"]}
-    gpu_peers = ["on_torch", "windows_on_torch", "on_cupy", "windows_on_cupy", "on_toolkit"]
-    for name in gpu_peers if on_gpu else ["on_numpy", "on_opencv"]:
+    gpu_peers = ["on_torch", "windows_on_torch", "order_on_torch", "on_cupy", "windows_on_cupy", "on_toolkit"]
+    for name in gpu_peers if on_gpu else ["on_numpy", "order_on_numpy", "on_opencv"]:
         try:
             peer = importlib.import_module(name)
         except ImportError as error:

@@ -91,6 +91,11 @@ def of_opencv(x: Picture) -> Iterator[tuple[str, Job]]:
     if is_bytes:
         yield "canny", lambda dst=None: cv2.Canny(x, 50, 150, dst)
     if is_bytes and x.ndim == 2:
+        yield "histogram", lambda dst=None: cv2.calcHist([x], [0], None, [256], [0, 256], dst)
+        yield "equalize", partial(cv2.equalizeHist, x)
+        yield "otsu", lambda dst=None: cv2.threshold(x, 0, 255, cv2.THRESH_OTSU, dst)[1]
+        for tiles in 8, 7:
+            yield f"clahe_{tiles}", partial(cv2.createCLAHE(2.0, (tiles, tiles)).apply, x)
         for name, method in ("mean", cv2.ADAPTIVE_THRESH_MEAN_C), ("gaussian", cv2.ADAPTIVE_THRESH_GAUSSIAN_C):
             yield f"threshold_{name}", partial(cv2.adaptiveThreshold, x, 255, method, cv2.THRESH_BINARY, 11, 2)
 
@@ -114,7 +119,7 @@ def compare(command: list[str], photo: Picture, folder: Path, only: str = "") ->
         kind, job = name.split("_", 1)
         timed = dict(of_opencv(pictures[kind]))
         expected = (timed | of_scipy(pictures[kind]))[job]()
-        dtype = np.int64 if job == "integral" and kind != "float" else expected.dtype
+        dtype = np.int64 if job in ("integral", "histogram") and kind != "float" else expected.dtype
         apart = np.abs(np.load(folder / f"{name}.npy").view(dtype).reshape(expected.shape) - expected.astype(float))
         # OpenCV copies a mosaic's outermost pixels from those beside them.
         apart = apart[1:-1, 1:-1] if job.startswith("demosaic") else apart

@@ -72,6 +72,10 @@ fn main() -> Result<()> {
     });
     run!(grey: u8, rgb: [u8; 3] => { x; "canny" => canny(x, 50.0, 150.0); });
     run!(grey: u8 => { x;
+        "histogram" => matx::histogram(x, 256, 0..=256);
+        "equalize" => equalize(x);
+        "otsu" => otsu(x).map(|level| where_(x.gt(level), 255u8, 0));
+        "clahe_{}" for tiles in [8, 7] => clahe(x, 2.0, [tiles; 2]);
         "threshold_mean" => adaptive_threshold(x, 11, 2.0);
         "threshold_gaussian" => adaptive_threshold_gaussian(x, 11, 2.0);
     });

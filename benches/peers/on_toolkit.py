@@ -1,4 +1,4 @@
-"""CUB and NPP, through the two programs beside this file, where nvcc can build them."""
+"""CUB, cuSPARSE and NPP, through the programs beside this file, where nvcc can build them."""
 
 import shutil
 import subprocess
@@ -9,11 +9,16 @@ from pathlib import Path
 if not shutil.which("nvcc"):
     raise ImportError("nvcc was not found")
 
-PROGRAMS = {"CUB": ["cub.cu", "--extended-lambda"], "NPP": ["npp.cu", "-lnppicc", "-lnppig", "-lnppif", "-lnppim", "-lnppial", "-lnppc"]}
+PROGRAMS = [
+    ("CUB", ["cub.cu", "--extended-lambda"]),
+    ("CUB", ["cub_order.cu"]),
+    ("cuSPARSE", ["cusparse.cu", "-lcusparse"]),
+    ("NPP", ["npp.cu", "-lnppicc", "-lnppig", "-lnppif", "-lnppim", "-lnppial", "-lnppc"]),
+]
 
 
 def measure():
-    for program, arguments in PROGRAMS.items():
+    for program, arguments in PROGRAMS:
         with tempfile.TemporaryDirectory() as folder:
             binary = Path(folder, "peer")
             command = ["nvcc", "-O3", "-std=c++17", "-arch=native", "-o", binary, *arguments]

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use ndarray::{Array2, Zip};
 use rayon::prelude::*;
 
-use crate::workloads::{SIDE, Workload, call_price_with, market, unit};
+use crate::workloads::{SIDE, Workload, bits, call_price_with, market, unit};
 
 fn array(shape: [usize; 2], value: impl Fn(usize) -> f32) -> Array2<f32> {
     Array2::from_shape_fn(shape, |(i, j)| value(i * shape[1] + j))
@@ -100,6 +100,15 @@ pub fn of(workload: &str) -> Vec<(&'static str, Workload)> {
                     );
                 }),
             )]
+        }
+        "sort_u32" => {
+            let keys = Vec::from_iter((0..SIDE * SIDE).map(|k| bits(1, k)));
+            let mut sorted = keys.clone();
+            let sort = job(move |_| {
+                sorted.copy_from_slice(&keys);
+                sorted.par_sort_unstable();
+            });
+            vec![("rayon's sort", sort)]
         }
         _ => Vec::new(),
     }

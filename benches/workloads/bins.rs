@@ -1,6 +1,9 @@
 //! Histograms and scatters.
 
-use anyhow::Result;
+#[path = "../../examples/point_cloud/survey.rs"]
+mod survey;
+
+use anyhow::{Result, ensure};
 use matx::prelude::*;
 use matx::{Tolerance, histogram, imaging};
 
@@ -85,4 +88,33 @@ pub fn contrast(shape: [usize; 2], is_local: bool) -> Result<Workload> {
         false => out.assign(imaging::equalize(&image)?).run(),
     };
     Ok(Workload { bytes, run: Box::new(run) })
+}
+
+/// The work of the example, on rolling ground that is wider than the box.
+pub fn point_cloud(count: usize) -> Result<Workload> {
+    let ground = |k| [1, 2].map(|seed| 20.0 * unit(seed, k) - 10.0);
+    let points = filled([count], move |k| {
+        let [x, y] = ground(k);
+        [x, y, x.sin() * y.cos() + 0.5]
+    })?;
+    let grid = survey::Grid {
+        low: [-8.0, -8.0, -1.0],
+        high: [8.0, 8.0, 3.0],
+        voxel: 1.0 / 16.0,
+        shape: [256, 256, 64],
+    };
+    let run = move || {
+        Ok((survey::voxel_means(&points, grid)?, survey::depths(&points, grid, [480, 640])?))
+    };
+    let (means, depths) = run()?;
+    let (height, nearest) =
+        (apply(|[.., z]: [f32; 3]| z, &means).nanmean().item()?, depths.min().item()?);
+    ensure!(
+        (height - 0.5).abs() < 0.02 && (13.0..14.0).contains(&nearest),
+        "the ground is at {height}, and {nearest} away"
+    );
+    Ok(Workload {
+        bytes: 12 * (count + means.len()) + 4 * depths.len(),
+        run: Box::new(move || run().map(drop)),
+    })
 }

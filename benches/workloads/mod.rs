@@ -23,7 +23,7 @@ use data::Data::{Equal, Skewed, Sorted, Uniform};
 use windows::Frame;
 
 pub use elementwise::{call_price_with, copy, market};
-pub use harness::{Workload, unit};
+pub use harness::{Workload, bits, unit};
 
 /// Sets a job up.
 pub type Setup = fn() -> Result<Workload>;
@@ -95,6 +95,7 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("top32_rows", 0.35, || order::top(SQUARE, 32, Uniform)),
     ("median", 0.25, || order::median([1, N], 1, Uniform)),
     ("csr_matvec", 0.8, || order::csr(1 << 22, 1, Uniform)),
+    ("point_cloud", 0.0, || bins::point_cloud(1 << 22)),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.

@@ -1,5 +1,6 @@
 //! The few things that only a GPU can do. Names follow Rust-CUDA's `cuda_std` where it has one.
 
+use matx_core::engine::map_words;
 use matx_core::marker;
 
 /// The threads in a warp.
@@ -33,6 +34,9 @@ pub unsafe trait Thread: Copy {
 
     /// A bit for each lane of this warp whose `predicate` holds. Every thread of the warp that has not exited calls it.
     fn warp_vote_ballot(self, predicate: bool) -> u32;
+
+    /// A bit for each lane of this warp that has the same low byte. Every thread of the warp calls it.
+    fn warp_match_byte(self, value: u32) -> u32;
 
     /// The block's shared memory, uninitialised, with room for `len` of `T`. Every call gives the
     /// same start. `len` must fold to a constant. If it is always 0, the memory has
@@ -125,6 +129,12 @@ unsafe impl Thread for Hardware {
     }
 
     #[inline(always)]
+    fn warp_match_byte(self, value: u32) -> u32 {
+        // SAFETY: as for the barrier.
+        unsafe { marker!(ordered "match_byte", value as usize) as u32 }
+    }
+
+    #[inline(always)]
     unsafe fn start_copy(self, to: u32, from: usize) {
         // SAFETY: promised by the caller.
         unsafe { marker!(ordered "start_copy", to as usize, f = from) };
@@ -148,6 +158,20 @@ unsafe impl Thread for Hardware {
         core::ptr::with_exposed_provenance_mut(unsafe {
             marker!(pure "shared", size_of::<T>().wrapping_mul(len), a = align_of::<T>())
         })
+    }
+}
+
+/// `value`, of which the optimiser then knows nothing. So what was computed from it takes up no registers meanwhile.
+#[inline(always)]
+pub(crate) fn afresh<T: Copy>(value: T) -> T {
+    // SAFETY: the marker gives its operand, so these are the value's own words.
+    unsafe {
+        map_words(
+            value,
+            #[inline(always)]
+            |word, _| marker!(ordered "afresh", word as usize) as u32,
+        )
+        .assume_init()
     }
 }
 

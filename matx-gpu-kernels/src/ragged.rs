@@ -13,9 +13,12 @@ use matx_core::stages::RowLengths;
 use matx_core::{Op, Position, Rank};
 
 use crate::grid::{Grid, element, filled};
-use crate::intrinsics::{Thread, WARP_THREADS};
+use crate::intrinsics::{Thread, WARP_THREADS, afresh};
 use crate::tailored::small;
 use crate::{BLOCK_THREADS, Kernel, warp};
+
+/// The most turns that a team takes at its row while the rest of its warp waits.
+const PATIENCE: usize = 3;
 
 /// The values that a lane loads at once.
 struct Spaced;
@@ -24,7 +27,9 @@ struct Spaced;
 unsafe impl Mode for Spaced {
     const PACKET: usize = 1;
     const GROUPS: usize = 4;
-    const ACCESS: Access = Access::Elements;
+    const ACCESS: Access = Access::Words;
+    const IS_TAILORED: bool = true;
+    const ISSUES_LOADS: bool = true;
     type Array<T: Copy> = [T; 4];
     type Team = Alone;
 }
@@ -44,6 +49,8 @@ struct Ragged<O, R: Rank, S, F> {
     level: usize,
     /// The highest level that it reads.
     highest: usize,
+    /// 1 if the whole warp takes each row that is too long for its team.
+    helps: usize,
     /// The results, or entries, that it writes.
     outputs: usize,
     /// The levels from 1 on, one after another.
@@ -67,6 +74,82 @@ impl<O: Op, R: Rank, S: Op<Item: Position>, F: Reducer<O::Item>> Ragged<O, R, S,
             self.values.shape.on(0).wrapping_shr(level.wrapping_mul(self.chunk_log2 as u32))
         };
         (1..level).map(entries).fold(0, usize::wrapping_add).wrapping_mul(self.columns.1.get())
+    }
+
+    /// The total of one column of the entries from `start` up to `end`, of a row that starts at `origin`. The whole warp
+    /// calls this, in teams of this size.
+    ///
+    /// # Safety
+    /// They are entries of the level below the one that is written, and those that it may read have been written.
+    #[inline(never)]
+    unsafe fn total(
+        &self,
+        thread: impl Thread,
+        [mut start, mut end, origin, column]: [usize; 4],
+        team_log2: u32,
+    ) -> F::Partial {
+        let (reducer, log2, team) =
+            (self.reducer, small(self.chunk_log2), 1usize.wrapping_shl(team_log2));
+        let (mut level, highest, mut total) =
+            (small(self.level).saturating_sub(1), small(self.highest), reducer.identity());
+        let (index, width) = (self.columns.0.index(column), self.columns.1.get());
+        let mut take = |level: u32, k: usize, end: usize| {
+            let left = afresh(end.wrapping_sub(k).wrapping_sub(1).min(1 << 16) as u32);
+            let later = left.wrapping_shr(team_log2).min(Spaced::GROUPS as u32 - 1) as usize;
+            let at = |lane: usize| k.wrapping_add(lane.min(later).wrapping_shl(team_log2));
+            let mut add = |lane: usize, partial| {
+                total = if lane <= later { reducer.combine(total, partial) } else { total }
+            };
+            // SAFETY: each is from `k` up to `end`.
+            unsafe {
+                if level == 0 {
+                    let items = self.values.lanes::<Spaced>(Cursor::grouped(
+                        index.with(0, k),
+                        R::ZERO.with(0, team),
+                        later,
+                        usize::MAX,
+                    ));
+                    Spaced::each(|lane| {
+                        add(lane, reducer.lift(items(lane), at(lane).wrapping_sub(origin)))
+                    });
+                } else {
+                    let first = element::<F::Partial>(
+                        self.partials,
+                        self.entries_before(level).wrapping_add(column),
+                    );
+                    Spaced::each(|lane| {
+                        add(lane, first.wrapping_add(at(lane).wrapping_mul(width)).read())
+                    });
+                }
+            }
+        };
+        loop {
+            let above = start.wrapping_add(!usize::MAX.wrapping_shl(log2)).wrapping_shr(log2)
+                ..end.wrapping_shr(log2);
+            let climbs = highest != 0 && level < highest && !above.is_empty();
+            let (mut piece, mut has_tail) =
+                (start..if climbs { above.start.wrapping_shl(log2) } else { end }, climbs);
+            loop {
+                let mut k = piece.start.wrapping_add(thread.lane_id() & team.wrapping_sub(1));
+                while k < piece.end {
+                    take(level, k, piece.end);
+                    k = k.wrapping_add(team.wrapping_mul(Spaced::GROUPS));
+                }
+                if !core::mem::take(&mut has_tail) {
+                    break;
+                }
+                piece = above.end.wrapping_shl(log2)..end;
+            }
+            if !climbs {
+                return warp::all_reduce(
+                    thread,
+                    total,
+                    team,
+                    (reducer.identity(), |a, b| reducer.combine(a, b)),
+                );
+            }
+            (start, end, level) = (above.start, above.end, level.wrapping_add(1));
+        }
     }
 
     /// The values of a chunk, unless it straddles two rows, and where its row starts.
@@ -109,87 +192,41 @@ impl<O: Op, R: Rank, S: Op<Item: Position>, F: Reducer<O::Item>> Kernel for Ragg
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
-        let (reducer, team_log2, log2, written) =
-            (self.reducer, small(self.team_log2), small(self.chunk_log2), small(self.level));
-        let (id, team) = (
-            thread.block_idx_x().wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x(),
-            1usize.wrapping_shl(team_log2),
-        );
-        let (output, member, width) =
-            (id.wrapping_shr(team_log2), id & team.wrapping_sub(1), self.columns.1.get());
+        let (team_log2, log2, written) =
+            (small(self.team_log2), small(self.chunk_log2), small(self.level));
+        let id = thread.block_idx_x().wrapping_mul(BLOCK_THREADS) | thread.thread_idx_x();
+        let (output, member) =
+            (id.wrapping_shr(team_log2), id & !usize::MAX.wrapping_shl(team_log2));
         let (unit, column) = if R::N == 1 { (output, 0) } else { self.columns.1.div_rem(output) };
-        let (index, mut total) = (self.columns.0.index(column), reducer.identity());
-        // SAFETY: each range is within its level, the levels below have been written, and each output is one thread's alone.
+        // SAFETY: each range is within its level, the levels below have been written, and each output is one thread's
+        // alone. A lane that has voted is still there to be asked.
         unsafe {
             let chunk = unit.wrapping_shl(log2)..unit.wrapping_add(1).wrapping_shl(log2);
-            let (Range { mut start, mut end }, origin) = match written {
+            let (Range { start, end }, origin) = match written {
                 _ if output >= self.outputs => (0..0, 0),
                 0 => (self.split(unit)..self.split(unit.wrapping_add(1)), self.split(unit)),
                 1 => self.within_row(chunk),
                 _ => (chunk, 0),
             };
-            let (count, mut level, highest) =
-                (end.saturating_sub(start), written.saturating_sub(1), small(self.highest));
-            loop {
-                let above = start.wrapping_add(!usize::MAX.wrapping_shl(log2)).wrapping_shr(log2)
-                    ..end.wrapping_shr(log2);
-                let climbs = fixed(self.highest) != 0 && level < highest && !above.is_empty();
-                let mut piece = start..if climbs { above.start.wrapping_shl(log2) } else { end };
-                for turn in 0..if climbs { 2 } else { 1 } {
-                    if turn == 1 {
-                        piece = above.end.wrapping_shl(log2)..end;
-                    }
-                    let mut k = piece.start.wrapping_add(member);
-                    while k < piece.end {
-                        let later =
-                            (piece.end.wrapping_sub(k).wrapping_sub(1).wrapping_shr(team_log2))
-                                .min(Spaced::GROUPS - 1);
-                        let at =
-                            |lane: usize| k.wrapping_add(lane.min(later).wrapping_shl(team_log2));
-                        let mut add = |lane: usize, partial: F::Partial| {
-                            total =
-                                if lane <= later { reducer.combine(total, partial) } else { total }
-                        };
-                        if level == 0 {
-                            let items = self.values.lanes::<Spaced>(Cursor::grouped(
-                                index.with(0, k),
-                                R::ZERO.with(0, team),
-                                later,
-                                usize::MAX,
-                            ));
-                            Spaced::each(|lane| {
-                                add(lane, reducer.lift(items(lane), at(lane).wrapping_sub(origin)))
-                            });
-                        } else {
-                            let first = self.entries_before(level).wrapping_add(column);
-                            Spaced::each(|lane| {
-                                add(
-                                    lane,
-                                    element::<F::Partial>(
-                                        self.partials,
-                                        first.wrapping_add(at(lane).wrapping_mul(width)),
-                                    )
-                                    .read(),
-                                )
-                            });
-                        }
-                        k = k.wrapping_add(team.wrapping_mul(Spaced::GROUPS));
-                    }
-                }
-                if !climbs {
-                    break;
-                }
-                (start, end, level) = (above.start, above.end, level.wrapping_add(1));
-            }
-            let total = warp::all_reduce(
+            let (count, helps) = (end.saturating_sub(start), fixed(self.helps) != 0);
+            let mut is_waiting =
+                helps && count > (PATIENCE * Spaced::GROUPS).wrapping_shl(team_log2);
+            let mut total = self.total(
                 thread,
-                total,
-                team,
-                (reducer.identity(), |a, b| reducer.combine(a, b)),
+                [start, if is_waiting { start } else { end }, origin, column],
+                team_log2,
             );
+            while helps && let waiting @ 1.. = thread.warp_vote_ballot(is_waiting) {
+                let first = waiting.trailing_zeros() as usize;
+                let [start, end] = warp::shuffle_or_any(thread, [start, end], first, [0; 2]);
+                let shared = self.total(thread, [start, end, start, 0], WARP_THREADS.ilog2());
+                if (thread.lane_id() ^ first).wrapping_shr(team_log2) == 0 {
+                    (total, is_waiting) = (shared, false);
+                }
+            }
             match written {
                 _ if member > 0 || output >= self.outputs => {}
-                0 => write_result(&reducer, total, count, (self.results, output)),
+                0 => write_result(&self.reducer, total, count, (self.results, output)),
                 _ => element::<F::Partial>(
                     self.partials,
                     self.entries_before(written).wrapping_add(output),
@@ -235,6 +272,9 @@ pub unsafe fn reduce<G: Grid, O: Op, R: Rank, S: Op<Item: Position>, F: Reducer<
         chunk_log2,
         level: 0,
         highest,
+        helps: usize::from(
+            width == 1 && team < WARP_THREADS && longest > PATIENCE * Spaced::GROUPS * team,
+        ),
         outputs: rows * width,
         partials: 0,
         results,
@@ -254,7 +294,7 @@ pub unsafe fn reduce<G: Grid, O: Op, R: Rank, S: Op<Item: Position>, F: Reducer<
         );
         let first = last.partials + last.entries_before(level as u32) * size_of::<F::Partial>();
         launch(
-            Ragged { level, highest: level - 1, outputs, team_log2, ..last },
+            Ragged { level, highest: level - 1, helps: 0, outputs, team_log2, ..last },
             filled::<F::Partial>(first, outputs),
         )?;
     }

@@ -21,6 +21,9 @@ unsafe impl<O: Op> Mode for Wide<O> {
         _ => 1,
     };
     const ACCESS: Access = Access::Words;
+    const IS_TAILORED: bool = true;
+    const KEEPS_WORDS: bool = true;
+    const ISSUES_LOADS: bool = true;
     type Array<T: Copy> = [T; 32];
     type Team = Alone;
 }
@@ -34,12 +37,22 @@ pub(crate) struct Stretch {
     pub first: usize,
     pub len: usize,
     pub step: usize,
+    /// Whether packets are taken from the first on.
+    pub is_forwards: bool,
+}
+
+impl Stretch {
+    /// So many neighbours.
+    #[inline(always)]
+    pub fn of(first: usize, len: usize) -> Stretch {
+        Stretch { first, len, step: 1, is_forwards: false }
+    }
 }
 
 /// Calls `visit(item, position, is_in_packet)` with this thread's share of a stretch. Only if it `takes_packets`
 /// is the last ever true, and it folds to a constant.
 ///
-/// It goes backwards. The cache holds the end of what was just written, and the next kernel starts at the beginning.
+/// It goes backwards unless told otherwise, since the cache holds the end of what was just written.
 ///
 /// # Safety
 /// As for [`Flat::get`], of each position.
@@ -47,7 +60,7 @@ pub(crate) struct Stretch {
 pub(crate) unsafe fn stream<O: Op, R: Rank>(
     thread: impl Thread,
     flat: &Flat<O, R>,
-    Stretch { first, len, step }: Stretch,
+    Stretch { first, len, step, is_forwards }: Stretch,
     takes_packets: bool,
     mut visit: impl FnMut(O::Item, usize, bool),
 ) {
@@ -56,14 +69,20 @@ pub(crate) unsafe fn stream<O: Op, R: Rank>(
     let head = if has_packets { (first.wrapping_neg() % packet).min(len) } else { len };
     let packets = len.wrapping_sub(head) / packet;
     let mut left = packets.wrapping_sub(id) as isize;
+    let mut position = first.wrapping_add(head).wrapping_add(packet.wrapping_mul(if is_forwards {
+        id
+    } else {
+        (left as usize).wrapping_sub(1)
+    }));
+    let stride =
+        packet.wrapping_mul(if is_forwards { BLOCK_THREADS } else { BLOCK_THREADS.wrapping_neg() });
     while left > 0 {
-        let position = first
-            .wrapping_add(head)
-            .wrapping_add((left as usize).wrapping_sub(1).wrapping_mul(packet));
+        let start = position & !(packet - 1);
         // SAFETY: the packet is aligned, and lies within the stretch.
-        let items = unsafe { flat.packet::<Wide<O>>(position) };
-        Wide::<O>::each(|lane| visit(items(lane), position | lane, true));
-        left = left.wrapping_sub(BLOCK_THREADS as isize);
+        let items = unsafe { flat.packet::<Wide<O>>(start) };
+        Wide::<O>::each(|lane| visit(items(lane), start | lane, true));
+        (left, position) =
+            (left.wrapping_sub(BLOCK_THREADS as isize), position.wrapping_add(stride));
     }
     let skipped = packets.wrapping_mul(packet);
     let mut left = len.wrapping_sub(skipped).wrapping_sub(id) as isize;

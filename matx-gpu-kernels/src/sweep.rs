@@ -10,7 +10,7 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use matx_core::bins::{Aim, Sweep, Word, rule};
-use matx_core::engine::Flat;
+use matx_core::engine::{Flat, fence};
 use matx_core::{Op, Rank};
 
 use crate::Kernel;
@@ -19,9 +19,6 @@ use crate::intrinsics::{Thread, WARP_THREADS};
 use crate::stream::{Stretch, stream};
 use crate::tailored::{share, shared, small};
 use crate::tuning::{self, SWEEP_BYTES};
-
-/// The spots that a cache holds.
-const CACHED: u32 = 1024;
 
 /// A block's words. Those of a count have 32 bits, which no chunk overflows.
 #[derive(Clone, Copy)]
@@ -73,15 +70,15 @@ impl<W: Word, const RULE: u8> Local<W, RULE> {
     }
 }
 
-/// The slot of a spot in the cache with these tags, if it has one or can claim one.
+/// The slot of a spot in the cache with so many tags, if it has one or can claim one.
 ///
 /// # Safety
 /// The tags started as zeros, and are only used atomically.
 #[inline(always)]
-unsafe fn cached(tags: *mut u32, spot: usize) -> Option<u32> {
+unsafe fn cached(tags: *mut u32, slots: u32, spot: usize) -> Option<u32> {
     let own = u32::try_from(spot.wrapping_add(1)).ok()?;
     let has = |slot: u32| {
-        // SAFETY: the slot is below `CACHED`.
+        // SAFETY: the slot is below their number.
         let tag = unsafe { &*tags.wrapping_add(slot as usize).cast::<AtomicU32>() };
         match tag.load(Relaxed) {
             0 => tag
@@ -91,7 +88,7 @@ unsafe fn cached(tags: *mut u32, spot: usize) -> Option<u32> {
         }
     };
     let [first, second] = [0x9e37_79b1u32, 0x85eb_ca6b]
-        .map(|factor| own.wrapping_mul(factor) >> (32 - CACHED.ilog2()));
+        .map(|factor| own.wrapping_mul(factor) >> (32 - slots.ilog2()));
     if has(first) { Some(first) } else { has(second).then_some(second) }
 }
 
@@ -112,6 +109,9 @@ struct SweepKernel<O, R: Rank, A, F, W, const RULE: u8, const PLANES: usize> {
 impl<O: Op, R: Rank, A: Aim<O::Item>, F, W: Word, const RULE: u8, const PLANES: usize>
     SweepKernel<O, R, A, F, W, RULE, PLANES>
 {
+    /// The spots that a cache holds.
+    const CACHED: u32 = if PLANES * Local::<W, RULE>::BYTES <= 4 { 4096 } else { 2048 };
+
     /// # Safety
     /// As for `Sweeper::sweep`, and some item had that spot.
     #[inline(never)]
@@ -119,6 +119,8 @@ impl<O: Op, R: Rank, A: Aim<O::Item>, F, W: Word, const RULE: u8, const PLANES: 
         if let Some(cell) = self.sweep.word_of::<O::Item, W>(spot, plane) {
             // SAFETY: promised by the caller.
             unsafe { word.merge_into::<RULE>(cell) };
+            // Otherwise this is merged with its like in shared memory, into a slower one for any memory.
+            fence();
         }
     }
 }
@@ -142,7 +144,7 @@ where
 
     fn shared_bytes(&self) -> usize {
         ((self.spots * PLANES * Local::<W, RULE>::BYTES) << self.copies_log2)
-            + self.is_cache * 4 * CACHED as usize
+            + self.is_cache * 4 * Self::CACHED as usize
     }
 
     #[inline(always)]
@@ -153,33 +155,35 @@ where
             small(self.copies_log2),
         );
         let first = self.last.wrapping_sub(thread.block_idx_x().wrapping_mul(self.chunk));
-        let stretch =
-            Stretch { first, len: self.flat.len.wrapping_sub(first).min(self.chunk), step: 1 };
+        let stretch = Stretch::of(first, self.flat.len.wrapping_sub(first).min(self.chunk));
         let (base, words, mask) = (
             self.sweep.aim.first_spot(first),
             (self.spots as u32).wrapping_mul(PLANES as u32),
             !u32::MAX.wrapping_shl(log2),
         );
-        let (tags, copy) = (local.at(CACHED * PLANES as u32), thread.lane_id() as u32 & mask);
+        let (tags, copy) = (local.at(Self::CACHED * PLANES as u32), thread.lane_id() as u32 & mask);
         let slot = |spot: u32, plane: usize| {
             spot.wrapping_mul(PLANES as u32).wrapping_add(plane as u32).wrapping_shl(log2)
         };
         // SAFETY: the aim keeps the chunk's spots within the block's. Barriers part the three steps.
         unsafe {
+            if self.sweep.aim.is_idle() {
+                return;
+            }
             let all = words
                 .wrapping_shl(log2)
                 .wrapping_mul(Local::<W, RULE>::BYTES as u32 / 4)
-                .wrapping_add(if is_cache { CACHED } else { 0 });
+                .wrapping_add(if is_cache { Self::CACHED } else { 0 });
             share(thread, all, |k| local.0.wrapping_add(k as usize).write(0));
             thread.sync_threads();
             stream(thread, &self.flat, stretch, !is_cache, |item, position, is_in_packet| {
-                self.sweep.each(item, position, |spot, plane, word| {
+                self.sweep.each(item, [position; 2], |spot, plane, word| {
                     if is_in_packet || !is_cache {
                         local.merge(
                             slot(spot.wrapping_sub(base) as u32, plane).wrapping_add(copy),
                             word,
                         );
-                    } else if let Some(spot) = cached(tags, spot) {
+                    } else if let Some(spot) = cached(tags, Self::CACHED, spot) {
                         local.merge(slot(spot, plane), word);
                     } else {
                         self.send(spot, plane, word);
@@ -235,14 +239,14 @@ where
         tuning::sweep(flat.len, grid.multiprocessors(), room, &|items| sweep.aim.reach(items));
     let (blocks, copies) = (
         flat.len.div_ceil(chunk),
-        spots.map_or(1, |spots| (room / spots.max(1)).min(WARP_THREADS)),
+        spots.map_or(1, |spots| (room.min(chunk) / spots.max(1)).clamp(1, WARP_THREADS)),
     );
     let kernel = SweepKernel {
         flat,
         sweep,
         last: (blocks - 1) * chunk,
         chunk,
-        spots: spots.unwrap_or(CACHED as usize),
+        spots: spots.unwrap_or(SweepKernel::<O, R, A, F, W, RULE, PLANES>::CACHED as usize),
         copies_log2: copies.ilog2() as usize,
         is_cache: spots.is_none().into(),
         word: PhantomData,

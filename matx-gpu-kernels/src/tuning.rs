@@ -281,13 +281,16 @@ pub(crate) fn sweep(
     reach: &dyn Fn(usize) -> usize,
 ) -> (usize, Option<usize>) {
     const LEAST: usize = 1 << 12;
-    let even = items.div_ceil(6 * multiprocessors).next_multiple_of(LEAST).min(1 << 30);
+    let even = items.div_ceil(4 * multiprocessors).next_multiple_of(LEAST).min(1 << 30);
     let chunks = core::iter::successors(Some(even), |&chunk| {
         (chunk > LEAST).then(|| (chunk / 2).next_multiple_of(LEAST))
     });
     let fitting = chunks.map(|chunk| (chunk, reach(chunk))).find(|&(_, spots)| spots <= room);
     // A cache starts afresh often enough to follow the data.
-    fitting.map_or((even.min(1 << 14), None), |(chunk, spots)| (chunk, Some(spots)))
+    fitting.map_or(
+        (items.div_ceil(8 * multiprocessors).next_multiple_of(BLOCK_THREADS).min(1 << 16), None),
+        |(chunk, spots)| (chunk, Some(spots)),
+    )
 }
 
 /// The items of each chunk into which lines are cut, so that `blocks` at a time have even work. It is a multiple

@@ -42,9 +42,9 @@ pub(super) unsafe fn flat<O: Op, R: Rank>(
     input: Measured<O>,
     shape: R,
 ) -> Result<Flat<O, R>> {
-    let (mut source, _) = Source::to(input, shape)?;
+    let (mut flat, _) = Flat::bind(input, shape)?;
     // SAFETY: promised by the caller.
-    unsafe { prepare(plan, &mut source) }.map(|()| Flat::new(source))
+    unsafe { prepare(plan, &mut flat.source) }.map(|()| flat)
 }
 
 type SharePass<O, R> = unsafe fn(&mut Plan<'_>, &Source<O, R>) -> Result<()>;

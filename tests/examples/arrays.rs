@@ -97,3 +97,33 @@ fn kmeans() {
     folder.save("line", &[2], &[1.0f32, 2.0]);
     folder.fails("kmeans line -k 1 -o new", &["rank"]);
 }
+
+#[test]
+fn point_cloud() {
+    let folder = Folder::new();
+    let points = [
+        [0.0, 0.0, 0.0, 9.0],
+        [0.5, 0.25, 0.0, 9.0],
+        [3.0, 1.0, 2.0, 9.0],
+        [f64::NAN, 0.0, 0.0, 9.0],
+        [-7.0, 0.0, 0.0, 9.0],
+    ];
+    folder.save("points", &[5, 4], points.as_flattened());
+    let printed = folder
+        .succeeds("point_cloud points --crop -1,0,0,3,1,2 --voxel 1 --size 40x30 --means means");
+    let means: Vec<f32> = Reader::open(folder.path("means")).unwrap().read_vec().unwrap();
+    assert_eq!(means, [0.25, 0.125, 0.0, 3.0, 1.0, 2.0], "{printed}");
+    let picture = image::open(folder.path("point_cloud.png")).unwrap().into_rgb8();
+    let lit = Vec::from_iter(
+        picture.enumerate_pixels().filter(|pixel| pixel.2.0 != [0; 3]).map(|pixel| pixel.0 / 40),
+    );
+    assert_eq!((picture.dimensions(), lit.len(), lit.iter().sum::<u32>()), ((80, 30), 5, 2));
+
+    assert!(folder.succeeds("point_cloud points -o all.png").contains("4 voxels"));
+    folder.fails("point_cloud points --voxel 0.0001 -o new.png", &["voxels are over"]);
+    folder.fails("point_cloud points --voxel 0 -o new.png", &["voxel of 0"]);
+    folder.save("flat", &[1, 2], &[1.0f32, 2.0]);
+    folder.fails("point_cloud flat -o new.png", &["[1, 2]"]);
+    folder.save("none", &[0, 3], &[0.0f32; 0]);
+    folder.fails("point_cloud none -o new.png", &["no point"]);
+}

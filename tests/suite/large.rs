@@ -1,4 +1,4 @@
-//! Sizes past 32 bits. It is one test, so that only one such tensor exists at a time.
+//! Sizes past 32 bits. Those that run on the CPU too have only one such tensor at a time.
 
 use matx::prelude::*;
 
@@ -45,5 +45,31 @@ fn indices_past_32_bits_reach_their_elements() -> Result {
     let (view, mut corners) = (source.view(), Tensor::zeros([2, 2])?);
     corners.assign(apply_idx(move |[i, j]| view[[i * 32768, j * 65535]])).run()?;
     assert_eq!(corners.to_vec()?, [1, 2, 3, 4]);
+    Ok(())
+}
+
+#[test]
+fn a_bin_counts_past_32_bits() -> Result {
+    let sevens = tensor([1], |_| 7u8);
+    let counts = matx::bincount(sevens.broadcast_to([(1 << 32) + 5])?, 8)?;
+    assert_eq!(counts.to_vec()?, [0, 0, 0, 0, 0, 0, 0, 4_294_967_301]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU with 48 GB"]
+fn a_sort_has_more_than_2_32_items() -> Result {
+    let len = (1usize << 32) + 5;
+    let key = |k: usize| (k % 251) as u8;
+    let x = matx::from_fn([len], move |[k]| key(k)).to_tensor_on(&Device::cuda(0)?)?;
+    // The first keys have one item more than the others.
+    let (few, more) = (len / 251, len % 251);
+    let place = move |k: usize| match k.checked_sub(more * (few + 1)) {
+        None => k / (few + 1) + k % (few + 1) * 251,
+        Some(k) => more + k / few + k % few * 251,
+    };
+    assert!(x.sort(0).equals(matx::from_fn([len], move |[k]| key(place(k))))?);
+    assert!(x.argsort(0).equals(matx::from_fn([len], move |[k]| place(k) as i64))?);
+    assert_eq!(x.median().item()?, f64::from(key(place(len / 2))));
     Ok(())
 }

@@ -47,6 +47,13 @@ fn the_last_value_wins_and_integers_wrap() -> Result {
         last.scatter(&row(&at), &row(&values)).run()?;
         sums.scatter_add(&row(&at), &row(&values)).run()?;
         wide.scatter_add(&row(&at), row(&values).cast::<i64>() * 0x1234_5678).run()?;
+        let mut latest = wide.to_tensor()?;
+        latest.scatter(&row(&at), row(&values).cast::<i64>()).run()?;
+        assert_same(
+            &latest.to_vec()?,
+            &looped(wide.to_vec()?, &at, &values, |_, new| new.into()),
+            items,
+        );
         assert_same(&last.to_vec()?, &looped(old.clone(), &at, &values, |_, new| new), items);
         assert_same(&sums.to_vec()?, &looped(old, &at, &values, i16::wrapping_add), items);
         let expected =

@@ -26,6 +26,7 @@ pub fn lower(module: &Module, identity: &Identity) -> Result<()> {
     }
     textures(module);
     counting_barriers(module);
+    matches(module);
     copies(module);
     shared_memory(module)?;
     wrap(module, body, identity)
@@ -61,6 +62,35 @@ fn counting_barriers(module: &Module) {
         let count = builder.ordered_assembly(text, "=r,~{memory}", Type::int(32), &[]);
         count.add_call_attribute(Attribute::flag("convergent"));
         call.replace(builder.resize(count, call.ty()));
+    }
+}
+
+/// Spells out what a sort ranks its items with. Written in Rust, a match of bytes takes twice the instructions,
+/// and the optimiser keeps in registers what is cheaper to compute afresh.
+fn matches(module: &Module) {
+    let vote = |bit: u32| {
+        format!(
+            "and.b32 %votes, $1, {}; setp.ne.u32 %set, %votes, 0; vote.sync.ballot.b32 %votes, %set, -1; \
+             @!%set not.b32 %votes, %votes; and.b32 %same, %same, %votes; ",
+            1 << bit
+        )
+    };
+    let votes: String = (0..8).map(vote).collect();
+    let match_byte = format!(
+        "{{ .reg .pred %set; .reg .b32 %votes, %same; mov.b32 %same, -1; {votes}mov.b32 $0, %same; }}"
+    );
+    for (name, text) in [(names::MATCH_BYTE, &*match_byte), (names::AFRESH, "mov.b32 $0, $1;")] {
+        for call in module.calls_of(name) {
+            let (builder, half) = (Builder::before(call), Type::int(32));
+            let result = builder.ordered_assembly(
+                text,
+                "=r,r",
+                half,
+                &[builder.resize(call.operand(0), half)],
+            );
+            result.add_call_attribute(Attribute::flag("convergent"));
+            call.replace(builder.resize(result, call.ty()));
+        }
     }
 }
 

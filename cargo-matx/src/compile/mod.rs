@@ -32,6 +32,7 @@ mod signed_bytes;
 mod spaces;
 mod specialise;
 mod substitute;
+mod unanswered;
 mod validate;
 pub mod workers;
 
@@ -144,7 +145,7 @@ fn compile_kernel(module: Module, target: &Target) -> Result<Vec<u8>> {
         optimise::tighten(&variant, target)?;
         bytes::permute(&variant);
         let ptx = finish::emit(variant, target)?;
-        variants.push((guards, absolutes::wrap(&narrow_stores::guard(&ptx))));
+        variants.push((guards, unanswered::reduce(&absolutes::wrap(&narrow_stores::guard(&ptx)))));
     }
     Ok(encoded(&Kernel {
         variants: variants

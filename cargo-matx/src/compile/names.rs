@@ -23,6 +23,10 @@ pub const READING: &str = "matx.reading";
 pub const SHARED: &str = "matx.shared";
 /// `i64 (i64)`: a barrier, which gives the number of threads that have come to it.
 pub const COUNT_THREADS: &str = "matx.count_threads";
+/// `i64 (i64)`: a bit for each lane of the warp that has the same low byte.
+pub const MATCH_BYTE: &str = "matx.match_byte";
+/// `i64 (i64)`: its operand's low 32 bits, of which the optimiser then knows nothing.
+pub const AFRESH: &str = "matx.afresh";
 /// `i64 (i64 offset, i64 from)`: starts to copy 16 aligned bytes from global memory into [`LAUNCH_SHARED`].
 pub const START_COPY: &str = "matx.start_copy";
 /// `i64 (i64)`: waits for this thread's copies.

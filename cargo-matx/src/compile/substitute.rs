@@ -85,8 +85,10 @@ impl Outliner<'_, '_> {
             names::TWIN | names::HAS_TWIN | names::FORGET | names::ISSUE_LOADS => {
                 &["nounwind", "willreturn", "nomerge"]
             }
-            names::START_COPY | names::FINISH_COPIES => &["nounwind", "willreturn", "nomerge"],
-            names::COUNT_THREADS => &["nounwind", "convergent", "nomerge"],
+            names::START_COPY | names::FINISH_COPIES | names::AFRESH => {
+                &["nounwind", "willreturn", "nomerge"]
+            }
+            names::COUNT_THREADS | names::MATCH_BYTE => &["nounwind", "convergent", "nomerge"],
             names::HERE
             | names::GLOBAL
             | names::READING

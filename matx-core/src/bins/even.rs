@@ -4,10 +4,8 @@ use super::NOWHERE;
 use super::histogram::Binning;
 use crate::ensure;
 use crate::error::Result;
+use crate::math::fast::ROUNDER;
 use crate::order::{Key, Ordered};
-
-/// Adding this to an `f32` below 2^22 rounds it to an integer, which the low bits then hold.
-const ROUNDER: f32 = (3 << 22) as f32;
 
 /// Even bins. A guess in `f32` settles all but the values that are close to an edge.
 #[derive(Clone, Copy)]

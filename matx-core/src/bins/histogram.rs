@@ -183,7 +183,7 @@ unsafe impl<T, K: Tally<T>, B: Binning<PartOf<K, T>>> Aim<T> for ToBins<B, K> {
         } else {
             self.binning.bin(sample)
         };
-        let line = if fixed(self.is_whole) != 0 { 0 } else { self.lines.locate(position).0 };
+        let line = if fixed(self.is_whole) != 0 { 0 } else { self.lines.line_of(position) };
         // No table has so many spots, and the optimiser may now leave out the test for `NOWHERE`.
         let first = line.wrapping_mul(self.spots()) & (usize::MAX >> 2);
         let spot = first.wrapping_add(bin.wrapping_mul(K::Sample::COUNT)).wrapping_add(part);
@@ -213,6 +213,10 @@ unsafe impl<T, K: Tally<T>, B: Binning<PartOf<K, T>>> Aim<T> for ToBins<B, K> {
         } else {
             self.lines.first_from(position).wrapping_mul(self.spots())
         }
+    }
+
+    fn alike_from(&self, position: usize) -> usize {
+        self.lines.run_from(position)
     }
 
     fn reach(&self, items: usize) -> usize {

@@ -4,6 +4,7 @@
 //! cell's words, or raise them. Neither depends on the order of the items, so results repeat, on any device.
 
 mod even;
+mod fixed_point;
 mod histogram;
 mod merges;
 mod parts;
@@ -44,16 +45,42 @@ pub unsafe trait Aim<T>: Copy + Send + Sync {
     /// It runs where the aim's memory is. The input has that position, and the item that part.
     unsafe fn aim(&self, item: T, position: usize, part: usize) -> (usize, Self::Value);
 
+    /// Its value alone, unless it goes nowhere.
+    ///
+    /// # Safety
+    /// As for [`aim`](Self::aim).
+    #[inline(always)]
+    unsafe fn value(&self, item: T, position: usize, part: usize) -> Option<Self::Value> {
+        // SAFETY: promised by the caller.
+        let (spot, value) = unsafe { self.aim(item, position, part) };
+        (spot != NOWHERE).then_some(value)
+    }
+
     /// The cell of a spot.
     #[inline(always)]
     fn cell(&self, spot: usize) -> usize {
         spot
     }
 
+    /// Whether it turns out that no item goes anywhere.
+    ///
+    /// # Safety
+    /// It runs where the aim's memory is.
+    #[inline(always)]
+    unsafe fn is_idle(&self) -> bool {
+        false
+    }
+
     /// No item from this position on has a lower spot.
     #[inline(always)]
     fn first_spot(&self, _position: usize) -> usize {
         0
+    }
+
+    /// How many positions, from this one on, are all the same to it.
+    #[inline(always)]
+    fn alike_from(&self, _position: usize) -> usize {
+        1
     }
 
     /// How many spots, from their first on, so many neighbouring items can have.
@@ -78,7 +105,7 @@ pub trait Word: Key {
     #[inline(always)]
     #[must_use]
     fn merged<const RULE: u8>(self, other: Self) -> Self {
-        if RULE == rule::MAX { self.max(other) } else { self.minus(Self::FIRST.minus(other)) }
+        if RULE == rule::MAX { self.max(other) } else { self.plus(other) }
     }
 
     /// Merges this into a word that other threads use.
@@ -128,7 +155,8 @@ impl<A, F, const RULE: u8, const PLANES: usize> Sweep<A, F, RULE, PLANES> {
         Sweep { aim, words, address, cells: aim.cells() }
     }
 
-    /// Calls `put(spot, plane, word)` with each word of an item that changes something.
+    /// Calls `put(spot, plane, word)` with each word of an item that changes something. The aim is given the
+    /// second position, which to it is the same as the first.
     ///
     /// # Safety
     /// As for [`Aim::aim`].
@@ -136,7 +164,7 @@ impl<A, F, const RULE: u8, const PLANES: usize> Sweep<A, F, RULE, PLANES> {
     pub unsafe fn each<T: Copy, W: Word>(
         &self,
         item: T,
-        position: usize,
+        [position, alike]: [usize; 2],
         mut put: impl FnMut(usize, usize, W),
     ) where
         A: Aim<T>,
@@ -144,7 +172,7 @@ impl<A, F, const RULE: u8, const PLANES: usize> Sweep<A, F, RULE, PLANES> {
     {
         crate::repeat!(A::PARTS, |part| {
             // SAFETY: promised by the caller.
-            let (spot, value) = unsafe { self.aim.aim(item, position, part) };
+            let (spot, value) = unsafe { self.aim.aim(item, alike, part) };
             if spot != NOWHERE {
                 let words = (self.words)(value, spot, position);
                 crate::repeat!(PLANES, |plane| if words[plane] != W::FIRST {

@@ -74,6 +74,9 @@ pub unsafe trait Locator<I>: Copy + Send + Sync {
 
     /// The row-major position for the index at a position of that shape.
     fn locate(&self, index: I, position: usize) -> usize;
+
+    /// [`Aim::alike_from`](super::Aim::alike_from).
+    fn alike_from(&self, position: usize) -> usize;
 }
 
 /// Indices may name any element of this shape.
@@ -107,6 +110,10 @@ unsafe impl<R: Rank, I: Target<R>> Locator<I> for Anywhere<R> {
     #[inline(always)]
     fn locate(&self, index: I, _: usize) -> usize {
         index.position(self)
+    }
+
+    fn alike_from(&self, _: usize) -> usize {
+        usize::MAX
     }
 }
 
@@ -142,7 +149,11 @@ unsafe impl<R: Rank, I: Position> Locator<I> for Along<R> {
     #[inline(always)]
     fn locate(&self, index: I, position: usize) -> usize {
         self.to
-            .position(self.from.locate(position).0, checked(index, self.to.len, self.within.caller))
+            .position(self.from.line_of(position), checked(index, self.to.len, self.within.caller))
+    }
+
+    fn alike_from(&self, position: usize) -> usize {
+        self.from.run_from(position)
     }
 }
 
@@ -187,7 +198,7 @@ impl Slots {
     /// The slot of an element.
     ///
     /// # Safety
-    /// The claims started as zeros, and are only used through this, for at most twice as many elements as items.
+    /// The claims started as zeros, and are only used through this.
     #[inline(always)]
     pub unsafe fn of(&self, element: usize) -> usize {
         let (shift, own) = (fixed(self.shift) as u32, element.wrapping_add(1));
@@ -196,7 +207,7 @@ impl Slots {
         }
         let stir = |bits: usize| (bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let mut slot = stir(stir(own)).wrapping_shr(shift);
-        loop {
+        for _ in 0..self.count {
             // SAFETY: the slot is below the count.
             let claim = unsafe { self.claim(slot) };
             let owner = match claim.load(Relaxed) {
@@ -210,6 +221,8 @@ impl Slots {
             }
             slot = slot.wrapping_add(1) & self.count.wrapping_sub(1);
         }
+        // Only indices that change from pass to pass can fill the slots.
+        slot
     }
 
     /// The element of a slot, if it has one.

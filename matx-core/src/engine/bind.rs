@@ -115,6 +115,8 @@ pub struct Binder<R> {
     pub(crate) fused: alloc::vec::Vec<usize>,
     /// Whether a packet may start at any column.
     pub(crate) is_shifted: bool,
+    /// Whether all axes are known to merge, so that only the first row is read.
+    pub(crate) is_one_row: bool,
 }
 
 impl<R: Rank> Binder<R> {
@@ -128,6 +130,7 @@ impl<R: Rank> Binder<R> {
             fusion: Fusion::None,
             is_on_host: false,
             is_shifted: false,
+            is_one_row: false,
             fused: alloc::vec::Vec::new(),
         }
     }

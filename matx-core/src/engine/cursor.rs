@@ -66,6 +66,8 @@ pub unsafe trait Mode: Sized {
     const IS_TAILORED: bool = false;
     /// Whether a tailored packet of narrow elements stays in whole words, however it is loaded or stored.
     const KEEPS_WORDS: bool = false;
+    /// Whether all tailored loads are issued before any is used. The driver would put some off.
+    const ISSUES_LOADS: bool = Self::GROUPS > 4;
     /// Whether the lanes are those of another thread, which is late.
     const STANDS_IN: bool = false;
     /// Room for one value a lane.

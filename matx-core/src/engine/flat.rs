@@ -3,12 +3,13 @@
 use core::marker::PhantomData;
 
 use super::{
-    Alone, Cursor, Home, Measured, Mode, Source, Strided, Unravel, fixed, global, reading,
+    Alone, Binder, Cursor, Home, Measured, Mode, Reads, Source, Strided, Unravel, fixed, global,
+    reading,
 };
 use crate::error::Result;
 use crate::stages::Place;
 use crate::views::Layout;
-use crate::{Element, Op, Rank, ViewOf};
+use crate::{Element, Op, Rank, ViewOf, ensure};
 
 /// A bound expression, read by position.
 #[derive(Clone, Copy)]
@@ -28,6 +29,24 @@ impl<O: Op, R: Rank> Flat<O, R> {
         let len = source.shape.as_ref().iter().product();
         let is_row = usize::from(source.shape.as_ref().last().is_none_or(|&width| width == len));
         Flat { source, unravel: Unravel::new(source.shape), is_row, len }
+    }
+
+    /// Binds `op` to a shape that it broadcasts to.
+    ///
+    /// # Errors
+    /// If it does not.
+    pub fn bind(op: Measured<O>, shape: R) -> Result<(Self, Reads)> {
+        let (source, reads) = Source::to(op, shape)?;
+        let flat = Flat::new(source);
+        if R::N < 2 || flat.is_row == 0 {
+            return Ok((flat, reads));
+        }
+        // Rows of an odd width need not keep it from loading whole words.
+        let mut binder = Binder::new(shape);
+        binder.is_one_row = true;
+        let (source, _) = Source::bind(op, binder, 0)?;
+        ensure!(source.shape == flat.source.shape, "an operator changed its shape");
+        Ok((Flat { source, ..flat }, reads))
     }
 
     #[inline(always)]
@@ -106,7 +125,7 @@ impl<T: Element> Packed<T> {
             .with_key(self.key);
         // SAFETY: promised by the caller.
         let view = Measured::new(unsafe { ViewOf::from_strided(raw) })?;
-        Ok(Flat::new(Source::to(view, [len])?.0))
+        Ok(Flat::bind(view, [len])?.0)
     }
 
     /// That of the first.

@@ -4,6 +4,8 @@ use core::ops::Range;
 
 use super::{Divisor, fixed};
 
+const LONGEST_PACKET: usize = 32;
+
 /// The row-major positions of a shape `[outer, len, inner]`, as lines of `len`. Lines are numbered in
 /// row-major order too.
 #[derive(Clone, Copy)]
@@ -19,6 +21,8 @@ pub struct Lines {
     slab: Divisor,
     /// 1 if `inner` is.
     are_rows: usize,
+    /// 1 if, too, `len` is a multiple of [`LONGEST_PACKET`].
+    has_whole_packets: usize,
 }
 
 impl Lines {
@@ -36,7 +40,15 @@ impl Lines {
 
     fn new(axes: [u8; 2], count: usize, len: usize, inner: usize) -> Lines {
         let (slab, are_rows) = (Divisor::new(len.saturating_mul(inner)), usize::from(inner == 1));
-        Lines { count, len, axes, inner: Divisor::new(inner), slab, are_rows }
+        Lines {
+            count,
+            len,
+            axes,
+            inner: Divisor::new(inner),
+            slab,
+            are_rows,
+            has_whole_packets: are_rows & usize::from(len.is_multiple_of(LONGEST_PACKET)),
+        }
     }
 
     /// As many lines, laid out alike, of another length.
@@ -97,6 +109,21 @@ impl Lines {
         }
         let (k, inner) = self.inner.div_rem(within);
         (outer.wrapping_mul(self.inner.get()).wrapping_add(inner), k)
+    }
+
+    /// The line that has a position. A kernel works it out once for a packet, if none straddles two.
+    #[inline(always)]
+    pub fn line_of(&self, position: usize) -> usize {
+        if fixed(self.has_whole_packets) != 0 {
+            self.slab.div_rem(position & !(LONGEST_PACKET - 1)).0
+        } else {
+            self.locate(position).0
+        }
+    }
+
+    /// How many positions, from this one on, are on its line with no gap.
+    pub fn run_from(&self, position: usize) -> usize {
+        if self.are_rows() { self.len - self.locate(position).1 } else { 1 }
     }
 
     /// The first line that has this position or a later one.

@@ -100,7 +100,7 @@ pub unsafe fn frozen(#[allow(unused_mut)] mut word: MaybeUninit<u32>) -> u32 {
 
 /// Keeps the optimiser from moving loads across this point. It leaves nothing in the kernel.
 #[inline(always)]
-pub(crate) fn fence() {
+pub fn fence() {
     // SAFETY: it does nothing.
     unsafe { marker!(ordered "fence", 0) };
 }

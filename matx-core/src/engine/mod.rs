@@ -34,7 +34,7 @@ pub use divisor::{Divisor, Unravel};
 pub use flat::{Flat, Packed};
 pub(crate) use hints::{Hints, larger};
 pub use lines::Lines;
-pub use marker::{NARROW, fixed, frozen, global, here, on_gpu, reading, speculate};
+pub use marker::{NARROW, fence, fixed, frozen, global, here, on_gpu, reading, speculate};
 pub use measured::Measured;
 pub(crate) use measured::Sizing;
 pub(crate) use packet::{ByLane, copy_words};

@@ -7,6 +7,7 @@ use super::convolve::Sums;
 use super::{Border, Channel, Pixel, images};
 use crate::engine::{Lanes, Mode, fixed};
 use crate::error::Result;
+use crate::math::fast::ROUNDER;
 use crate::math::fma;
 use crate::windows::{Form, Neighbourhood, Plain, Taps, Windowed, inlined, sweep};
 use crate::{Operand, repeat};
@@ -102,11 +103,9 @@ impl<P: Pixel> Neighbourhood for Bilateral<P> {
 /// the steps of a full `exp`.
 #[inline(always)]
 fn falling(power: f32) -> f32 {
-    /// A sum with this is a whole number, which is in its low bits.
-    const WHOLE: f32 = 12_582_912.0;
     let power = if power > -127.0 { power } else { -127.0 };
-    let whole = power + WHOLE;
-    let rest = power - (whole - WHOLE);
+    let whole = power + ROUNDER;
+    let rest = power - (whole - ROUNDER);
     let scale = fma(
         fma(fma(fma(0.009_582_7, rest, 0.055_906_877), rest, 0.240_241_04), rest, 0.693_124_1),
         rest,

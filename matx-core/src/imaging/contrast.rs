@@ -2,18 +2,19 @@
 
 use super::{Image, image};
 use crate::bins::bincount;
-use crate::engine::Check;
+use crate::engine::{Check, Divisor};
 use crate::error::Result;
+use crate::math::fast::ROUNDER;
 use crate::nodes::{gather, lookup, sized};
 use crate::order::{Side, count_before};
 use crate::reducers::{ArgExtreme, Sum};
 use crate::stages::{Reduced, Scanned};
-use crate::{Elementwise, Expr, Op, Operand, apply, ensure, index};
+use crate::{Elementwise, Expr, Op, Operand, apply, ensure, from_fn, index};
 
 /// The nearest byte to a number from 0 to 255, ties to even.
 #[inline(always)]
 fn byte(value: f32) -> u8 {
-    (value + (3 << 22) as f32).to_bits() as u8
+    (value + ROUNDER).to_bits() as u8
 }
 
 /// Spreads the levels so that each is about as common as the next.
@@ -95,7 +96,7 @@ pub fn otsu<X: Operand<Item = u8>>(
 /// ```
 ///
 /// # Errors
-/// If the limit is negative or not finite, or there are no tiles, or more than pixels on a side.
+/// If the limit is negative or not finite, or there are no tiles, or more than pixels on a side, or over 2^20.
 pub fn clahe<X: Image<u8>>(image: X, clip_limit: f64, tiles: [usize; 2]) -> Result<image!(u8)> {
     let (image, shape) = sized(image)?;
     ensure!(
@@ -110,6 +111,7 @@ pub fn clahe<X: Image<u8>>(image: X, clip_limit: f64, tiles: [usize; 2]) -> Resu
         shape.iter().all(|&len| len <= 1 << 22),
         "cannot equalise shape {shape:?} in tiles: the limit is 2^22 a side"
     );
+    ensure!(tiles[0] * tiles[1] <= 1 << 20, "{tiles:?} tiles are more than the limit of 2^20");
     // Unless the tiles fit both ways, OpenCV mirrors the image on both axes.
     let spare = usize::from((0..2).any(|k| shape[k] % tiles[k] != 0));
     let tile = [0, 1].map(|k| shape[k] / tiles[k] + spare);
@@ -119,52 +121,90 @@ pub fn clahe<X: Image<u8>>(image: X, clip_limit: f64, tiles: [usize; 2]) -> Resu
         [tiles[0], tiles[1], tile[0], tile[1]],
         #[inline(always)]
         move |(image,), place| {
-            image.eval([0, 1].map(|k| {
-                let at = place[k].wrapping_mul(tile[k]).wrapping_add(place[k + 2]);
-                at.min(shape[k].wrapping_sub(1).wrapping_mul(2).abs_diff(at))
-                    .min(shape[k].wrapping_sub(1))
-            }))
+            let at = |k: usize| {
+                let (at, last) = (
+                    place[k].wrapping_mul(tile[k]).wrapping_add(place[k + 2]) as u32,
+                    shape[k].wrapping_sub(1) as u32,
+                );
+                last.abs_diff(at.abs_diff(last)).min(last) as usize
+            };
+            // SAFETY: neither is past the last.
+            unsafe { image.eval_inside([at(0), at(1)], Check::NEW) }
         },
     );
     let (counts, area) = (bincount(tiled, 256)?.axes([2, 3]), (tile[0] * tile[1]) as i64);
     let limit =
         if clip_limit > 0.0 { ((clip_limit * area as f64 / 256.0) as i64).max(1) } else { area };
     let kept = Scanned::along(apply(move |count: i64| count.min(limit), counts).0, Sum, 2).0;
-    let levels = gather(
+    let columns = Divisor::new(tiles[1] + 1);
+    // For each cell between the middles of four tiles, what those make of each level.
+    let cells = gather(
         "levels",
         (kept,),
-        [tiles[0], tiles[1], 256],
-        move |(kept,), [row, column, level]| {
-            // What was clipped goes to all levels alike, and its remainder to evenly spaced ones.
-            let (clipped, upto) = (area.wrapping_sub(kept.eval([row, column, 255])), level as i64);
-            let rest = (clipped & 255) as u32;
-            let extra = rest.min(level as u32 / (256 / rest.max(1)) + 1);
-            let sum =
-                kept.eval([row, column, level]) + (clipped >> 8) * (upto + 1) + i64::from(extra);
-            f32::from(byte(sum as f32 * (255.0 / area as f32)))
+        [(tiles[0] + 1) * (tiles[1] + 1) * 256],
+        move |(kept,), [entry]| {
+            let ((row, column), level) = (columns.div_rem(entry / 256), entry % 256);
+            u32::from_le_bytes([[0, 0], [0, 1], [1, 0], [1, 1]].map(|[down, across]| {
+                let upto = |level| {
+                    kept.eval([
+                        (row + down).clamp(1, tiles[0]) - 1,
+                        (column + across).clamp(1, tiles[1]) - 1,
+                        level,
+                    ])
+                };
+                // What was clipped goes to all levels alike, and its remainder to evenly spaced ones.
+                let clipped = area - upto(255);
+                let rest = (clipped & 255) as u32;
+                let extra = rest.min(level as u32 / (256 / rest.max(1)) + 1);
+                byte(
+                    (upto(level) + (clipped >> 8) * (level as i64 + 1) + i64::from(extra)) as f32
+                        * (255.0 / area as f32),
+                )
+            }))
         },
     );
-    let (scale, last) = (tile.map(|len| 1.0 / len as f32), tiles.map(|len| len as i32 - 1));
-    let pixels = (image, index(-2).0, index(-1).0);
-    let blended = lookup(
-        "clahe",
-        levels.cached().0,
-        pixels,
+    let (scale, last) = (tile.map(|len| 1.0 / len as f32), tiles.map(|len| len as u32));
+    let places = from_fn(
+        shape,
         #[inline(always)]
-        move |levels, (level, y, x)| {
-            let [(top, bottom, down), (left, right, across)] = [(0, y), (1, x)].map(|(k, at)| {
-                let place = at as i32 as f32 * scale[k] - 0.5;
-                let before = libm::floorf(place);
-                let tile = |tile: i32| tile.min(last[k]).max(0) as usize;
-                (tile(before as i32), tile((before as i32).wrapping_add(1)), place - before)
-            });
-            // SAFETY: the tiles are clamped, and each has a level for each byte.
-            let of = |row, column| unsafe {
-                levels.eval_inside([row, column, level.into()], Check::NEW)
+        move |index| {
+            let on = |k: usize| {
+                let place = index[k] as i32 as f32 * scale[k] - 0.5;
+                let nearest = place + ROUNDER;
+                let is_above = nearest - ROUNDER > place;
+                let cell = nearest
+                    .to_bits()
+                    .wrapping_sub(ROUNDER.to_bits())
+                    .wrapping_add((!is_above).into());
+                (cell.min(last[k]), place - (nearest - ROUNDER - f32::from(u8::from(is_above))))
             };
-            let along = |row| of(row, left) * (1.0 - across) + of(row, right) * across;
-            byte(along(top) * (1.0 - down) + along(bottom) * down)
+            [on(0), on(1)]
         },
     );
-    Ok(blended)
+    let entries = apply!(
+        move |level: u8, [(row, _), (column, _)]: [(u32, f32); 2]| (row
+            .wrapping_mul(last[1] + 1)
+            .wrapping_add(column)
+            << 8)
+            | u32::from(level),
+        Expr(image),
+        places
+    );
+    // SAFETY: the cell is clamped, and has a level for each byte.
+    let corners = lookup(
+        "clahe",
+        cells.cached().0,
+        entries.0,
+        #[inline(always)]
+        |cells, entry| unsafe { cells.eval_inside([entry as usize], Check::NEW) },
+    );
+    Ok(apply!(
+        |corners: u32, [(_, down), (_, across)]: [(u32, f32); 2]| {
+            let of = |corner: u32| (corners >> (8 * corner) & 255) as i32 as f32;
+            let along = |left: u32| of(left) * (1.0 - across) + of(left + 1) * across;
+            byte(along(0) * (1.0 - down) + along(2) * down)
+        },
+        corners,
+        places
+    ))
 }

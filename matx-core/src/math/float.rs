@@ -8,6 +8,7 @@ use num_traits::NumAssign;
 use num_traits::float::FloatCore;
 
 use super::{Cast, Close, Magnitude, Real};
+use crate::bins::{Narrow, Summand};
 use crate::order::Ordered;
 use crate::reducers::{Bounds, Widen};
 
@@ -30,6 +31,8 @@ pub trait Float:
     + Neg<Output = Self>
     + Bounds
     + Ordered<Middle = Self>
+    + Summand
+    + Narrow
     + Widen<Sum = Self, Mean = Self, Float: num_traits::Float>
     + Magnitude<Output = Self>
     + Cast<f32>

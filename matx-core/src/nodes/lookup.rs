@@ -1,6 +1,8 @@
 //! A function of the items at each index, which also reads a table wherever it likes.
 
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Hints, Mode, OwnShapes, Sizing, Twins};
+use crate::engine::{
+    Access, Binder, ByLane, Check, Cursor, Depth, Hints, Lanes, Mode, OwnShapes, Sizing, Twins,
+};
 use crate::error::Result;
 use crate::mixing::Typed;
 use crate::stages::{Planner, Siblings};
@@ -71,8 +73,26 @@ impl<T: Op, O: Op, U: Copy, F: Fn(&T, O::Item) -> U + Copy + Send + Sync> Op for
     ) -> impl ByLane<Item = U> {
         // SAFETY: `bind` bound the operand, and the caller promises the rest.
         let items = unsafe { Left::operand(&self.operand, cursor) };
+        let mut found = Lanes::<U, M>::uninit();
+        // On the CPU the reads get a loop of their own, so that what comes before and after them is vectorised.
+        if const { matches!(M::ACCESS, Access::Host) } {
+            let mut held = Lanes::<O::Item, M>::uninit();
+            held.fill(
+                #[inline(always)]
+                |lane| items.at(lane),
+            );
+            // SAFETY: `fill` visits only lanes of `M`.
+            found.fill(
+                #[inline(always)]
+                |lane| (self.read)(&self.table, unsafe { held.get(lane) }),
+            );
+        }
         #[inline(always)]
-        move |lane| (self.read)(&self.table, items.at(lane))
+        move |lane| match const { matches!(M::ACCESS, Access::Host) } {
+            // SAFETY: the caller asks only for lanes of `M`.
+            true => unsafe { found.get(lane) },
+            false => (self.read)(&self.table, items.at(lane)),
+        }
     }
 
     fn prepare<P: Planner>(

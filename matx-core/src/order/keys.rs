@@ -29,6 +29,10 @@ pub trait Key:
     #[must_use]
     fn shifted(self, shift: u32) -> Self;
 
+    /// The wrapping sum.
+    #[must_use]
+    fn plus(self, other: Self) -> Self;
+
     /// The wrapping difference.
     #[must_use]
     fn minus(self, other: Self) -> Self;
@@ -54,6 +58,11 @@ macro_rules! keys {
             #[inline(always)]
             fn shifted(self, shift: u32) -> Self {
                 self.wrapping_shl(shift)
+            }
+
+            #[inline(always)]
+            fn plus(self, other: Self) -> Self {
+                self.wrapping_add(other)
             }
 
             #[inline(always)]

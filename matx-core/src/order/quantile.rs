@@ -89,12 +89,8 @@ impl<O: Op<Item: Ordered>, Q: Rank> Stage for Selected<O, Q> {
         algorithms: A,
     ) -> core::result::Result<(), A::Error> {
         let lines = self.axes.lines(input.shape, Self::NAME)?;
-        let place = self.fraction * (lines.len - 1) as f64;
-        let low = (place as usize).min(lines.len - 1);
-        let weight = place - low as f64;
-        let high = (low + usize::from(weight > 0.0)).min(lines.len - 1);
         // SAFETY: the lines have both ranks, and the caller promises the rest.
-        unsafe { algorithms.quantile(input, lines, Between { ranks: [low, high], weight }) }
+        unsafe { algorithms.quantile(input, lines, Between::at(self.fraction, lines.len)) }
     }
 }
 
@@ -108,6 +104,14 @@ pub struct Between {
 }
 
 impl Between {
+    /// The place that is this fraction of the way through so many items, of which there is at least one.
+    pub fn at(fraction: f64, len: usize) -> Between {
+        let place = fraction * (len - 1) as f64;
+        let low = (place as usize).min(len - 1);
+        let weight = place - low as f64;
+        Between { ranks: [low, (low + usize::from(weight > 0.0)).min(len - 1)], weight }
+    }
+
     /// The value there, from the exact keys of those two.
     #[inline(always)]
     pub fn value<T: Ordered>(&self, [low, high]: [T::Key; 2], has_nan: bool) -> T::Middle {

@@ -62,7 +62,11 @@ impl<'a, T: Element, R: Rank> ViewOf<'a, T, R> {
         binder: &mut Binder<Q>,
     ) -> Result<()> {
         let widest = if binder.is_shifted { 1 } else { usize::MAX };
-        self.raw.bind_at(home, binder).map(|()| self.alignment = self.raw.alignment().min(widest))
+        self.raw.bind_at(home, binder)?;
+        self.alignment =
+            if binder.is_one_row { self.raw.alignment_over(0) } else { self.raw.alignment() }
+                .min(widest);
+        Ok(())
     }
 
     /// `Op::number`, for a view that is equal to any other with this `identity`.

@@ -2,5 +2,6 @@
 
 pub mod network;
 pub mod radix;
+mod ranks;
 pub mod select;
 pub mod top;

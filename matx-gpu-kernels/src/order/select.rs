@@ -15,11 +15,13 @@ use super::network;
 use crate::block::{WarpTotals, prefix_sum};
 use crate::each::clear;
 use crate::grid::{Grid, element};
-use crate::intrinsics::Thread;
+use crate::intrinsics::{Thread, afresh};
 use crate::stream::{Stretch, stream};
 use crate::tailored::share;
-use crate::{BLOCK_THREADS, Kernel, tuning};
+use crate::{BLOCK_THREADS, Kernel, tuning, warp};
 
+/// The blocks that a multiprocessor holds.
+const RESIDENT: usize = 6;
 const DIGIT_BITS: u32 = 11;
 /// The digits under the lower key's prefix, and then those under the other's if it differs.
 const SLOTS: usize = 2 << DIGIT_BITS;
@@ -65,23 +67,33 @@ unsafe fn find(
     const OWN: usize = SLOTS / BLOCK_THREADS;
     let (id, mut total) = (thread.thread_idx_x(), 0usize);
     let first = id.wrapping_mul(OWN);
-    repeat!(OWN, |k| total = total.wrapping_add(count(first | k ^ (id / 2 % OWN))));
+    for k in 0..afresh(OWN as u32) as usize / 4 {
+        repeat!(4, |more| total =
+            total.wrapping_add(count(first | (k << 2 | more) ^ (id / 2 % OWN))));
+    }
     // SAFETY: each rank has one finder, and is read after the barrier.
     unsafe {
         let (before, _) = prefix_sum(thread, total, &raw mut (*shared).totals);
         repeat!(2, |side| {
             // After a panic, the counts may fall short.
-            if ranks[side] >= before
-                && (ranks[side].wrapping_sub(before) < total || id == BLOCK_THREADS - 1)
-            {
-                let (mut found, mut through) = ([first, before], before);
-                repeat!(OWN - 1, |k| {
-                    through = through.wrapping_add(count(first | k));
-                    if through <= ranks[side] {
-                        found = [(first | k).wrapping_add(1), through];
-                    }
-                });
-                (*shared).found[side] = found;
+            let has_it = ranks[side] >= before
+                && (ranks[side].wrapping_sub(before) < total || id == BLOCK_THREADS - 1);
+            // The warp then looks at that thread's slots together.
+            if let holder @ ..32 = thread.warp_vote_ballot(has_it).trailing_zeros() as usize {
+                let ([first, before], k) = (
+                    warp::shuffle_or_any(thread, [first, before], holder, [0; 2]),
+                    thread.lane_id(),
+                );
+                let own = count(first | k % OWN);
+                let start = warp::scan(thread, own, OWN, (0, usize::wrapping_add))
+                    .wrapping_sub(own)
+                    .wrapping_add(before);
+                if (thread.warp_vote_ballot(k < OWN && start <= ranks[side]) as u64)
+                    .wrapping_shr(k as u32)
+                    == 1
+                {
+                    (*shared).found[side] = [first | k, start];
+                }
             }
         });
         thread.sync_threads();
@@ -100,6 +112,7 @@ impl<O: Op<Item: Ordered>, R: Rank> Kernel for Select<O, R> {
 
     #[inline(always)]
     unsafe fn run(&self, thread: impl Thread) {
+        thread.leave_room_for(RESIDENT);
         type KeyOf<O> = <<O as Op>::Item as Ordered>::Key;
         let ((line, chunk), shared) =
             (self.chunks.div_rem_narrow(thread.block_idx_x()), thread.shared::<Shared>(1));
@@ -108,6 +121,7 @@ impl<O: Op<Item: Ordered>, R: Rank> Kernel for Select<O, R> {
             first: self.lines.position(line, first),
             len: self.lines.len.wrapping_sub(first).min(self.chunk),
             step: self.lines.step(),
+            is_forwards: false,
         };
         let count = |slot: usize| shared.cast::<u32>().wrapping_add(slot);
         let (mut prefixes, mut span, mut ranks, mut has_nan) =
@@ -127,17 +141,24 @@ impl<O: Op<Item: Ordered>, R: Rank> Kernel for Select<O, R> {
                     share(thread, COUNTS as u32, |slot| count(slot as usize).write(0));
                     thread.sync_threads();
                     let mut met_nan = false;
-                    stream(thread, &self.flat, stretch, true, |item, _, _| {
-                        let [low, high] = prefixes.map(|prefix| item.exact_key().minus(prefix));
-                        let (above, half) =
-                            if low <= span { (low, 0) } else { (high, SLOTS as u32 / 2) };
-                        if above <= span {
-                            1u32.merge_into::<{ rule::COUNT }>(count(
-                                (above.bits_from(shift) as u32 | half) as usize,
-                            ));
-                        }
-                        met_nan |= item.is_unordered();
-                    });
+                    // The cache holds what the pass before has read last.
+                    stream(
+                        thread,
+                        &self.flat,
+                        Stretch { is_forwards: pass % 2 == 1, ..stretch },
+                        true,
+                        |item, _, _| {
+                            let [low, high] = prefixes.map(|prefix| item.exact_key().minus(prefix));
+                            let (above, half) =
+                                if low <= span { (low, 0) } else { (high, SLOTS as u32 / 2) };
+                            if above <= span {
+                                1u32.merge_into::<{ rule::COUNT }>(count(
+                                    (above.bits_from(shift) as u32 | half) as usize,
+                                ));
+                            }
+                            met_nan |= item.is_unordered();
+                        },
+                    );
                     if met_nan {
                         1u32.merge_into::<{ rule::COUNT }>(count(SLOTS));
                     }
@@ -200,7 +221,7 @@ pub unsafe fn quantile<G: Grid, T: Ordered, O: Op<Item = T>, R: Rank>(
             };
             return network::sort(grid, (lines, 1), (load, T::Key::LAST), store, fills);
         }
-        let (blocks, passes) = (4 * grid.multiprocessors(), Select::<O, R>::PASSES);
+        let (blocks, passes) = (RESIDENT * grid.multiprocessors(), Select::<O, R>::PASSES);
         let mut kernel = Select {
             flat,
             lines,

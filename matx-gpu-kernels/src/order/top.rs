@@ -10,8 +10,8 @@ use matx_core::engine::{Flat, Lines, Mode, Packed, fixed};
 use matx_core::order::{Key, Order, Ordered, Ranked};
 use matx_core::{Op, Rank};
 
-use super::network;
 use super::radix::{self, Alone, Digits, Route};
+use super::{network, ranks};
 use crate::each::each;
 use crate::grid::{Grid, element, filled};
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -209,6 +209,15 @@ impl<T: Ordered, O: Op<Item = T>, R: Rank> Round<O, R> {
         unsafe {
             if candidates.len <= network::longest::<Ranked<T::Key>>() {
                 let load = move |line, number| self.candidate(line, number);
+                if ranks::suits(grid, &candidates) {
+                    return ranks::least(
+                        grid,
+                        (candidates, k),
+                        load,
+                        move |line, k, word| self.deliver(line, k, word),
+                        fills,
+                    );
+                }
                 let store =
                     move |line, k, words: network::Sorted<_>| self.deliver(line, k, words.get(k));
                 return network::sort(grid, (candidates, k), (load, Ranked::LAST), store, fills);
@@ -259,7 +268,12 @@ pub unsafe fn top<G: Grid, T: Ordered, O: Op<Item = T>, R: Rank>(
     let (lines, longest, least) =
         (order.lines, network::longest::<Ranked<T::Key>>(), LEAST_GROUP.max(Wide::<O>::PACKET));
     // With few lines, it is the number of launches that takes the time.
-    let group_log2 = if lines.count < 64 { (longest / k).clamp(least, 256) } else { least }.ilog2();
+    let group_log2 = if lines.count < 64 {
+        (longest / k).clamp(least, (WARP_THREADS * Wide::<O>::PACKET).min(256))
+    } else {
+        least
+    }
+    .ilog2();
     let (mut lens, mut top) = ([lines.len; MOST_LEVELS], 0);
     while lens[top] > (k << group_log2).max((k << group_log2 << 1).min(longest)) {
         (lens[top + 1], top) = (lens[top].div_ceil(1 << group_log2), top + 1);

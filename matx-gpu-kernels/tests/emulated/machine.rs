@@ -106,6 +106,13 @@ unsafe impl Thread for Emulated<'_> {
         self.exchange(predicate.into()).into_iter().map(|(lane, vote)| vote << lane).sum()
     }
 
+    fn warp_match_byte(self, value: u32) -> u32 {
+        self.exchange(value)
+            .into_iter()
+            .map(|(lane, other)| u32::from(other as u8 == value as u8) << lane)
+            .sum()
+    }
+
     unsafe fn start_copy(self, to: u32, from: usize) {
         // SAFETY: promised by the caller. A misaligned address makes these panic.
         unsafe { *self.shared::<u128>(0).byte_add(to as usize) = *element::<u128>(from, 0) };

@@ -1,6 +1,7 @@
 //! The kernels' logic, with no GPU: each runs on host threads and is compared with a plain loop.
 
 mod machine;
+mod order;
 mod rows;
 mod windows;
 

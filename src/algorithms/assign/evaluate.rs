@@ -67,7 +67,8 @@ pub trait Evaluate: Operand<Item: Element> {
     fn describe(self) -> Result<String> {
         let op = Measured::whole(self.node())?;
         let device = device_of(op)?;
-        let layout = Layout::packed(0, op.shape(), size_of::<Self::Item>());
+        // Any address will do that is aligned as a tensor is, but 0 stands for none.
+        let layout = Layout::packed(256, op.shape(), size_of::<Self::Item>());
         Assign::new(&device, Strided::new(layout, device.home()), op.op()).describe()
     }
 

@@ -58,7 +58,7 @@ fn collected<'a>(
     [cells, items]: [usize; 2],
     collect: &mut dyn FnMut(Runner<'a, '_>, Table, usize) -> Result<()>,
 ) -> Result<Table> {
-    let own = cells.saturating_mul(cell_bytes).div_ceil(8).max(1);
+    let own = cells.saturating_mul(cell_bytes).div_ceil(8) + 1;
     let layout = layout_of::<u64>(own.saturating_add(more_bytes / 8))?;
     let place = plan.temporary(layout, true, &|| format!("the {name} of {cells} cells"))?;
     let table = Table { memory: place.into(), cells, items };

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use matx_core::bins::{
     Aim, Along, Anywhere, Extreme, Locator, NOWHERE, Narrow, Parts, Slots, Summand, Table,
 };
-use matx_core::engine::{Flat, Homes, Measured, Source, Strided, Unravel, describe};
+use matx_core::engine::{Flat, Homes, Measured, Strided, Unravel, describe};
 use matx_core::nodes::Scalar;
 use matx_core::shape::Int;
 use matx_core::{Element, IntoOp, Op, Rank};
@@ -189,12 +189,12 @@ impl<
     /// Unless the plan is for a listing, `self` is then dropped.
     fn run_by(&self, mut plan: Plan<'_>) -> Result<()> {
         let (input, mut locator, sink) = (Measured::new(self.input)?, self.locator, self.sink);
-        let (mut source, reads) = Source::to(input, locator.fit(I::Rank::N, input.shape())?)?;
+        let (mut flat, reads) = Flat::bind(input, locator.fit(I::Rank::N, input.shape())?)?;
         let (homes, elements) = (
             reads.homes.and(Homes::One(host::readable(sink).home)),
             sink.layout.shape.as_ref().iter().product(),
         );
-        let items = Flat::new(source).len;
+        let items = flat.len;
         if items == 0 {
             return plan.check_holds(homes);
         }
@@ -207,8 +207,8 @@ impl<
         // SAFETY: the device holds the views and the destination, and the table has a slot for each of its elements
         // that is named. Only the last kernel writes it, so it keeps a failure that it had.
         plan.write(&writes, homes, |plan, runner| unsafe {
-            prepare(plan, &mut source)?;
-            let (flat, mut slots) = (Flat::new(source), Slots::new(items, elements));
+            prepare(plan, &mut flat.source)?;
+            let mut slots = Slots::new(items, elements);
             let sizes = [slots.count.saturating_mul(W::PARTS), items];
             let table = collected(
                 plan,
@@ -272,6 +272,10 @@ unsafe impl<I, L: Locator<I>, T, W: Way<T>> Aim<(I, T, bool)> for ToElements<L, 
         self.slots.count * W::PARTS
     }
 
+    fn alike_from(&self, position: usize) -> usize {
+        self.locator.alike_from(position)
+    }
+
     #[inline(always)]
     unsafe fn aim(
         &self,
@@ -279,7 +283,7 @@ unsafe impl<I, L: Locator<I>, T, W: Way<T>> Aim<(I, T, bool)> for ToElements<L, 
         position: usize,
         part: usize,
     ) -> (usize, W::Value) {
-        // SAFETY: no scatter makes more than two passes, and the caller promises the rest.
+        // SAFETY: the claims are this scatter's, and the caller promises the rest.
         unsafe {
             let cell = || {
                 self.slots
@@ -289,5 +293,16 @@ unsafe impl<I, L: Locator<I>, T, W: Way<T>> Aim<(I, T, bool)> for ToElements<L, 
             };
             (if counts { cell() } else { NOWHERE }, W::part(value, part))
         }
+    }
+
+    #[inline(always)]
+    unsafe fn value(
+        &self,
+        (_, value, counts): (I, T, bool),
+        _: usize,
+        part: usize,
+    ) -> Option<W::Value> {
+        // SAFETY: promised by the caller.
+        counts.then_some(unsafe { W::part(value, part) })
     }
 }

@@ -33,24 +33,42 @@ pub trait Way<T> {
     unsafe fn finisher(value: impl Fn(usize) -> T + Sync) -> impl Fn(&Table, usize, *mut T) + Sync;
 }
 
-/// The last value wins. A cell holds 1 more than its position.
+/// The last value wins. A cell holds 1 more than its position, and below that the value itself if there is room.
 pub struct Last;
 
+impl Last {
+    #[inline(always)]
+    fn holds<T: Element>(table: &Table) -> bool {
+        T::PLAIN && size_of::<T>() <= 4 && table.items <= u32::MAX as usize
+    }
+}
+
 impl<T: Element> Way<T> for Last {
-    type Value = ();
+    type Value = u32;
     const PARTS: usize = 1;
     const NAME: &'static str = "last items";
     const CELL_BYTES: usize = 8;
 
     #[inline(always)]
-    unsafe fn part(_: T, _: usize) {}
+    unsafe fn part(value: T, _: usize) -> u32 {
+        let mut bits = 0u32;
+        if const { T::PLAIN && size_of::<T>() <= 4 } {
+            // SAFETY: it fits, and has no padding.
+            unsafe { (&raw mut bits).cast::<T>().write_unaligned(value) };
+        }
+        bits
+    }
 
     unsafe fn collect<I, S: Sweeper<I>>(
         sweeper: &S,
-        aim: impl Aim<I, Value = ()>,
+        aim: impl Aim<I, Value = u32>,
         table: Table,
     ) -> Result<(), S::Error> {
-        let words = |(), _, position: usize| [position.wrapping_add(1) as u64];
+        let holds = Self::holds::<T>(&table);
+        let words = move |bits: u32, _, position: usize| {
+            let number = position.wrapping_add(1) as u64;
+            [if holds { number << 32 | u64::from(bits) } else { number }]
+        };
         // SAFETY: promised by the caller.
         unsafe {
             sweeper.sweep(Sweep::<_, _, { rule::MAX }, 1>::new(aim, table.memory.address(), words))
@@ -58,10 +76,14 @@ impl<T: Element> Way<T> for Last {
     }
 
     unsafe fn finisher(value: impl Fn(usize) -> T + Sync) -> impl Fn(&Table, usize, *mut T) + Sync {
-        // SAFETY: promised by the caller.
+        // SAFETY: the bits are those of a value, and the caller promises the rest.
         move |table: &Table, slot, element: *mut T| unsafe {
-            if let Some(position) = table.word::<usize>(slot).checked_sub(1) {
-                element.write(value(position));
+            match table.word::<usize>(slot) {
+                0 => {}
+                word if Self::holds::<T>(table) => {
+                    element.write(std::ptr::from_ref(&(word as u32)).cast::<T>().read_unaligned())
+                }
+                number => element.write(value(number.wrapping_sub(1))),
             }
         }
     }

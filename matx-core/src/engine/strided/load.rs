@@ -54,7 +54,7 @@ impl<T: Element, R: Rank> Strided<T, R> {
                 loaded = self.load_as_words(cursor, alignment);
             } else if const { M::IS_TAILORED } {
                 Self::tailored_loader()(self, cursor, alignment, 0, &mut loaded);
-                if const { M::GROUPS > 4 } {
+                if const { M::ISSUES_LOADS } {
                     issue_loads();
                 }
             } else if const { M::GUESSES_WORDS } {

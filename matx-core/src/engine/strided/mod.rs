@@ -200,7 +200,12 @@ impl<T, R: Rank> Strided<T, R> {
 
     /// 0, or if its rows are packed, the widest word that they all start on, in bytes.
     pub fn alignment(&self) -> usize {
-        let outer = &self.layout.strides.as_ref()[..R::N.saturating_sub(1)];
+        self.alignment_over(R::N.saturating_sub(1))
+    }
+
+    /// The same, of the rows that only so many outer axes reach.
+    pub(crate) fn alignment_over(&self, axes: usize) -> usize {
+        let outer = &self.layout.strides.as_ref()[..axes];
         let starts = outer.iter().fold(self.layout.origin[0], |bits, [stride]| bits | stride);
         if self.last_stride() == size_of::<T>() { word_bytes(starts) } else { 0 }
     }

@@ -47,7 +47,7 @@ const TWO_POW_23: f32 = 8_388_608.0;
 
 /// Adding this to a number below 2²² in magnitude rounds it to an integer, and leaves that integer
 /// in two's complement in the low 22 bits of the sum.
-const ROUNDER: f32 = 1.5 * TWO_POW_23;
+pub(crate) const ROUNDER: f32 = 1.5 * TWO_POW_23;
 
 /// ln 2 to 16 bits, so that its product with any `f32` exponent is exact.
 const LN_2_HI: f32 = 45_426.0 / 65_536.0;

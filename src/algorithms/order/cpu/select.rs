@@ -150,7 +150,7 @@ fn within<T: Ordered>(
         );
         keys.resize(items.len() + 1, low);
         let (mut len, first, span) =
-            (0, low.minus(Key::LAST), high.minus(low).max(Key::of(1)).minus(Key::of(1)));
+            (0, low.plus(Key::of(1)), high.minus(low).max(Key::of(1)).minus(Key::of(1)));
         for key in items.iter().map(|item| item.exact_key()) {
             keys[len] = key;
             len += usize::from(key.minus(first) < span);
