@@ -81,6 +81,7 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/expressions.md")]
 #[doc = include_str!("../docs/reductions.md")]
+#[doc = include_str!("../docs/order.md")]
 #[doc = include_str!("../docs/imaging.md")]
 #[doc = include_str!("../docs/windows.md")]
 #[doc = include_str!("../docs/errors.md")]

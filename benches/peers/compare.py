@@ -1,6 +1,6 @@
 """Runs the roofline benchmark and every peer that this machine has, and prints one table.
 
-    python3 benches/peers/compare.py [--roofline BINARY] [--json FILE]
+    python3 benches/peers/compare.py [--roofline BINARY] [--peers MODULE ..] [--json FILE]
 
 On a GPU a figure is a fraction of copy bandwidth. On the CPU it is milliseconds.
 """
@@ -26,13 +26,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--roofline", help="a built roofline benchmark, on a machine with no Rust")
     parser.add_argument("--json", type=Path, help="also write the table here")
+    parser.add_argument("--peers", nargs="+", help="run only these modules, such as order_on_torch")
     options = parser.parse_args()
 
     report = run_roofline(options.roofline)
     on_gpu = report["device"] != "cpu"
     rows = {workload["name"]: workload for workload in report["workloads"]}
     gpu_peers = ["on_torch", "windows_on_torch", "order_on_torch", "on_cupy", "windows_on_cupy", "on_toolkit"]
-    for name in gpu_peers if on_gpu else ["on_numpy", "order_on_numpy", "on_opencv"]:
+    for name in options.peers or (gpu_peers if on_gpu else ["on_numpy", "order_on_numpy", "on_opencv"]):
         try:
             peer = importlib.import_module(name)
         except ImportError as error:

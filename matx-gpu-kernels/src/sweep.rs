@@ -15,10 +15,10 @@ use matx_core::{Op, Rank};
 
 use crate::Kernel;
 use crate::grid::Grid;
-use crate::intrinsics::{Thread, WARP_THREADS};
+use crate::intrinsics::Thread;
 use crate::stream::{Stretch, stream};
 use crate::tailored::{share, shared, small};
-use crate::tuning::{self, SWEEP_BYTES};
+use crate::tuning::{self, Sweeping};
 
 /// A block's words. Those of a count have 32 bits, which no chunk overflows.
 #[derive(Clone, Copy)]
@@ -234,19 +234,19 @@ pub unsafe fn sweep<
 where
     F: Fn(A::Value, usize, usize) -> [W; PLANES] + Sync,
 {
-    let room = SWEEP_BYTES / (PLANES * Local::<W, RULE>::BYTES);
-    let (chunk, spots) =
-        tuning::sweep(flat.len, grid.multiprocessors(), room, &|items| sweep.aim.reach(items));
-    let (blocks, copies) = (
+    let sizes = [flat.len, PLANES * Local::<W, RULE>::BYTES];
+    let Sweeping { items_per_block: chunk, spots } =
+        tuning::sweep(sizes, grid.multiprocessors(), &|items| sweep.aim.reach(items));
+    let (blocks, [held, copies]) = (
         flat.len.div_ceil(chunk),
-        spots.map_or(1, |spots| (room.min(chunk) / spots.max(1)).clamp(1, WARP_THREADS)),
+        spots.unwrap_or([SweepKernel::<O, R, A, F, W, RULE, PLANES>::CACHED as usize, 1]),
     );
     let kernel = SweepKernel {
         flat,
         sweep,
         last: (blocks - 1) * chunk,
         chunk,
-        spots: spots.unwrap_or(SweepKernel::<O, R, A, F, W, RULE, PLANES>::CACHED as usize),
+        spots: held,
         copies_log2: copies.ilog2() as usize,
         is_cache: spots.is_none().into(),
         word: PhantomData,

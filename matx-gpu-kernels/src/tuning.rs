@@ -5,6 +5,7 @@ use matx_core::{Op, Rank};
 
 use crate::BLOCK_THREADS;
 use crate::block::Team;
+use crate::entry::MOST_SHARED_BYTES;
 use crate::intrinsics::WARP_THREADS;
 
 /// What is known of an expression at compile time.
@@ -270,27 +271,39 @@ pub fn scan_tile(
     (run, parts, cells.div_ceil(run * parts).min(most))
 }
 
-/// The shared memory in which a block of a histogram or a scatter merges its items.
-pub(crate) const SWEEP_BYTES: usize = 32 << 10;
+/// How the blocks of a histogram or a scatter share its items.
+pub(crate) struct Sweeping {
+    pub items_per_block: usize,
+    /// The spots that a block holds, and the copies of each, unless it has only a cache.
+    pub spots: Option<[usize; 2]>,
+}
 
-/// The items of each block of a histogram or a scatter, and their spots if a block has `room` for those.
+/// That of so many items, whose spots have so many bytes. `reach` gives the spots of some neighbouring items.
 pub(crate) fn sweep(
-    items: usize,
+    [items, spot_bytes]: [usize; 2],
     multiprocessors: usize,
-    room: usize,
     reach: &dyn Fn(usize) -> usize,
-) -> (usize, Option<usize>) {
+) -> Sweeping {
     const LEAST: usize = 1 << 12;
-    let even = items.div_ceil(4 * multiprocessors).next_multiple_of(LEAST).min(1 << 30);
-    let chunks = core::iter::successors(Some(even), |&chunk| {
-        (chunk > LEAST).then(|| (chunk / 2).next_multiple_of(LEAST))
+    // More blocks would queue longer at the end, to add their totals to the same cells.
+    let whole = [(32 << 10, 4), (MOST_SHARED_BYTES, 3)].into_iter().find_map(|(bytes, blocks)| {
+        let even = items.div_ceil(blocks * multiprocessors).next_multiple_of(LEAST).min(1 << 30);
+        let halves = core::iter::successors(Some(even), |&chunk| {
+            (chunk > LEAST).then(|| (chunk / 2).next_multiple_of(LEAST))
+        });
+        let room = |chunk: usize| chunk.min(bytes / spot_bytes.max(1));
+        let (chunk, spots) = halves
+            .map(|chunk| (chunk, reach(chunk)))
+            .find(|&(chunk, spots)| spots <= room(chunk))?;
+        Some(Sweeping {
+            items_per_block: chunk,
+            spots: Some([spots, (room(chunk) / spots.max(1)).min(WARP_THREADS)]),
+        })
     });
-    let fitting = chunks.map(|chunk| (chunk, reach(chunk))).find(|&(_, spots)| spots <= room);
-    // A cache starts afresh often enough to follow the data.
-    fitting.map_or(
-        (items.div_ceil(8 * multiprocessors).next_multiple_of(BLOCK_THREADS).min(1 << 16), None),
-        |(chunk, spots)| (chunk, Some(spots)),
-    )
+    // A multiprocessor holds five or seven caches. Each starts afresh often enough to follow the data.
+    let items_per_block =
+        items.div_ceil(14 * multiprocessors).next_multiple_of(BLOCK_THREADS).min(1 << 16);
+    whole.unwrap_or(Sweeping { items_per_block, spots: None })
 }
 
 /// The items of each chunk into which lines are cut, so that `blocks` at a time have even work. It is a multiple

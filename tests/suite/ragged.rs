@@ -105,7 +105,10 @@ fn rows_of_any_lengths_are_reduced() -> Result {
     let (rows, values) = (matx::RowSplits::new(&splits, 3)?, tensor([3, 1], |[k, _]| k as i32 + 1));
     assert_eq!(rows.sum(&values)?.to_vec()?, [3, 0, 3]);
     let zeros = row([0usize; 3]);
-    assert_eq!(matx::RowSplits::new(&zeros, 0)?.sum(&tensor([0, 70], |_| 1))?.to_vec()?, [0; 140]);
+    assert_eq!(
+        matx::RowSplits::new(&zeros, 0)?.sum(&tensor([0, 70], |_| 1))?.to_vec()?,
+        [0i64; 140]
+    );
     assert_error(rows.max(&values), &["max of row 1", "empty"]);
     assert_error(rows.sum(values.t()), &["[1, 3]", "the 3"]);
     Ok(())

@@ -70,7 +70,7 @@ pub fn check_by_key<T: Number, V: Element + PartialEq + std::fmt::Debug>(
 #[test]
 fn sorts_of_each_length_along_each_axis() -> Result {
     check_sort::<f32>()?;
-    check_sort::<i8>()
+    check_sort::<u8>()
 }
 
 #[test]

@@ -68,16 +68,19 @@ fn counting_barriers(module: &Module) {
 /// Spells out what a sort ranks its items with. Written in Rust, a match of bytes takes twice the instructions,
 /// and the optimiser keeps in registers what is cheaper to compute afresh.
 fn matches(module: &Module) {
+    // From one register, the assembler sets all seven predicates at once, and may then fail for want of another.
     let vote = |bit: u32| {
         format!(
-            "and.b32 %votes, $1, {}; setp.ne.u32 %set, %votes, 0; vote.sync.ballot.b32 %votes, %set, -1; \
+            "and.b32 %votes, {}, {}; setp.ne.u32 %set, %votes, 0; vote.sync.ballot.b32 %votes, %set, -1; \
              @!%set not.b32 %votes, %votes; and.b32 %same, %same, %votes; ",
-            1 << bit
+            if bit < 4 { "$1" } else { "%high" },
+            1 << (bit % 4)
         )
     };
     let votes: String = (0..8).map(vote).collect();
     let match_byte = format!(
-        "{{ .reg .pred %set; .reg .b32 %votes, %same; mov.b32 %same, -1; {votes}mov.b32 $0, %same; }}"
+        "{{ .reg .pred %set; .reg .b32 %votes, %same, %high; shr.u32 %high, $1, 4; \
+         mov.b32 %same, -1; {votes}mov.b32 $0, %same; }}"
     );
     for (name, text) in [(names::MATCH_BYTE, &*match_byte), (names::AFRESH, "mov.b32 $0, $1;")] {
         for call in module.calls_of(name) {

@@ -231,10 +231,10 @@ impl Slots {
     /// As for [`of`](Self::of), and there is such a slot.
     #[inline(always)]
     pub unsafe fn element(&self, slot: usize) -> Option<usize> {
-        // SAFETY: promised by the caller.
         if fixed(self.shift) == 0 {
             Some(slot)
         } else {
+            // SAFETY: promised by the caller.
             unsafe { self.claim(slot) }.load(Relaxed).checked_sub(1)
         }
     }

@@ -106,6 +106,13 @@ pub trait Ordered: Element + private::Sealed {
         self.exact_key()
     }
 
+    /// The least and the greatest exact key of the values that tie with this.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn ties(self) -> [Self::Key; 2] {
+        [self.exact_key(); 2]
+    }
+
     #[doc(hidden)]
     #[inline(always)]
     fn is_unordered(self) -> bool {
@@ -181,6 +188,12 @@ macro_rules! floats {
             fn tied_key(self) -> $key {
                 let unsigned = if self.to_bits() == <$signed>::MIN as $key { Self::from_bits(0) } else { self };
                 if self.is_nan() { !0 } else { unsigned.exact_key() }
+            }
+
+            #[inline(always)]
+            fn ties(self) -> [$key; 2] {
+                let (key, zero) = (self.tied_key(), Self::from_bits(0).exact_key());
+                [if self.is_nan() { Self::INFINITY.exact_key().wrapping_add(1) } else { key.wrapping_sub((key == zero).into()) }, key]
             }
 
             #[inline(always)]
@@ -266,6 +279,7 @@ mod tests {
         assert!(in_order().zip(0..=u16::MAX).all(|(x, key)| x.exact_key() == key));
         for (a, b) in in_order().zip(in_order().skip(1)) {
             assert!(a <= b || b.is_nan(), "{a} comes before {b}");
+            assert_eq!(a.ties()[0] == b.ties()[0], b.exact_key() <= a.ties()[1], "{a} and {b}");
             assert_eq!(a.tied_key() == b.tied_key(), a == b || a.is_nan(), "{a} and {b}");
         }
     }

@@ -2,7 +2,7 @@
 
 use core::hint::select_unpredictable;
 
-use super::Ordered;
+use super::{Key, Ordered};
 use crate::engine::{Check, fault};
 use crate::error::Result;
 use crate::math::Cast;
@@ -25,16 +25,16 @@ pub(crate) fn count_before<O: Op<Item: Ordered, Rank = [usize; 1]>>(
     value: O::Item,
     side: Side,
 ) -> usize {
-    let (key, [mut left], mut count) = (value.tied_key(), sorted.size(), 0usize);
+    let ([first, last], [mut left], mut count) = (value.ties(), sorted.size(), 0usize);
+    if side == Side::Left && first == Key::FIRST {
+        return 0;
+    }
+    let limit = if side == Side::Left { first.minus(Key::of(1)) } else { last };
     while left > 0 {
-        let half = left.wrapping_sub(left / 2);
+        let further = count.wrapping_add(left.wrapping_sub(left / 2));
         // SAFETY: `count + left` is never more than the length.
-        let own =
-            unsafe { sorted.eval_inside([count.wrapping_add(half).wrapping_sub(1)], Check::NEW) }
-                .tied_key();
-        let is_before = (own < key) | (side == Side::Right) & (own == key);
-        (count, left) =
-            (select_unpredictable(is_before, count.wrapping_add(half), count), left / 2);
+        let own = unsafe { sorted.eval_inside([further.wrapping_sub(1)], Check::NEW) };
+        (count, left) = (select_unpredictable(own.exact_key() <= limit, further, count), left / 2);
     }
     count
 }

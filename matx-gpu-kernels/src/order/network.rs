@@ -73,7 +73,7 @@ impl<W: Element + PartialOrd> Run<W> {
     /// The same for all bits from `first` down, in turn.
     #[inline(always)]
     fn finish(&mut self, first: usize) {
-        repeat!(4 + 1, |step| if first >> step > 0 {
+        repeat!(run::<W>().ilog2() as usize, |step| if first >> step > 0 {
             self.within(first >> step);
         });
     }

@@ -84,7 +84,7 @@ unsafe fn find(
                     warp::shuffle_or_any(thread, [first, before], holder, [0; 2]),
                     thread.lane_id(),
                 );
-                let own = count(first | k % OWN);
+                let own = count(first | (k % OWN));
                 let start = warp::scan(thread, own, OWN, (0, usize::wrapping_add))
                     .wrapping_sub(own)
                     .wrapping_add(before);

@@ -47,7 +47,7 @@ impl<'p, 'a, 'run> Long<'p, 'a, 'run> {
     }
 
     /// Where a station has its keys if `part` is 0, and otherwise their cargo.
-    fn station<T: Element>(&mut self, station: usize, part: usize) -> Result<usize> {
+    pub fn station<T: Element>(&mut self, station: usize, part: usize) -> Result<usize> {
         if self.stations[station][part] == 0 {
             let (layout, room) =
                 (layout_of::<T>(self.order.lines.items())?, part.min(self.rooms.len() - 1));

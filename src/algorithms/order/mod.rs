@@ -125,8 +125,13 @@ pub(super) unsafe fn argsort<T: Ordered, O: Op<Item = T>>(
                     &[(address, lines.items() * size_of::<i64>())],
                     size_of::<T>(),
                 );
+                let is_narrow = lines.len <= u32::MAX as usize;
+                if !is_narrow && size_of::<T>() > 2 {
+                    // The indices take more of the room than the keys would.
+                    long.station::<u64>(1, 1)?;
+                }
                 let items = long.source(0, input, input.shape())?;
-                match lines.len <= u32::MAX as usize {
+                match is_narrow {
                     true => long.sort::<Numbers<T, true>, Places<u32>>((items, None), [0, address]),
                     false => {
                         long.sort::<Numbers<T, true>, Places<u64>>((items, None), [0, address])
@@ -145,8 +150,8 @@ unsafe fn ranked<O: Op<Item: Ordered>, R: Rank>(
     flat: Flat<O, R>,
     order: Order,
 ) -> impl Fn(usize, usize) -> Ranked<<O::Item as Ordered>::Key> + Sync {
-    // SAFETY: promised by the caller.
     move |line, k| {
+        // SAFETY: promised by the caller.
         Ranked::new(order.turn(unsafe { flat.get(order.lines.position(line, k)) }.tied_key()), k)
     }
 }
