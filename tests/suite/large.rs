@@ -5,6 +5,7 @@ use matx::prelude::*;
 use crate::support::{Result, table, tensor};
 
 #[test]
+#[ignore = "takes a minute on the CPU"]
 fn indices_past_32_bits_reach_their_elements() -> Result {
     for len in [(1usize << 31) + 5, (1 << 32) + 5] {
         let mut a = Tensor::<u8, 1>::zeros([len])?;

@@ -25,6 +25,9 @@ pub(crate) trait Reader<T, R>: Sync {
 impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
     unsafe fn read(&self, offset: R, walk: R, positions: Range<usize>, items: &mut Vec<O::Item>) {
         items.clear();
+        if positions.is_empty() {
+            return;
+        }
         items.reserve(positions.len());
         let whole_runs = const {
             match (vectors::has_runs::<O>(), O::HINTS.fits_memo()) {
@@ -42,7 +45,7 @@ impl<O: Op, R: Rank> Reader<O::Item, R> for Source<O, R> {
         };
         if vectors::suits_runs(self, walk) {
             rows(walk, positions, &mut step);
-        } else if !positions.is_empty() {
+        } else {
             step(shape::unravel(positions.start, walk), positions.len(), false);
         }
     }
