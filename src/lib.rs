@@ -26,6 +26,8 @@ mod plan;
 mod algorithms;
 
 mod arrays;
+#[cfg(feature = "fft")]
+pub mod fft;
 pub mod imaging;
 
 pub mod interop;

@@ -21,6 +21,8 @@ pub const SECTION: &str = "matx_kernels";
 
 /// The threads in a block, for every kernel.
 pub const BLOCK_THREADS: usize = 256;
+/// The most in a block of a kernel that chooses its own.
+pub const MOST_BLOCK_THREADS: usize = 1024;
 
 /// The driver that the PTX needs, as `cuDriverGetVersion` counts: CUDA 12.1.
 pub const OLDEST_DRIVER: i32 = 12_010;

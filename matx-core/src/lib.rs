@@ -15,6 +15,8 @@ mod element;
 pub mod engine;
 mod error;
 mod expr;
+#[doc(hidden)]
+pub mod fft;
 pub mod functions;
 pub mod generators;
 pub mod imaging;

@@ -11,6 +11,15 @@ use crate::intrinsics::{Hardware, Thread};
 /// The shared memory that every GPU from compute capability 7.5 on can give a block.
 pub const MOST_SHARED_BYTES: usize = 64 << 10;
 
+/// The blocks of a kernel that chooses its own.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    /// At most [`MOST_BLOCK_THREADS`](matx_abi::MOST_BLOCK_THREADS).
+    pub threads: usize,
+    /// The most that each may use. Those of all its warps together are at most 65,536.
+    pub registers: usize,
+}
+
 /// A kernel: its one parameter, and what each thread does with it.
 pub trait Kernel: Sync {
     /// Does one thread's work.
@@ -20,7 +29,14 @@ pub trait Kernel: Sync {
     /// memory that it names.
     unsafe fn run(&self, thread: impl Thread);
 
-    /// The shared memory of each block, if that is not a constant. It is at most [`MOST_SHARED_BYTES`].
+    /// The form of its blocks, if they are not the usual. It then counts threads by
+    /// [`Thread::thread_idx_in_any_block`].
+    fn block(&self) -> Option<Block> {
+        None
+    }
+
+    /// The shared memory of each block, if that is not a constant. It is at most
+    /// [`Grid::most_shared_bytes`](crate::grid::Grid::most_shared_bytes).
     fn shared_bytes(&self) -> usize {
         0
     }

@@ -20,6 +20,11 @@ pub unsafe trait Grid {
     /// How many multiprocessors share its blocks.
     fn multiprocessors(&self) -> usize;
 
+    /// The most shared memory that it can give a block.
+    fn most_shared_bytes(&self) -> usize {
+        crate::entry::MOST_SHARED_BYTES
+    }
+
     /// Memory for `len` valid but arbitrary elements, and its address.
     ///
     /// # Errors

@@ -17,6 +17,17 @@ pub unsafe trait Thread: Copy {
     /// This thread's number within its block.
     fn thread_idx_x(self) -> usize;
 
+    /// The same, in a kernel that chooses the size of its blocks.
+    #[inline(always)]
+    fn thread_idx_in_any_block(self) -> usize {
+        self.thread_idx_x()
+    }
+
+    /// Marks the start of a loop's body. A tailored kernel has `rounds` copies of that, a small field of the
+    /// parameter, so that what changes from one round to the next is a constant in each.
+    #[inline(always)]
+    fn unroll(self, _rounds: usize) {}
+
     /// This block's number within the grid.
     fn block_idx_x(self) -> usize;
 
@@ -83,6 +94,21 @@ unsafe impl Thread for Hardware {
     fn thread_idx_x(self) -> usize {
         // SAFETY: it reads a register.
         unsafe { marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % crate::BLOCK_THREADS }
+    }
+
+    #[inline(always)]
+    fn thread_idx_in_any_block(self) -> usize {
+        // SAFETY: it reads a register, and only says how large a block may be.
+        unsafe {
+            marker!(ordered "any_block", 0);
+            marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % matx_abi::MOST_BLOCK_THREADS
+        }
+    }
+
+    #[inline(always)]
+    fn unroll(self, rounds: usize) {
+        // SAFETY: the copies all mean the same.
+        unsafe { marker!(ordered "unroll", rounds) };
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ mod board;
 pub mod compact;
 pub mod each;
 pub mod entry;
+pub mod fft;
 pub mod flags;
 pub mod flood;
 pub mod grid;

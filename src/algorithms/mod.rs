@@ -4,6 +4,8 @@ mod area;
 pub(crate) mod assign;
 pub(crate) mod bins;
 pub(crate) mod compact;
+#[cfg(feature = "fft")]
+mod fft;
 mod flood;
 mod integral;
 mod order;

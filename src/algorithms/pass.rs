@@ -20,13 +20,22 @@ pub(super) struct Pass<'p, 'a, 'run> {
     pub plan: &'p mut Plan<'a>,
     pub runner: Runner<'a, 'run>,
     pub address: usize,
-    /// The bytes from one to the next along each axis, if they are those of a window and are not packed.
+    /// The bytes from one to the next along each axis, if they are those of a window or a transform, and are not packed.
     pub strides: Option<&'p [[usize; 1]]>,
     /// What a GPU zeroes if the pass panics.
     pub fills: Range<usize>,
 }
 
 impl Pass<'_, '_, '_> {
+    /// Where results of this shape go.
+    pub fn sink<U: Element, R: Rank>(&self, shape: R) -> Strided<U, R> {
+        let mut layout = views::Layout::packed(self.address, shape, size_of::<U>());
+        if let Some(strides) = self.strides {
+            layout.strides = R::each(|k| strides[k]);
+        }
+        Strided::new(layout, self.plan.home())
+    }
+
     /// Where the `len` results of each stage of a pair go, or 0 for one that the run does not read.
     pub fn both<A: Element, B: Element>(
         &mut self,
@@ -49,6 +58,9 @@ impl Pass<'_, '_, '_> {
         Ok(if is_second { [other, self.address] } else { [self.address, other] })
     }
 }
+
+#[cfg(not(feature = "fft"))]
+impl matx_core::stages::TransformAlgorithms<crate::Error> for Pass<'_, '_, '_> {}
 
 impl Algorithms for Pass<'_, '_, '_> {
     unsafe fn evaluate<O: Op<Item: Element>>(self, input: Measured<O>) -> Result<()> {

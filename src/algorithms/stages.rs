@@ -3,7 +3,7 @@
 use std::alloc::Layout;
 use std::any::type_name;
 
-use matx_core::engine::{Flat, Measured, Source, without_paths};
+use matx_core::engine::{Flat, Home, Measured, Source, without_paths};
 use matx_core::stages::{Place, Planner, Sibling, Siblings, Stage, Staged, siblings_of};
 use matx_core::{Element, Op, Rank, ShapeError};
 use smallvec::SmallVec;
@@ -190,6 +190,24 @@ impl Planner for Temporaries<'_, '_> {
         };
         // SAFETY: the results stay there while the plan lasts, which is as long as its scope.
         unsafe { stage.set_place(place) };
+        Ok(())
+    }
+}
+
+/// Tells a stage that feeds a tree on the CPU where its first result would be.
+pub(super) struct Pointer(pub usize);
+
+impl Planner for Pointer {
+    type Error = Error;
+    const IS_THOROUGH: bool = false;
+
+    #[inline]
+    fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
+        if stage.is_fused() {
+            let place = Place { address: self.0, home: Home::HOST, key: 0, scope: usize::MAX };
+            // SAFETY: only those at hand are read. No code of the user's sees a fused stage.
+            unsafe { stage.set_place(place) };
+        }
         Ok(())
     }
 }

@@ -71,6 +71,10 @@ unsafe impl<'a> Grid for OnGpu<'a, '_> {
         self.gpu.multiprocessors
     }
 
+    fn most_shared_bytes(&self) -> usize {
+        self.gpu.most_shared_bytes
+    }
+
     fn scratch<T: Element>(&self, len: usize) -> Result<(Scratch<'a>, usize)> {
         if let Some(kept) = self.gpu.kept_scratch::<T>(len)? {
             let address = kept.address();

@@ -11,6 +11,7 @@ mod graph;
 mod grid;
 mod handle;
 mod lock;
+pub(crate) mod recent;
 mod run;
 
 pub use event::Event;

@@ -8,22 +8,40 @@ use crate::device::Device;
 use crate::device::cuda::Launch;
 use crate::error::Result;
 
+/// What the choice of kernels depends on, of a GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct Capacity {
+    pub multiprocessors: usize,
+    pub most_shared_bytes: usize,
+}
+
+impl Capacity {
+    /// That of the GPU that `ptx` assumes where there is none.
+    pub const USUAL: Capacity = Capacity { multiprocessors: 128, most_shared_bytes: 227 << 10 };
+
+    /// That of a device, if it is a GPU.
+    pub fn of(device: &Device) -> Option<Capacity> {
+        let gpu = device.gpu()?;
+        Some(Capacity { multiprocessors: gpu.multiprocessors, most_shared_bytes: gpu.most_shared_bytes })
+    }
+}
+
 /// A line for each pass and each temporary.
 pub(crate) struct Listing {
-    /// Those of the GPU that it is for, if it is for one.
-    pub(super) multiprocessors: Option<usize>,
+    /// That of the GPU that it is for, if it is for one.
+    pub(super) gpu: Option<Capacity>,
     lines: RefCell<Vec<String>>,
     ptx: Cell<&'static str>,
 }
 
 impl Listing {
-    /// One for the CPU, or for a GPU with so many multiprocessors.
-    pub fn new(multiprocessors: Option<usize>) -> Listing {
-        Listing { multiprocessors, lines: RefCell::default(), ptx: Cell::default() }
+    /// One for the CPU, or for a GPU.
+    pub fn new(gpu: Option<Capacity>) -> Listing {
+        Listing { gpu, lines: RefCell::default(), ptx: Cell::default() }
     }
 
     pub(super) fn is_for_gpu(&self) -> bool {
-        self.multiprocessors.is_some()
+        self.gpu.is_some()
     }
 
     pub(super) fn add(&self, line: impl Display) {

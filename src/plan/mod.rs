@@ -5,11 +5,12 @@ mod runner;
 mod uses;
 
 use std::alloc::Layout;
+use std::sync::Arc;
 
-pub(crate) use listing::Listing;
+pub(crate) use listing::{Capacity, Listing};
 use matx_core::engine::{Fusion, Home, Homes, Measured, Source};
-use matx_core::stages::Place;
-use matx_core::{Op, Rank};
+use matx_core::stages::{Place, Table};
+use matx_core::{Element, Op, Rank};
 pub(crate) use runner::{Host, Launcher, Runner};
 use smallvec::SmallVec;
 use uses::Uses;
@@ -17,6 +18,7 @@ use uses::Uses;
 use crate::device::Device;
 use crate::device::buffer::Buffer;
 use crate::device::cpu::scope::{Entered, Scope};
+use crate::device::cuda::Constant;
 use crate::device::failure::{Part, Parts};
 use crate::error::Result;
 
@@ -31,14 +33,16 @@ pub(crate) struct Plan<'a> {
     destinations: SmallVec<[(usize, Option<usize>); 2]>,
     scope: Option<(Scope, Entered)>,
     temporaries: SmallVec<[Buffer; 2]>,
+    /// The tables that it uses, which the handle might meanwhile forget.
+    constants: Vec<Arc<Constant>>,
 }
 
 impl<'a> Plan<'a> {
     /// One for a run on `device`, or with a listing, for saying what that would do.
     #[inline]
     pub fn new(device: &'a Device, listing: Option<&'a Listing>) -> Self {
-        let (uses, places, destinations, temporaries) = Default::default();
-        Plan { device, listing, uses, places, destinations, scope: None, temporaries }
+        let (uses, places, destinations, temporaries, constants) = Default::default();
+        Plan { device, listing, uses, places, destinations, scope: None, temporaries, constants }
     }
 
     /// Counts the stages of an expression that the run will evaluate.
@@ -130,6 +134,23 @@ impl<'a> Plan<'a> {
         let place = Place { address: buffer.address, home, key: buffer.key, scope };
         self.temporaries.push(buffer);
         Ok(place)
+    }
+
+    /// The address of a table that a GPU keeps. If it is new, `make` gives its entries: at least one.
+    ///
+    /// # Errors
+    /// If memory runs out.
+    pub fn constant<T: Element>(&mut self, name: Table, mut make: impl FnMut() -> Vec<T>) -> Result<usize> {
+        let Some(gpu) = self.device.gpu().filter(|_| self.listing.is_none()) else { return Ok(256) };
+        assert!(T::PLAIN);
+        let constant = gpu.constant(name, &mut || {
+            let entries = make();
+            // SAFETY: plain elements are just their bytes.
+            unsafe { entries.align_to::<u8>().1.to_vec() }
+        })?;
+        let address = constant.address;
+        self.constants.push(constant);
+        Ok(address)
     }
 
     /// [`Device::write`]. `work` may compute stages, and then queues the passes that overwrite `writes`.

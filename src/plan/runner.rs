@@ -93,7 +93,14 @@ unsafe impl<'a> Grid for Launcher<'a, '_> {
     fn multiprocessors(&self) -> usize {
         match self {
             Launcher::Run(gpu) => gpu.multiprocessors(),
-            Launcher::Listed(listing) => listing.multiprocessors.unwrap_or(1),
+            Launcher::Listed(listing) => listing.gpu.map_or(1, |gpu| gpu.multiprocessors),
+        }
+    }
+
+    fn most_shared_bytes(&self) -> usize {
+        match self {
+            Launcher::Run(gpu) => gpu.most_shared_bytes(),
+            Launcher::Listed(listing) => listing.gpu.map_or(0, |gpu| gpu.most_shared_bytes),
         }
     }
 

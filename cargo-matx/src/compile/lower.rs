@@ -150,7 +150,12 @@ fn wrap(module: &Module, body: Value, identity: &Identity) -> Result<()> {
         module.add_function(matx_abi::KERNEL_NAME.to_str()?, Type::void().function(&parameters));
     kernel.set_calling_convention(Convention::Kernel);
     kernel.add_flags(&["convergent", "nounwind"]);
-    kernel.add_attribute(Attribute::string("nvvm.maxntid", &matx_abi::BLOCK_THREADS.to_string()));
+    let mut threads = matx_abi::BLOCK_THREADS;
+    for call in module.calls_of(names::ANY_BLOCK) {
+        threads = matx_abi::MOST_BLOCK_THREADS;
+        call.replace(call.operand(0));
+    }
+    kernel.add_attribute(Attribute::string("nvvm.maxntid", &threads.to_string()));
     for call in module.calls_of(names::ROOM) {
         let blocks = call.operand(0).as_int().context("the number of blocks did not fold")?;
         kernel.add_attribute(Attribute::string("nvvm.minctasm", &blocks.to_string()));

@@ -21,17 +21,19 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
         let (builder, text) =
             (Builder::before(call), format!("mov.b32 $0, $1; // {name} {offset} {place}"));
         let operands = [builder.resize(call.operand(0), half)];
+        let is_twin = ![names::FIXED, names::UNROLL].contains(&name);
+        if is_twin { &mut twins } else { &mut fixed }.insert(offset);
         let marked = if name == names::FIXED {
-            fixed.insert(offset);
             builder.pure_assembly(&text, "=r,r", half, &operands)
         } else {
-            twins.insert(offset);
             builder.ordered_assembly(&text, "=r,r", half, &operands)
         };
         call.replace(builder.resize(marked, call.ty()));
     };
-    for call in module.calls_of(names::FIXED) {
-        mark(names::FIXED, call, call.operand(0), Some(0));
+    for name in [names::FIXED, names::UNROLL] {
+        for call in module.calls_of(name) {
+            mark(name, call, call.operand(0), Some(0));
+        }
     }
     for name in [names::TWIN, names::HAS_TWIN] {
         for call in module.calls_of(name) {

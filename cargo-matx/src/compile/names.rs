@@ -47,6 +47,10 @@ pub const ISSUE_LOADS: &str = "matx.issue_loads";
 pub const ROOM: &str = "matx.room";
 /// `i64 (i64 value)`
 pub const FIXED: &str = matx_abi::twin::FIXED;
+/// `i64 (i64 rounds)`
+pub const UNROLL: &str = matx_abi::twin::UNROLL;
+/// `i64 (i64)`: says that the launch chooses the size of a block.
+pub const ANY_BLOCK: &str = "matx.any_block";
 /// `i64 (i64, i64)`: the lesser of two `f32`, or NaN if either is. They travel as their bits.
 pub const LESSER: &str = "matx.lesser";
 /// The same for the greater.

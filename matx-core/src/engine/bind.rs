@@ -104,7 +104,7 @@ pub struct Binder<R> {
     /// Whether every view so far is packed or constant along the innermost long axis.
     pub(crate) has_packed_rows: bool,
     /// Every view so far is evenly spaced over the axes from this one on.
-    flat_from: usize,
+    pub(crate) flat_from: usize,
     /// Whether the tree is known to broadcast to the shape, so that no size need be asked again.
     pub(crate) is_measured: bool,
     /// Which stages are to be computed along with what reads them.
@@ -117,6 +117,8 @@ pub struct Binder<R> {
     pub(crate) is_shifted: bool,
     /// Whether all axes are known to merge, so that only the first row is read.
     pub(crate) is_one_row: bool,
+    /// Whether the mode [reads tables](super::Mode::READS_TABLES).
+    pub(crate) reads_tables: bool,
 }
 
 impl<R: Rank> Binder<R> {
@@ -131,13 +133,15 @@ impl<R: Rank> Binder<R> {
             is_on_host: false,
             is_shifted: false,
             is_one_row: false,
+            reads_tables: false,
             fused: alloc::vec::Vec::new(),
         }
     }
 
     /// One that fuses the stages that it can.
     pub(crate) fn fusing(shape: R, (fusion, is_on_host): (Fusion, bool)) -> Self {
-        Binder { fusion, is_on_host, ..Binder::new(shape) }
+        let reads_tables = fusion == Fusion::Transform && !is_on_host;
+        Binder { fusion, is_on_host, reads_tables, ..Binder::new(shape) }
     }
 
     pub(crate) fn check(&self, size: &[usize]) -> Result<()> {

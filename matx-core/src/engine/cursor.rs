@@ -33,6 +33,15 @@ pub enum Fusion {
     Loops,
     /// One window, whose own kernel then does the rest.
     Window,
+    /// One Fourier transform, in the same way.
+    Transform,
+}
+
+impl Fusion {
+    /// Whether one stage runs the pass, and feeds its results to the rest.
+    pub(crate) fn feeds(self) -> bool {
+        matches!(self, Fusion::Window | Fusion::Transform)
+    }
 }
 
 /// How many elements a thread computes at once, and how it reaches them.
@@ -59,11 +68,13 @@ pub unsafe trait Mode: Sized {
     const SHARES: bool = false;
     /// Which stages are computed along with what reads them.
     const FUSION: Fusion = Fusion::None;
-    /// With [`Fusion::Window`], the size of a result of that.
+    /// With [`Fusion::Window`] or [`Fusion::Transform`], the size of a result of that.
     const FED_BYTES: usize = 0;
     /// Whether the kernel is tailored to each view's alignment. Packets start at multiples of their length,
     /// and the team says which count.
     const IS_TAILORED: bool = false;
+    /// Whether window functions are read from tables, which binding has asked for.
+    const READS_TABLES: bool = false;
     /// Whether a tailored packet of narrow elements stays in whole words, however it is loaded or stored.
     const KEEPS_WORDS: bool = false;
     /// Whether all tailored loads are issued before any is used. The driver would put some off.
@@ -160,7 +171,7 @@ pub struct Cursor<R, M: Mode> {
     /// Whether an operator that has no `lanes` of its own may have an axis that is stretched.
     pub(crate) stretches: bool,
     pub(crate) team: M::Team,
-    /// Where the CPU's runs keep what they share, or where the results of a fused window are.
+    /// Where the CPU's runs keep what they share, or where the results that a stage feeds are.
     pub(crate) memo: *mut Memo,
     /// Within a stage's loop, the lane that the loop is for. Known at compile time.
     pub(crate) outer_lane: usize,
@@ -217,6 +228,16 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     #[must_use]
     pub fn with_memo(self, memo: &mut Memo) -> Self {
         Cursor { memo, ..self }
+    }
+
+    /// A lane's result of the stage that feeds the tree.
+    ///
+    /// # Safety
+    /// The memo points to those, which are of type `U`.
+    #[inline(always)]
+    pub(crate) unsafe fn fed<U>(&self, lane: usize) -> U {
+        // SAFETY: promised by the caller.
+        unsafe { self.memo.cast::<U>().wrapping_add(lane).read() }
     }
 
     /// How many steps from the start a lane's packet is.

@@ -32,6 +32,8 @@ pub struct Hints {
     pub has_loops: bool,
     /// The windows among the leaves.
     pub windows: usize,
+    /// The Fourier transforms among them.
+    pub transforms: usize,
     /// Whether some leaf is a stage.
     pub(crate) has_stages: bool,
     /// The reductions among the leaves that have no stages among theirs, and so could share a pass.
@@ -62,6 +64,7 @@ impl Hints {
         row_bytes: 0,
         has_loops: false,
         windows: 0,
+        transforms: 0,
         has_stages: false,
         siblings: 0,
         sibling_bytes: 0,
@@ -104,6 +107,7 @@ impl Hints {
             row_bytes: larger(self.row_bytes, other.row_bytes),
             has_loops: self.has_loops || other.has_loops,
             windows: self.windows + other.windows,
+            transforms: self.transforms + other.transforms,
             has_stages: self.has_stages || other.has_stages,
             siblings: self.siblings + other.siblings,
             sibling_bytes: self.sibling_bytes + other.sibling_bytes,

@@ -3,9 +3,12 @@
 mod full;
 mod random;
 mod ranges;
+mod tabled;
 mod windows;
 
 pub use full::{Full, eye, from_fn, full, ones, zeros};
 pub use random::{Random, normal, uniform};
 pub use ranges::{Steps, arange, linspace, logspace};
+#[doc(hidden)]
+pub use {crate::mixing::Reals, tabled::tabled};
 pub use windows::{bartlett, blackman, hamming, hann};

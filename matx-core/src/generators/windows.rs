@@ -5,8 +5,9 @@ use core::f64::consts::PI;
 use num_traits::Num;
 
 use crate::math::{Cast, Real};
-use crate::mixing::{Reals, reals};
-use crate::nodes::{Apply, gather};
+use super::tabled;
+use crate::mixing::Reals;
+use crate::nodes::Apply;
 use crate::{Expr, Op};
 
 /// Each row is a window as a function of `x`, which runs from 1 at either end to 0 at the centre.
@@ -19,11 +20,11 @@ macro_rules! windows {
         {
             let last = len.saturating_sub(1);
             let scale = 1.0 / last.max(1) as f64;
-            reals(gather(stringify!($name), (), [len], move |(), [k]| {
+            tabled((stringify!($name), len), [0; 2], move |k| {
                 let $c = |constant: f64| -> T { constant.convert() };
                 let $x = $c(k.abs_diff(last.wrapping_sub(k)) as f64 * scale);
                 $value
-            }))
+            })
         }
     )*};
 }

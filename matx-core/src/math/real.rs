@@ -5,6 +5,7 @@ use num_complex::Complex;
 use num_traits::Float;
 
 use super::{complex, fast};
+use crate::Element;
 
 /// Declares a trait from rows of: the function, its `f32` version, and its `f64` version.
 macro_rules! functions {
@@ -48,7 +49,7 @@ also_complex! {
     /// The functions of real and complex floats. They give the same bits on every device.
     ///
     /// In a closure, write `Analytic::tanh(z)`: `z.tanh()` is `num-complex`'s, which overflows sooner.
-    Analytic: Copy;
+    Analytic: Element;
     sqrt() = Float::sqrt, Float::sqrt;
     exp() = fast::exp, libm::exp;
     ln() = fast::ln, libm::log;

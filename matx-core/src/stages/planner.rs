@@ -5,6 +5,7 @@ use core::ptr;
 use super::{Half, RowLengths, Stage, Staged};
 use crate::bins::{Aim, Summand};
 use crate::engine::{Check, Home, Lines, Measured, Partition};
+use crate::fft::{self, Kind, Sample};
 use crate::imaging::{Integrable, Pixel};
 use crate::order::{Between, Order, Ordered};
 use crate::reducers::Reducer;
@@ -23,10 +24,34 @@ pub trait Planner {
     /// # Errors
     /// If it cannot.
     fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<(), Self::Error>;
+
+    /// Puts the values of a window function in a GPU's memory, aligned to 16 bytes, and gives their address.
+    /// A planner that computes nothing gives none.
+    ///
+    /// # Errors
+    /// If it cannot.
+    fn table<O: Op<Item: Element, Rank = [usize; 1]>>(
+        &mut self,
+        _function: O,
+        _name: Table,
+    ) -> Result<Option<usize>, Self::Error> {
+        Ok(None)
+    }
+}
+
+/// What tells a table from all others: a type, and some numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Table(core::any::TypeId, [u64; 3]);
+
+impl Table {
+    /// That of type `T`.
+    pub fn of<T: ?Sized>(numbers: [u64; 3]) -> Table {
+        Table(typeid::of::<T>(), numbers)
+    }
 }
 
 /// The ways to compute each kind of stage. Each writes packed results to a place that it knows.
-pub trait Algorithms: WindowAlgorithms {
+pub trait Algorithms: WindowAlgorithms + TransformAlgorithms<<Self as WindowAlgorithms>::Error> {
     /// The values of `input`.
     ///
     /// # Safety
@@ -224,6 +249,24 @@ pub trait WindowAlgorithms {
         input: Measured<O>,
         job: Job<O::Item, U, W>,
     ) -> Result<(), Self::Error>;
+}
+
+/// The way to compute a Fourier transform, whose results may go anywhere.
+pub trait TransformAlgorithms<E: From<ShapeError>>: Sized {
+    /// The results of a job along the lines of `input`.
+    ///
+    /// # Safety
+    /// As for [`Algorithms::evaluate`], and the job is of that kind and for that shape.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn transform<O: Op<Item: Sample>, K: Kind>(
+        self,
+        _input: Measured<O>,
+        job: fft::Job,
+    ) -> Result<(), E> {
+        Err(ShapeError::new(format_args!("`{}` needs the feature `fft`", job.name)).into())
+    }
 }
 
 /// Computes some rows' results of a stage that is fused by rows, on the CPU.

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings, WindowAlgorithms};
+use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings, TransformAlgorithms, WindowAlgorithms};
 use crate::engine::{
     Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Home, Lanes, Measured, Mode, Sizing,
     Strided, Twins, fixed, on_gpu, twins,
@@ -77,6 +77,21 @@ pub trait Stage: Copy + Send + Sync {
         _algorithms: A,
     ) -> core::result::Result<(), A::Error> {
         unreachable!("it is no window")
+    }
+
+    /// The same for a Fourier transform.
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// If the run fails.
+    unsafe fn compute_transform<A: TransformAlgorithms<E>, E: From<ShapeError>>(
+        &self,
+        _input: Measured<Self::Input>,
+        _algorithms: A,
+    ) -> core::result::Result<(), E> {
+        unreachable!("it is no transform")
     }
 
     /// Binds the input in place if the binder's fusion suits the stage, and returns whether it does.
@@ -217,7 +232,7 @@ impl<S: Stage> Staged<S> {
         self.id
     }
 
-    /// Whether binding has fused it with what reads it. Unless it is a window, its input is then bound too.
+    /// Whether binding has fused it with what reads it. Unless it feeds that, its input is then bound too.
     pub fn is_fused(&self) -> bool {
         self.fused != 0
     }
@@ -277,6 +292,21 @@ impl<S: Stage> Staged<S> {
         unsafe { self.stage.compute_windows(self.measured_input()?, algorithms) }
     }
 
+    /// [`Stage::compute_transform`].
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// If the run fails.
+    pub unsafe fn compute_transform<A: TransformAlgorithms<E>, E: From<ShapeError>>(
+        &self,
+        algorithms: A,
+    ) -> core::result::Result<(), E> {
+        // SAFETY: promised by the caller.
+        unsafe { self.stage.compute_transform(self.measured_input()?, algorithms) }
+    }
+
     /// [`Stage::compute_rows`].
     ///
     /// # Safety
@@ -320,7 +350,7 @@ impl<S: Stage> Staged<S> {
     fn check_place(&self) {
         assert!(
             self.has_place(),
-            "a reduction, scan, window, sort or `cached()` was read where the run could not compute it first: make it an \
+            "a reduction, scan, window, sort, FFT or `cached()` was read where the run could not compute it first: make it an \
              operand, show it in `Op::operands`, or call `to_tensor` on it"
         );
     }
@@ -332,6 +362,7 @@ impl<S: Stage> Staged<S> {
             Fusion::Rows => S::HINTS.row_stages > 0,
             Fusion::Loops => S::HINTS.has_loops,
             Fusion::Window => S::HINTS.windows > 0 && size_of::<S::Item>() == M::FED_BYTES,
+            Fusion::Transform => S::HINTS.transforms > 0 && size_of::<S::Item>() == M::FED_BYTES,
         }
     }
 }
@@ -397,12 +428,12 @@ impl<S: Stage> Op for Staged<S> {
         let mut input = self.measured_input()?.op;
         self.results.bind_at(None, binder)?;
         let has_room =
-            binder.fusion != Fusion::Window || binder.fused.iter().all(|&id| id == self.id);
+            !binder.fusion.feeds() || binder.fused.iter().all(|&id| id == self.id);
         if has_room && self.stage.fuse(self.from, binder)? {
             self.first_copy = binder.fused.iter().take_while(|&&id| id != self.id).count();
             binder.fused.push(self.id);
             (self.fused, binder.reads.fused) = (binder.fused.len(), true);
-            if binder.fusion != Fusion::Window {
+            if !binder.fusion.feeds() {
                 return Ok(());
             }
         }

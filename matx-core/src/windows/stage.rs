@@ -209,6 +209,6 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stage for Windowed<O, U, W
         cursor: Cursor<R, M>,
     ) -> Lanes<U, M> {
         // SAFETY: a consumer's cursor points to the results of the one stage that is fused.
-        Lanes::from_fn(|lane| unsafe { cursor.memo.cast::<U>().wrapping_add(lane).read() })
+        Lanes::from_fn(|lane| unsafe { cursor.fed(lane) })
     }
 }

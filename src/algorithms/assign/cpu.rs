@@ -5,6 +5,7 @@ use std::ops::Range;
 use matx_core::engine::{Assignment, HOST_RUN, Memo, Reads, Sink};
 use matx_core::{Op, Rank, shape};
 
+use crate::algorithms::stages::Pointer;
 use crate::device::cpu::rows::rows;
 use crate::device::cpu::threads;
 use crate::device::cpu::vectors;
@@ -64,6 +65,21 @@ pub(crate) unsafe fn assign_part<D: Sink, O: Op<Item = D::Item>>(
         true => rows(shape, part, &mut step),
         false => step(shape::unravel(part.start, shape), part.len(), false),
     }
+}
+
+/// The same, where a stage that is fused has these results, from a position on.
+///
+/// # Safety
+/// As for [`assign_part`], of those positions.
+pub(crate) unsafe fn assign_fed<D: Sink, O: Op<Item = D::Item>, U>(
+    mut assignment: Assignment<D, O>,
+    position: usize,
+    results: &[U],
+) {
+    // Pointing cannot fail.
+    let _ = assignment.source.prepare(&mut Pointer(results.as_ptr().wrapping_sub(position).expose_provenance()));
+    // SAFETY: promised by the caller.
+    unsafe { assign_part(&assignment, position..position + results.len()) }
 }
 
 /// Computes `len` elements from `start` on.

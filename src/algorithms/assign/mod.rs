@@ -7,7 +7,7 @@ mod evaluate;
 mod schedule;
 mod together;
 
-pub(super) use cpu::assign_part;
+pub(super) use cpu::assign_fed;
 pub use destination::{Destination, ItemOf};
 pub use display::Printed;
 pub use evaluate::Evaluate;
@@ -23,10 +23,7 @@ use matx_core::engine::{Measured, Sink, describe};
 use crate::device::Device;
 use crate::device::failure::{Part, Parts};
 use crate::error::Result;
-use crate::plan::{Listing, Plan};
-
-/// Those of the GPU that `ptx` assumes where there is none.
-const USUAL_MULTIPROCESSORS: usize = 128;
+use crate::plan::{Capacity, Listing, Plan};
 
 /// An expression and its destination. Nothing happens until [`run`](Assign::run).
 #[must_use = "an assignment does nothing until `.run()`"]
@@ -73,7 +70,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// # Errors
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn describe(&self) -> Result<String> {
-        let listing = self.list(self.device.gpu().map(|gpu| gpu.multiprocessors))?;
+        let listing = self.list(Capacity::of(self.device))?;
         Ok(listing.after(&describe(&self.op), self.sink.shape().as_ref(), self.device))
     }
 
@@ -84,12 +81,12 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn ptx(&self) -> Result<&'static str> {
         Ok(self
-            .list(Some(self.device.gpu().map_or(USUAL_MULTIPROCESSORS, |gpu| gpu.multiprocessors)))?
+            .list(Some(Capacity::of(self.device).unwrap_or(Capacity::USUAL)))?
             .ptx())
     }
 
-    fn list(&self, multiprocessors: Option<usize>) -> Result<Listing> {
-        let listing = Listing::new(multiprocessors);
+    fn list(&self, gpu: Option<Capacity>) -> Result<Listing> {
+        let listing = Listing::new(gpu);
         // SAFETY: a listing touches no memory.
         unsafe {
             run_by(

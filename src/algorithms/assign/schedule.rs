@@ -68,18 +68,48 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     let schedule = const {
         if O::HINTS.is_stage {
             stages_alone
-        } else if rows::could_fuse::<O>() {
-            by_rows
-        } else if O::HINTS.has_loops {
-            by_loops
-        } else if O::HINTS.windows > 0 {
-            by_window
+        } else if O::HINTS.transforms > 0 {
+            by_transform
         } else {
-            by_temporaries
+            without_transform::<D, O>()
         }
     };
     // SAFETY: promised by the caller.
     unsafe { schedule(plan, runner, bound, fills) }
+}
+
+type Schedule<D, O> = for<'a> unsafe fn(&mut Plan<'a>, Runner<'a, '_>, Bound<D, O>, Range<usize>) -> Result<()>;
+
+const fn without_transform<D: Sink, O: Op<Item = D::Item>>() -> Schedule<D, O> {
+    if rows::could_fuse::<O>() {
+        by_rows
+    } else if O::HINTS.has_loops {
+        by_loops
+    } else if O::HINTS.windows > 0 {
+        by_window
+    } else {
+        by_temporaries
+    }
+}
+
+/// [`compute`], in the pass of a Fourier transform if that suits one.
+///
+/// # Safety
+/// As there.
+unsafe fn by_transform<'a, D: Sink, O: Op<Item = D::Item>>(
+    plan: &mut Plan<'a>,
+    runner: Runner<'a, '_>,
+    bound: Bound<D, O>,
+    fills: Range<usize>,
+) -> Result<()> {
+    // SAFETY: a fused assignment is prepared, and the caller promises the rest.
+    unsafe {
+        #[cfg(feature = "fft")]
+        if let Some((fused, _)) = bound.fused(plan, Fusion::Transform)? {
+            return crate::algorithms::fft::assign(plan, runner, fused, fills);
+        }
+        (const { without_transform::<D, O>() })(plan, runner, bound, fills)
+    }
 }
 
 /// [`compute`], with a team for each row if that suits.
@@ -178,7 +208,7 @@ unsafe fn by_temporaries<'a, D: Sink, O: Op<Item = D::Item>>(
     }
 }
 
-/// [`compute`], for a stage or a tuple of them. They write a packed destination themselves, and a window any.
+/// [`compute`], for a stage or a tuple of them. They write a packed destination themselves, and a window or a transform any.
 ///
 /// # Safety
 /// As there.
@@ -196,9 +226,9 @@ unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
         addresses.push(layout.origin[0]);
         is_packed &= layout.is_packed(element_bytes);
     });
-    let is_lone_window = O::HINTS.windows == 1 && addresses.len() == 1;
+    let takes_strides = O::HINTS.windows + O::HINTS.transforms == 1 && addresses.len() == 1;
     let strides =
-        strides.filter(|_| is_lone_window && op.shape().as_ref() == sink.shape().as_ref());
+        strides.filter(|_| takes_strides && op.shape().as_ref() == sink.shape().as_ref());
     let (mut source, len) = (op.unbound(), shape::count(sink.shape())?);
     // SAFETY: each stage has the items of its part of the sink, and the caller promises the rest.
     unsafe {

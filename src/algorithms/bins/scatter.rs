@@ -17,7 +17,7 @@ use crate::algorithms::stages::prepare;
 use crate::device::Device;
 use crate::device::failure::{self, Part, host};
 use crate::error::Result;
-use crate::plan::{Listing, Plan, Runner};
+use crate::plan::{Capacity, Listing, Plan, Runner};
 
 /// Writes to the elements of a tensor or a mutable view that some indices name, and leaves the others.
 ///
@@ -181,7 +181,7 @@ impl<
     /// # Errors
     /// As for that.
     pub fn describe(&self) -> Result<String> {
-        let listing = Listing::new(self.device.gpu().map(|gpu| gpu.multiprocessors));
+        let listing = Listing::new(Capacity::of(self.device));
         self.run_by(Plan::new(self.device, Some(&listing)))?;
         Ok(listing.after(&describe(&self.input), self.sink.layout.shape.as_ref(), self.device))
     }

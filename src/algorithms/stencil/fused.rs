@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use matx_core::engine::{Assignment, Home, Measured, Sink};
-use matx_core::stages::{Place, Planner, Stage, Staged, WindowAlgorithms};
+use matx_core::engine::{Assignment, Measured, Sink};
+use matx_core::stages::{Planner, Stage, Staged, WindowAlgorithms};
 use matx_core::windows::{Consumer, Job, Window, WindowItem};
 use matx_core::{Element, Op, Rank};
 
@@ -70,32 +70,8 @@ impl<D: Sink, O: Op<Item = D::Item>> WindowAlgorithms for Fused<'_, '_, '_, D, O
             if !plan.is_gpu() {
                 vectors::share(&mut assignment.source);
             }
-            let consume = |position: usize, results: &[U]| {
-                let mut assignment = assignment;
-                let address = results.as_ptr().wrapping_sub(position).expose_provenance();
-                // Pointing cannot fail.
-                let _ = assignment.source.prepare(&mut Pointer(address));
-                assign::assign_part(&assignment, position..position + results.len());
-            };
+            let consume = |position: usize, results: &[U]| assign::assign_fed(assignment, position, results);
             super::apply(plan, runner, input, job, (sink, fills), Target::Consumer(&consume))
         }
-    }
-}
-
-/// Tells the fused window where its first result would be.
-struct Pointer(usize);
-
-impl Planner for Pointer {
-    type Error = Error;
-    const IS_THOROUGH: bool = false;
-
-    #[inline]
-    fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
-        if stage.is_fused() {
-            let place = Place { address: self.0, home: Home::HOST, key: 0, scope: usize::MAX };
-            // SAFETY: only those at hand are read. No code of the user's sees a fused stage.
-            unsafe { stage.set_place(place) };
-        }
-        Ok(())
     }
 }

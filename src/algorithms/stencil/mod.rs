@@ -6,10 +6,10 @@ pub(super) mod fused;
 use std::alloc::Layout;
 use std::ops::Range;
 
-use matx_core::engine::{Measured, Sink, Source, Strided};
+use matx_core::engine::{Measured, Sink, Source};
 use matx_core::stages::WindowAlgorithms;
 use matx_core::windows::{Job, Window, WindowItem};
-use matx_core::{Element, Op, Rank, ShapeError, views};
+use matx_core::{Element, Op, ShapeError};
 
 use super::pass::Pass;
 use super::stages::prepare;
@@ -27,12 +27,7 @@ impl WindowAlgorithms for Pass<'_, '_, '_> {
         input: Measured<O>,
         job: Job<O::Item, U, W>,
     ) -> Result<()> {
-        let mut layout =
-            views::Layout::packed(self.address, W::FORM.results(input.shape()), size_of::<U>());
-        if let Some(strides) = self.strides {
-            layout.strides = O::Rank::each(|k| strides[k]);
-        }
-        let sink = Strided::<U, _>::new(layout, self.plan.home());
+        let sink = self.sink::<U, _>(W::FORM.results(input.shape()));
         // SAFETY: promised by the caller.
         unsafe {
             apply(self.plan, self.runner, input, job, (sink, self.fills), Target::Memory(sink))

@@ -106,9 +106,9 @@ impl Gpu {
         Ok(address)
     }
 
-    /// Zeroed memory that is ready at once, for while the stream is being captured. From the pool,
-    /// it would exist only while the graph ran.
-    pub(super) fn take_memory_now(&self, bytes: usize) -> Result<usize> {
+    /// Memory with these contents and then zeros, which is ready at once, even while the stream is being
+    /// captured. From the pool, it would exist only while the graph ran.
+    pub(super) fn take_memory_now(&self, bytes: usize, contents: &[u8]) -> Result<usize> {
         let bytes = block_bytes(bytes);
         // SAFETY: the block has this size, and the stream is done with it before either is dropped.
         let block = outside_capture(|| unsafe {
@@ -116,6 +116,10 @@ impl Gpu {
             let stream =
                 own!(self.context, cuStreamCreate(api::STREAM_NON_BLOCKING), cuStreamDestroy_v2)?;
             call!(cuMemsetD8Async(block.handle, 0, bytes, stream.handle))?;
+            if !contents.is_empty() {
+                let from = contents.as_ptr().expose_provenance();
+                call!(cuMemcpyAsync(block.handle, from, contents.len(), stream.handle))?;
+            }
             call!(cuStreamSynchronize(stream.handle)).map(|()| block)
         })?;
         let address = block.handle;

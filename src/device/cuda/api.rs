@@ -155,6 +155,7 @@ pub enum Attribute {
     PitchedTexturePitch = 72,
     CapabilityMajor = 75,
     CapabilityMinor = 76,
+    SharedBytesPerBlock = 97,
     MemoryPools = 115,
 }
 

@@ -9,6 +9,7 @@ use matx_core::ensure;
 
 use super::allocator::Allocator;
 use super::api::{self, Attribute};
+use super::constants::Constants;
 use super::driver::{self, Current, call, get, own};
 use super::fault::Faults;
 use super::launch::Modules;
@@ -24,6 +25,8 @@ pub(crate) struct Gpu {
     name: String,
     pub ordinal: i32,
     pub multiprocessors: usize,
+    /// What it can give a block.
+    pub most_shared_bytes: usize,
     pub context: usize,
     pub stream: usize,
     pub(super) this: Weak<Gpu>,
@@ -32,6 +35,7 @@ pub(crate) struct Gpu {
     pub(super) faults: Faults,
     pub(super) mailbox: Mutex<Mailbox>,
     pub(super) scratch: Mutex<Kept>,
+    pub(super) constants: Constants,
     /// Freeing the memory above waits for the device, even where the handle could not.
     pub(super) retired: Retired,
     pub(super) allocator: Allocator,
@@ -137,6 +141,7 @@ impl Gpu {
                 name: check_usable(ordinal)?,
                 ordinal,
                 multiprocessors: attribute(ordinal, Attribute::Multiprocessors)?,
+                most_shared_bytes: attribute(ordinal, Attribute::SharedBytesPerBlock)?,
                 context,
                 stream,
                 this: Weak::new(),
@@ -146,6 +151,7 @@ impl Gpu {
                 faults: Faults::new(context, stream)?,
                 mailbox: Mutex::new(Mailbox::new(context, stream)?),
                 scratch: Kept::new(context, stream)?,
+                constants: Constants::new(),
                 allocator: Allocator::new(
                     context,
                     ordinal,
@@ -193,6 +199,7 @@ impl Drop for Gpu {
             return;
         }
         handles::remove(self.home());
+        self.release_constants();
         // Queued kernels still need their modules and their slots.
         let waited = self.wait();
         self.announce_settled();

@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::ptr;
 
-use matx_abi::BLOCK_THREADS;
-
 use super::Gpu;
 use super::api::KernelNode;
 use super::driver::{Owned, call, get, outside_capture, own};
@@ -28,8 +26,8 @@ struct Instance {
 struct Node {
     handle: usize,
     function: usize,
-    /// Its blocks, and the shared bytes of each.
-    grid: [u32; 2],
+    /// Its blocks, and the threads and the shared bytes of each.
+    grid: [u32; 3],
 }
 
 #[derive(Default)]
@@ -84,7 +82,7 @@ fn each_node(
         let node = KernelNode {
             function: kernel.function,
             grid: [kernel.blocks, 1, 1],
-            block: [BLOCK_THREADS as u32, 1, 1],
+            block: [kernel.threads, 1, 1],
             shared_bytes: kernel.shared_bytes,
             parameters: own.as_ptr(),
             unused: [0; 3],
@@ -107,7 +105,7 @@ impl Instance {
                 nodes.push(Node {
                     handle,
                     function: node.function,
-                    grid: [node.grid[0], node.shared_bytes],
+                    grid: [node.grid[0], node.block[0], node.shared_bytes],
                 });
                 Ok(())
             })?;
@@ -130,7 +128,7 @@ impl Instance {
     /// Whether launch `k`, of the same kernel, has another grid or parameter.
     fn differs(&self, k: usize, launches: &Launches, parameters: &[u8]) -> bool {
         let (kernel, at) = &launches[k];
-        self.nodes[k].grid != [kernel.blocks, kernel.shared_bytes]
+        self.nodes[k].grid != [kernel.blocks, kernel.threads, kernel.shared_bytes]
             || self.parameters[at.clone()] != parameters[at.clone()]
     }
 
@@ -145,7 +143,7 @@ impl Instance {
                         node
                     ))?
                 };
-                self.nodes[k].grid = [node.grid[0], node.shared_bytes];
+                self.nodes[k].grid = [node.grid[0], node.block[0], node.shared_bytes];
             }
             Ok(())
         })?;

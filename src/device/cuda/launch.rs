@@ -7,9 +7,10 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::{Mutex, OnceLock};
 
-use matx_abi::Guard;
+use matx_abi::{BLOCK_THREADS, Guard};
 use matx_core::{ensure, marker};
-use matx_gpu_kernels::{Kernel, entry};
+use matx_gpu_kernels::Kernel;
+use matx_gpu_kernels::entry::{self, Block};
 use smallvec::SmallVec;
 
 use super::driver::{Owned, call, get, outside_capture, own};
@@ -29,6 +30,7 @@ pub(crate) struct Launch<'a> {
     parameter: *const u8,
     layout: Layout,
     blocks: usize,
+    block: Option<Block>,
     shared_bytes: usize,
     borrow: PhantomData<&'a ()>,
 }
@@ -43,6 +45,7 @@ impl<'a> Launch<'a> {
             parameter,
             layout: Layout::new::<K>(),
             blocks,
+            block: kernel.block(),
             shared_bytes: kernel.shared_bytes(),
             borrow: PhantomData,
         }
@@ -51,6 +54,7 @@ impl<'a> Launch<'a> {
     /// The PTX that would run, before it is tailored.
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
+        if let Ok(f) = std::env::var("DUMP") { let mut b = Bytes::new(); let p = self.copy_into(&mut b); let ptx = entry.kernel.variants[variant(entry, p)].ptx; if let Some(pat) = Pattern::of(&entry.kernel, (self.blocks, self.block), |o| word(p, o)) { std::fs::write(f, &*for_gpu(&pat.apply(&entry.kernel, ptx), 9)).unwrap(); } } // DUMP
         Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
     }
 
@@ -99,9 +103,6 @@ struct Function {
 /// A slot for each variant in the program. Only those that run are handed to the driver.
 pub(super) struct Modules(Box<[Forms]>);
 
-/// The most forms to which one variant is tailored. Launches with other patterns take the plain one.
-const MOST_FORMS: usize = 32;
-
 #[derive(Default)]
 struct Forms {
     plain: OnceLock<Module>,
@@ -137,7 +138,7 @@ impl Gpu {
             launch.blocks
         );
         let current = self.enter()?;
-        let pattern = Pattern::of(&entry.kernel, launch.blocks, |offset| word(parameter, offset));
+        let pattern = Pattern::of(&entry.kernel, (launch.blocks, launch.block), |offset| word(parameter, offset));
         let Function { handle: function, may_start_early } =
             self.function(entry, variant, pattern)?;
         let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());
@@ -145,6 +146,7 @@ impl Gpu {
             name,
             function,
             blocks: launch.blocks as u32,
+            threads: launch.block.map_or(BLOCK_THREADS, |block| block.threads) as u32,
             shared_bytes: launch.shared_bytes as u32,
             can_panic,
             fills,
@@ -211,9 +213,9 @@ impl Gpu {
         };
         if let Some(pattern) = pattern {
             let mut tailored = lock(&forms.tailored);
-            if let Some((_, module)) = tailored.iter().find(|form| form.0 == pattern) {
+            if let Some((_, module)) = tailored.iter().find(|form| form.0.words == pattern.words) {
                 return Ok(module.function);
-            } else if tailored.len() < MOST_FORMS {
+            } else if tailored.len() < pattern.most_forms {
                 let module = load(&pattern.apply(&entry.kernel, ptx))?;
                 let function = module.function;
                 tailored.push((pattern, module));
@@ -251,7 +253,7 @@ impl Gpu {
                 call!(cuFuncSetAttribute(
                     handle,
                     api::MOST_DYNAMIC_SHARED_BYTES,
-                    entry::MOST_SHARED_BYTES as i32
+                    self.most_shared_bytes as i32
                 ))?;
             }
             let function = Function { handle, may_start_early: waits_at_start(ptx) };

@@ -57,7 +57,7 @@ impl Gpu {
             (self.enter()?, layout.size() + layout.align().saturating_sub(DRIVER_ALIGN));
         let is_captured = self.is_captured()?;
         let start = if is_captured {
-            self.take_memory_now(bytes)
+            self.take_memory_now(bytes, &[])
         } else {
             self.find_memory(&current, bytes)
         };

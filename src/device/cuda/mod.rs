@@ -4,6 +4,7 @@ mod allocator;
 pub(crate) mod api;
 mod batch;
 mod capture;
+mod constants;
 pub(crate) mod driver;
 mod event;
 mod fault;
@@ -25,8 +26,10 @@ mod settle;
 mod table;
 mod tailor;
 pub(crate) mod texture;
+mod unroll;
 
 pub(crate) use batch::Recording;
+pub(crate) use constants::Constant;
 pub(crate) use gpu::{Gpu, first_usable};
 pub(crate) use journal::Outcome;
 pub(crate) use launch::Launch;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::{Arc, MutexGuard};
 
-use matx_abi::{BLOCK_THREADS, RING_SLOTS};
+use matx_abi::RING_SLOTS;
 
 use super::batch::Batch;
 use super::capture::Captures;
@@ -77,6 +77,7 @@ pub(super) struct Start {
     pub name: &'static str,
     pub function: usize,
     pub blocks: u32,
+    pub threads: u32,
     pub shared_bytes: u32,
     pub can_panic: bool,
     /// The bytes to zero if it does.
@@ -140,7 +141,7 @@ impl Gpu {
                 [parameter.as_ptr(), (&raw const home).cast(), (&raw const ticket).cast()];
             let config = api::LaunchConfig {
                 grid: [kernel.blocks, 1, 1],
-                block: [BLOCK_THREADS as u32, 1, 1],
+                block: [kernel.threads, 1, 1],
                 shared_bytes: kernel.shared_bytes,
                 stream: self.stream,
                 attributes: &raw const api::STARTS_EARLY,

@@ -8,19 +8,27 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use matx_abi::Kernel;
-use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM};
+use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM, UNROLL};
+use matx_gpu_kernels::entry::Block;
 use smallvec::SmallVec;
+
+use super::unroll;
 
 /// The fewest blocks of a launch that is worth compiling for, unless it has equal nodes.
 const FEWEST_BLOCKS: usize = 64;
 
-/// The words that a kernel's marks name: the fixed ones, and then the classes.
+/// What a form of a kernel is tailored to.
 #[derive(PartialEq, Eq)]
-pub(super) struct Pattern(SmallVec<[u32; 64]>);
+pub(super) struct Pattern {
+    /// The words that its marks name: the fixed ones, and then the classes. Last come its registers, or 0.
+    pub words: SmallVec<[u32; 64]>,
+    /// The forms that a kernel may have, past which this launch takes the plain one.
+    pub most_forms: usize,
+}
 
 impl Pattern {
     /// That of a launch whose parameter has these words, unless the plain kernel is as good.
-    pub fn of(kernel: &Kernel<'_>, blocks: usize, word: impl Fn(u64) -> u64) -> Option<Pattern> {
+    pub fn of(kernel: &Kernel<'_>, (blocks, block): (usize, Option<Block>), word: impl Fn(u64) -> u64) -> Option<Pattern> {
         if kernel.fixed.is_empty() && kernel.twins.iter().all(|&offset| word(offset) == 0) {
             return None;
         }
@@ -31,9 +39,14 @@ impl Pattern {
         for class in classes.iter_mut().filter(|class| members.get(**class as usize) == Some(&1)) {
             *class = 0;
         }
-        let is_worth = classes.iter().any(|&class| class != 0)
-            || !kernel.fixed.is_empty() && blocks >= FEWEST_BLOCKS;
-        is_worth.then_some(Pattern(words))
+        // A kernel that chooses its blocks is several times as slow in its plain form, at any size.
+        let most_forms = match (block, blocks >= FEWEST_BLOCKS) {
+            (Some(_), true) => 512,
+            (None, is_large) if (!is_large || kernel.fixed.is_empty()) && classes.iter().all(|&class| class == 0) => return None,
+            _ => 32,
+        };
+        words.push(block.map_or(0, |block| block.registers as u32));
+        Some(Pattern { words, most_forms })
     }
 
     /// The PTX of one of the kernel's variants, for launches with this pattern.
@@ -41,7 +54,8 @@ impl Pattern {
     /// Each class has a register for each place, and a flag that says whether that is filled. So whichever
     /// node comes first fills it, and the driver, which follows the flags, is left with no copies.
     pub fn apply(&self, kernel: &Kernel<'_>, ptx: &str) -> String {
-        let (fixed, classes) = self.0.split_at(kernel.fixed.len());
+        let (fixed, classes) = self.words.split_at(kernel.fixed.len());
+        let (most_registers, mut rounds) = (classes[kernel.twins.len()], 1);
         let word = |offsets: &[u64], words: &[u32], offset| {
             words[offsets.binary_search(&offset).expect("it is listed")] as usize
         };
@@ -54,7 +68,7 @@ impl Pattern {
             };
             (class != 0).then_some((class, place))
         };
-        let marks = ptx.lines().filter_map(Mark::parse).filter(|mark| mark.name != FIXED);
+        let marks = ptx.lines().filter_map(Mark::parse).filter(Mark::is_of_class);
         let registers: BTreeSet<_> = marks.filter_map(|mark| register(&mark)).collect();
         let each = |line: fn(usize, usize) -> String, is_chosen: fn(usize) -> bool| -> String {
             registers
@@ -79,7 +93,7 @@ impl Pattern {
             is_in_entry |= line.contains(".entry");
             // Writing to a string cannot fail.
             let _ = match Mark::parse(line)
-                .map(|mark| ((mark.name != FIXED).then(|| register(&mark)).flatten(), mark))
+                .map(|mark| (mark.is_of_class().then(|| register(&mark)).flatten(), mark))
             {
                 Some((_, Mark { name: FIXED, result, offset, .. })) => {
                     writeln!(text, "mov.b32 {result}, {};", word(&kernel.fixed, fixed, offset))
@@ -93,6 +107,13 @@ impl Pattern {
                         "selp.b32 %twin{c}_{p}, %twin{c}_{p}, {value}, %has{c}_{p};\nmov.pred %has{c}_{p}, 1;\nmov.b32 {result}, %twin{c}_{p};"
                     )
                 }
+                Some((_, Mark { name: UNROLL, offset, .. })) => {
+                    rounds = word(&kernel.fixed, fixed, offset);
+                    writeln!(text, "{}", unroll::MARK)
+                }
+                _ if most_registers > 0 && line.starts_with(".maxntid") => {
+                    writeln!(text, ".maxnreg {most_registers}")
+                }
                 _ if line.ends_with(FORGET) => text.write_str(&forgotten),
                 _ if line == "{" && std::mem::take(&mut is_in_entry) => {
                     write!(text, "{{\n{declared}")
@@ -100,7 +121,7 @@ impl Pattern {
                 _ => writeln!(text, "{line}"),
             };
         }
-        text
+        if rounds > 1 { unroll::unrolled(&text, rounds) } else { text }
     }
 }
 
@@ -113,6 +134,10 @@ struct Mark<'a> {
 }
 
 impl<'a> Mark<'a> {
+    fn is_of_class(&self) -> bool {
+        [TWIN, HAS_TWIN].contains(&self.name)
+    }
+
     fn parse(line: &'a str) -> Option<Self> {
         let (code, comment) = line.trim_start().strip_prefix("mov.b32 ")?.split_once("; // ")?;
         let ((result, value), mut words) = (code.split_once(", ")?, comment.split(' '));
@@ -133,7 +158,7 @@ mod tests {
     #[test]
     fn only_equal_nodes_or_a_large_grid_are_worth_a_form() {
         let of =
-            |blocks, words: [u64; 4]| Pattern::of(&kernel(), blocks, |at| words[at as usize / 8]);
+            |blocks, words: [u64; 4]| Pattern::of(&kernel(), (blocks, None), |at| words[at as usize / 8]);
         assert!(of(FEWEST_BLOCKS - 1, [7, 1, 2, 0]).is_none());
         assert!(of(1, [7, 1, 2, 1]).is_some());
         assert!(of(FEWEST_BLOCKS, [7, 1, 2, 0]) == of(FEWEST_BLOCKS, [7, 0, 0, 3]));
@@ -146,7 +171,7 @@ mod tests {
             ".entry k()\n{{\nmov.b32 %r1, %r0; // {FIXED} 0 0\nmov.b32 %r3, %r2; // {TWIN} 8 5\n\
              mov.b32 %r5, %r4; // {TWIN} 16 5\nmov.b32 %r6, 0; // {HAS_TWIN} 24 5\n// {FORGET}\n}}"
         );
-        let pattern = Pattern::of(&kernel(), 1, |at| [7, 1, 2, 1][at as usize / 8]).unwrap();
+        let pattern = Pattern::of(&kernel(), (1, None), |at| [7, 1, 2, 1][at as usize / 8]).unwrap();
         let text = pattern.apply(&kernel(), &ptx);
         for line in ["%r1, 7;", "%r3, %twin1_5;", "%r5, %r4;", "%r6, 1, 0, %has1_5;"] {
             assert!(text.contains(line), "no `{line}` in\n{text}");

@@ -1,0 +1,430 @@
+//! The one kernel of a transform. A launch says which of its steps are taken, and tailoring drops the others.
+
+use core::fmt;
+use core::marker::PhantomData;
+use core::num::Wrapping;
+
+use matx_core::engine::{Sink, fixed};
+use matx_core::fft::{Form, Precision, Sample, Turns, product};
+use matx_core::{Complex, Op};
+
+use super::butterflies::{Points, SLOTS, butterflies};
+use super::ends::{Between, Kept, Padded, Pending, from_half};
+use super::pass::{Aligned, Pass, Radices, Slot, ZERO, past, small};
+use super::real::{twiddle, unpick};
+use super::seats::{Seat, Seats, Spread, Stretch, Temporary};
+use crate::Kernel;
+use crate::entry::Block;
+use crate::grid::element;
+use crate::intrinsics::Thread;
+use crate::tailored::shared;
+
+/// The steps that a launch may take, as bits, in their order.
+pub(super) mod step {
+    /// It loads from a temporary, and not from the input.
+    pub const FROM_TEMPORARY: usize = 1;
+    /// Each point stands for two real ones.
+    pub const HALVED: usize = 1 << 1;
+    /// It conjugates the points, as an inverse does at both ends.
+    pub const CONJUGATE_FIRST: usize = 1 << 2;
+    /// It multiplies their conjugates by a table.
+    pub const WEIGH_FIRST: usize = 1 << 3;
+    /// It multiplies them by the twiddles between two launches.
+    pub const TWIST: usize = 1 << 4;
+    /// It transforms them twice, and multiplies their conjugates by a table in between.
+    pub const CONVOLVE: usize = 1 << 5;
+    /// It multiplies the conjugates of the results by a table.
+    pub const WEIGH_LAST: usize = 1 << 6;
+    /// It conjugates them.
+    pub const CONJUGATE_LAST: usize = 1 << 7;
+    /// It scales what it stores.
+    pub const SCALE: usize = 1 << 8;
+    /// It scales the results of the forward transform of a pair.
+    pub const SCALE_BETWEEN: usize = 1 << 9;
+    /// It stores to a temporary, and not to the destination.
+    pub const TO_TEMPORARY: usize = 1 << 10;
+    /// A team has positions past the line's end, which hold zeros.
+    pub const PADDED: usize = 1 << 11;
+}
+
+/// All of a launch but its trees. Tables are given by their addresses.
+#[derive(Clone, Copy)]
+pub(super) struct Program<T> {
+    pub steps: usize,
+    pub seats: Seats,
+    /// The points of a part.
+    pub len: usize,
+    /// Those of a line, as far as this launch loads, weighs or stores them.
+    pub line_len: usize,
+    /// For the odd transforms that it does, and for the even ones, which go back through them.
+    pub radices: [Radices; 2],
+    pub twiddles: [usize; 2],
+    /// The passes of all of those.
+    pub rounds: usize,
+    /// Where it loads, and where it stores.
+    pub spreads: [Spread; 2],
+    pub temporaries: [Temporary; 2],
+    /// For the first step that weighs, the convolution, and the last.
+    pub weights: [usize; 3],
+    pub twist: Turns,
+    /// What unpicks real points: a table, or if that is 0, the turns.
+    pub real: (usize, Turns),
+    /// For `SCALE_BETWEEN` and `SCALE`.
+    pub scales: [T; 2],
+    pub registers: usize,
+    pub names: [&'static str; 2],
+}
+
+/// A transform from the form `F` to the form `G`, which differ only for a pair of real ones.
+pub(super) struct Fourier<F: Form, G, I: Op, B, D: Sink, O> {
+    pub program: Program<F::Real>,
+    pub input: Padded<I, I::Rank>,
+    pub between: B,
+    pub output: Kept<D, O>,
+    pub last: PhantomData<G>,
+}
+
+impl<T: Precision> Program<T> {
+    #[inline(always)]
+    fn has(&self, step: usize) -> bool {
+        fixed(self.steps) & step != 0
+    }
+
+    /// A slot's position on the line, and whether it is within that, unless it is past the end in all threads.
+    /// Past the end, the position is 0.
+    #[inline(always)]
+    fn locate(&self, stretch: &Stretch, slot: &Slot) -> Option<(usize, bool)> {
+        let (position, len, is_padded) = (stretch.position(slot), fixed(self.line_len), self.has(step::PADDED));
+        let is_inside = !is_padded | (position < len);
+        (!is_padded | (stretch.least(slot) < len)).then_some((if is_inside { position } else { 0 }, is_inside))
+    }
+
+    /// Replaces each point by `f` of its position on the line and itself, or past the end, by 0.
+    #[inline(always)]
+    fn map(
+        &self,
+        (pass, seat, stretch): (&Pass, &Seat, &Stretch),
+        points: &mut Points<T>,
+        f: impl Fn(usize, Complex<T>) -> Complex<T>,
+    ) {
+        pass.each(seat.member, |slot| {
+            let point = &mut points[slot.number % SLOTS];
+            *point = match self.locate(stretch, &slot) {
+                Some((position, is_inside)) => {
+                    let value = f(position, *point);
+                    if is_inside { value } else { Complex::default() }
+                }
+                None => Complex::default(),
+            };
+        });
+    }
+
+    /// Multiplies the conjugate of each point by one of the tables.
+    ///
+    /// # Safety
+    /// That has an entry for each position of the line.
+    #[inline(always)]
+    unsafe fn weigh(&self, table: usize, at: (&Pass, &Seat, &Stretch), points: &mut Points<T>) {
+        // SAFETY: promised by the caller.
+        self.map(at, points, |position, z| product(z.conj(), unsafe { Aligned::read(element(table, position)) }));
+    }
+
+    /// What unpicks a position of real points.
+    ///
+    /// # Safety
+    /// The transform is halved, and has that position.
+    #[inline(always)]
+    unsafe fn real_twiddle(&self, position: usize, may_be_long: bool) -> Complex<T> {
+        match may_be_long && self.has(step::TO_TEMPORARY) {
+            true => twiddle(self.real.1, position),
+            // SAFETY: the table of a transform in one launch has each position.
+            false => unsafe { Aligned::read(element(self.real.0, position)) },
+        }
+    }
+}
+
+/// A thread's points, and where they stand.
+struct State<T, H> {
+    thread: H,
+    points: Points<T>,
+    pass: Pass,
+    seat: Seat,
+    has_used_room: bool,
+}
+
+impl<T: Precision, H: Thread> State<T, H> {
+    #[inline(always)]
+    fn room(&self) -> *mut Aligned<T> {
+        shared(self.thread).cast::<Aligned<T>>().wrapping_add(self.seat.room.0 as usize)
+    }
+
+    /// Has every thread `write` shared memory. Returns false if one has panicked, and so has left a gap.
+    #[inline(always)]
+    fn trade(&mut self, seats: &Seats, write: impl FnOnce(&Self)) -> bool {
+        if core::mem::replace(&mut self.has_used_room, true) {
+            self.thread.sync_threads();
+        }
+        write(self);
+        self.thread.sync_threads_count() == seats.threads()
+    }
+
+    /// Lets [`mirror`](Self::mirror) read the points of a line of `len`: all, or only those of its upper half.
+    #[inline(always)]
+    fn show(&mut self, seats: &Seats, len: usize, is_half: bool) -> bool {
+        let (len, least) = (Wrapping(len as u32), if is_half { len.wrapping_add(1) >> 1 } else { 0 });
+        self.trade(seats, |state| {
+            state.pass.each(state.seat.member, |slot| {
+                if (slot.bounds[1].0 as usize >= least) & (slot.bounds[0] < len) & slot.is_own {
+                    let place = past(state.room(), slot.butterfly, slot.offset);
+                    // SAFETY: the room has a place for each position.
+                    unsafe { Aligned::write(place, state.points[slot.number % SLOTS]) };
+                }
+            });
+        })
+    }
+
+    /// The point as far from the end of a line of `len` as a slot is from its start.
+    ///
+    /// # Safety
+    /// That has been shown.
+    #[inline(always)]
+    unsafe fn mirror(&self, len: usize, slot: &Slot, position: usize) -> Complex<T> {
+        if (slot.bounds[0] == ZERO) & (position == 0) {
+            return self.points[slot.number % SLOTS];
+        }
+        // SAFETY: promised by the caller.
+        unsafe { Aligned::read(self.room().wrapping_add(len).wrapping_sub(position)) }
+    }
+}
+
+impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D::Item>>
+    Fourier<F, G, I, B, D, O>
+{
+    /// Fills the points for the first pass.
+    ///
+    /// # Safety
+    /// As for [`Kernel::run`].
+    #[inline(always)]
+    unsafe fn load(&self, State { points, pass, seat, .. }: &mut State<F::Real, impl Thread>) {
+        let (program, input) = (&self.program, &self.input);
+        let (stretch, is_halved) = (program.spreads[0].of(seat), program.has(step::HALVED));
+        // SAFETY: each position is within the line.
+        unsafe {
+            if !B::EXISTS && program.has(step::FROM_TEMPORARY) {
+                pass.each(seat.member, |slot| {
+                    let point = program.temporaries[0].point(seat, stretch.position(&slot));
+                    points[slot.number % SLOTS] = Aligned::read(point);
+                });
+            } else {
+                let start = input.start(seat.line);
+                program.map((pass, seat, &stretch), points, |position, _| {
+                    if const { F::In::IS_REAL } {
+                        input.real_point(start, position, is_halved)
+                    } else if const { F::Out::IS_REAL } {
+                        let at = (position, fixed(program.line_len), is_halved);
+                        from_half(at, |k, _| input.item(start, k), || program.real_twiddle(position, true))
+                    } else {
+                        input.item(start, position)
+                    }
+                });
+            }
+        }
+        if !B::EXISTS && program.has(step::TWIST) {
+            pass.each(seat.member, |slot| {
+                let turn = program.twist.power((stretch.phase * slot.position()).0.into());
+                points[slot.number % SLOTS] = product(points[slot.number % SLOTS], turn);
+            });
+        }
+    }
+
+    /// Goes from the results of a forward transform to the points of the inverse. Returns false if a thread has
+    /// panicked.
+    ///
+    /// # Safety
+    /// As for [`Kernel::run`].
+    #[inline(always)]
+    unsafe fn turn_round(&self, state: &mut State<F::Real, impl Thread>) -> bool {
+        let (program, len) = (&self.program, fixed(self.program.line_len));
+        let is_halved = const { F::In::IS_REAL } && program.has(step::HALVED);
+        if is_halved && !state.show(&program.seats, len, false) {
+            return false;
+        }
+        let (start, mut points) = (self.between.start(state.seat.line), state.points);
+        let apply = |position: usize, z: Complex<F::Real>| {
+            let z = if program.has(step::SCALE_BETWEEN) { z.scaled(program.scales[0]) } else { z };
+            // SAFETY: that is the result at that position.
+            unsafe { self.between.apply(start, position, z) }
+        };
+        let stretch = program.spreads[1].of(&state.seat);
+        state.pass.each(state.seat.member, |slot| {
+            let point = &mut points[slot.number % SLOTS];
+            // The tree is shown no result that is not its own.
+            *point = match program.locate(&stretch, &slot) {
+                // SAFETY: the line has been shown, and the position is within it.
+                Some((position, true)) if const { F::In::IS_REAL } => unsafe {
+                    let is_mirrored = len.wrapping_sub(position) < position;
+                    let mut both = ([if is_mirrored { point.conj() } else { *point }; 2], *point);
+                    if is_halved {
+                        let twiddle = program.real_twiddle(position, false);
+                        both = (unpick([*point, state.mirror(len, &slot, position)], twiddle), twiddle);
+                    }
+                    let frequency = |k, is_mirror| apply(k, both.0[usize::from(is_mirror)]);
+                    from_half((position, len, is_halved), frequency, || both.1)
+                },
+                Some((position, true)) => apply(position, *point),
+                _ => Complex::default(),
+            };
+        });
+        state.points = points;
+        true
+    }
+
+    /// Stores the results.
+    ///
+    /// # Safety
+    /// As for [`Kernel::run`].
+    #[inline(always)]
+    unsafe fn store(&self, state: &mut State<F::Real, impl Thread>) {
+        let (program, len) = (&self.program, fixed(self.program.line_len));
+        let stretch = program.spreads[1].of(&state.seat);
+        if !B::EXISTS && program.has(step::TO_TEMPORARY) {
+            return state.pass.each(state.seat.member, |slot| {
+                if slot.is_own & state.seat.is_own {
+                    let point = program.temporaries[1].point(&state.seat, stretch.position(&slot));
+                    // SAFETY: each point has a place of its own.
+                    unsafe { Aligned::write(point, state.points[slot.number % SLOTS]) };
+                }
+            });
+        }
+        let is_halved = const { G::In::IS_REAL || G::Out::IS_REAL } && program.has(step::HALVED);
+        // A point of the lower half then gives the results of its mirror image too.
+        let unpicks = const { G::In::IS_REAL } && is_halved;
+        if unpicks && !state.show(&program.seats, len, true) || !state.seat.is_own {
+            return;
+        }
+        let (line, mut pending) = ((self.output.start(state.seat.line), is_halved), [Pending::uninit(); SLOTS]);
+        let positions = |slot: &Slot| {
+            let (position, is_inside) = program.locate(&stretch, slot)?;
+            let [least, most] = slot.bounds.map(|bound| bound.0 as usize);
+            let is_lower = (least <= len >> 1) & ((most <= len >> 1) | (position <= len >> 1));
+            (slot.is_own & is_inside & (!unpicks | is_lower)).then_some(match unpicks {
+                true => [position, len.wrapping_sub(position)],
+                false => [position << u32::from(is_halved), position << 1 | 1],
+            })
+        };
+        // SAFETY: the upper half has been shown if it is read, and each result is one thread's.
+        unsafe {
+            state.pass.each(state.seat.member, |slot| {
+                let Some(positions) = positions(&slot) else { return };
+                let point = state.points[slot.number % SLOTS];
+                let mut results = [point, Complex::from(point.im)];
+                if unpicks {
+                    let mirror = state.mirror(len, &slot, positions[0]);
+                    results = unpick([point, mirror], program.real_twiddle(positions[0], false));
+                }
+                let results = [G::Out::from_complex(results[0]), G::Out::from_complex(results[1])];
+                self.output.step::<G, false>(line, (positions, results), &mut pending[slot.number % SLOTS]);
+            });
+            state.pass.each(state.seat.member, |slot| {
+                let Some(positions) = positions(&slot) else { return };
+                self.output.step::<G, true>(line, (positions, Default::default()), &mut pending[slot.number % SLOTS]);
+            });
+        }
+    }
+}
+
+/// Replaces each point by `f` of it.
+#[inline(always)]
+fn update<T: Precision>(points: &mut Points<T>, f: impl Fn(Complex<T>) -> Complex<T>) {
+    matx_core::repeat!(SLOTS, |k| points[k] = f(points[k]));
+}
+
+impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D::Item>> Kernel
+    for Fourier<F, G, I, B, D, O>
+{
+    fn describe(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Program { names: [first, second], len, radices, .. } = self.program;
+        let and = if B::EXISTS { " and " } else { "" };
+        let how = if self.program.has(step::PADDED) { "Bluestein's convolution, " } else { "" };
+        write!(f, "{first}{and}{second} kernel: {how}{len} points as")?;
+        radices[0].iter().enumerate().try_for_each(|(k, radix)| write!(f, "{}{radix}", if k == 0 { " " } else { "×" }))
+    }
+
+    fn block(&self) -> Option<Block> {
+        Some(self.program.seats.block(self.program.registers))
+    }
+
+    fn shared_bytes(&self) -> usize {
+        self.program.seats.room() * size_of::<Complex<F::Real>>()
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, thread: impl Thread) {
+        let program = &self.program;
+        let first_pass = |is_back: bool| {
+            let radices = [small(program.radices[0].0), small(program.radices[1].0)];
+            Pass::first(small(program.len), if is_back { radices[1] } else { radices[0] })
+        };
+        let (points, seat) = ([Complex::default(); SLOTS], program.seats.take(thread, true));
+        let mut state = State { thread, points, pass: first_pass(false), seat, has_used_room: false };
+        let later_seat = program.seats.take(thread, false);
+        let (mut is_inverse_of_pair, mut is_back) = (false, false);
+        // SAFETY: the tables and the room have what the program says, and a barrier parts each write of the
+        // room from the reads before it and after it.
+        unsafe {
+            self.load(&mut state);
+            loop {
+                if program.has(step::CONJUGATE_FIRST) != is_inverse_of_pair {
+                    update(&mut state.points, |z| z.conj());
+                }
+                if program.has(step::WEIGH_FIRST) {
+                    let stretch = program.spreads[0].of(&state.seat);
+                    program.weigh(program.weights[0], (&state.pass, &state.seat, &stretch), &mut state.points);
+                }
+                let mut is_convolved = !program.has(step::CONVOLVE);
+                loop {
+                    thread.unroll(program.rounds);
+                    butterflies(state.pass.radix.0, &mut state.points);
+                    if !state.pass.is_last() {
+                        let write = |state: &State<_, _>| state.pass.write(state.seat.member, state.room(), &state.points);
+                        if !state.trade(&program.seats, write) {
+                            return;
+                        }
+                        let (before, twiddles) = (state.pass, if is_back { program.twiddles[1] } else { program.twiddles[0] });
+                        (state.pass, state.seat) = (before.next(), later_seat);
+                        let tables = [state.room(), element(twiddles, 0)];
+                        state.pass.read((&before, state.seat.member), tables, &mut state.points);
+                        continue;
+                    }
+                    is_back = !is_back;
+                    if core::mem::replace(&mut is_convolved, true) {
+                        break;
+                    }
+                    state.pass.each(state.seat.member, |slot| {
+                        let weight = Aligned::read(past(element(program.weights[1], 0), slot.butterfly, slot.offset));
+                        state.points[slot.number % SLOTS] = product(state.points[slot.number % SLOTS].conj(), weight);
+                    });
+                    state.pass = first_pass(is_back);
+                }
+                if program.has(step::WEIGH_LAST) {
+                    let stretch = program.spreads[1].of(&state.seat);
+                    program.weigh(program.weights[2], (&state.pass, &state.seat, &stretch), &mut state.points);
+                }
+                if !B::EXISTS || core::mem::replace(&mut is_inverse_of_pair, true) {
+                    break;
+                }
+                if !self.turn_round(&mut state) {
+                    return;
+                }
+                state.pass = first_pass(is_back);
+            }
+            if program.has(step::CONJUGATE_LAST) {
+                update(&mut state.points, |z| z.conj());
+            }
+            if program.has(step::SCALE) {
+                update(&mut state.points, |z| z.scaled(program.scales[1]));
+            }
+            self.store(&mut state);
+        }
+    }
+}
