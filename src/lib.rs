@@ -14,6 +14,10 @@
 //!
 //! Build with `cargo matx` to include GPU code. A plain `cargo build` gives a CPU program.
 
+// For `derive(Element)`.
+#[cfg(feature = "fft")]
+extern crate self as matx;
+
 // Each of these floors uses only those before it.
 mod error;
 
@@ -29,6 +33,8 @@ mod arrays;
 #[cfg(feature = "fft")]
 pub mod fft;
 pub mod imaging;
+#[cfg(feature = "fft")]
+pub mod signal;
 
 pub mod interop;
 #[cfg(feature = "npy")]

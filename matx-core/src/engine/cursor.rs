@@ -75,6 +75,9 @@ pub unsafe trait Mode: Sized {
     const IS_TAILORED: bool = false;
     /// Whether window functions are read from tables, which binding has asked for.
     const READS_TABLES: bool = false;
+    /// Whether its one packet is a step from the cursor's start. A step that tailoring makes a constant then
+    /// costs nothing, as it is part of each instruction's address.
+    const IS_A_STEP_ON: bool = false;
     /// Whether a tailored packet of narrow elements stays in whole words, however it is loaded or stored.
     const KEEPS_WORDS: bool = false;
     /// Whether all tailored loads are issued before any is used. The driver would put some off.
@@ -243,6 +246,9 @@ impl<R: Rank, M: Mode> Cursor<R, M> {
     /// How many steps from the start a lane's packet is.
     #[inline(always)]
     pub fn steps(&self, lane: usize) -> usize {
+        if const { M::IS_A_STEP_ON } {
+            return 1;
+        }
         let group = lane / M::PACKET;
         if self.team.is_full(group) || group < self.last_group { group } else { self.last_group }
     }

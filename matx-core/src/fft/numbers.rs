@@ -5,7 +5,7 @@ use core::ops::{Add, Mul, Sub};
 
 use num_complex::Complex;
 
-use super::{Form, FromReal, Whole};
+use super::{Form, FromReal, ToReal, Whole};
 use crate::sealed::Sealed;
 use crate::{Element, Float};
 
@@ -24,6 +24,9 @@ pub trait Sample:
     /// The transform that gives its frequencies with none repeated.
     #[doc(hidden)]
     type Spectrum: Form<Real = Self::Real, Out = Complex<Self::Real>>;
+    /// The one that goes back from those.
+    #[doc(hidden)]
+    type Signal: Form<Real = Self::Real, In = Complex<Self::Real>, Out = Self>;
     /// Whether it has no imaginary part.
     const IS_REAL: bool;
 
@@ -33,10 +36,15 @@ pub trait Sample:
     /// From one, or from its real part.
     fn from_complex<T: Precision>(z: Complex<T>) -> Self;
 
-    /// `self + x * weight`, with each product added before it is rounded.
+    /// `self + x * weight`, with each product added before it is rounded. A real sample takes only a real weight.
     #[doc(hidden)]
+    #[inline(always)]
     #[must_use]
-    fn plus_product(self, x: Self, weight: Self) -> Self;
+    fn plus_product<H: Sample<Real = Self::Real>>(self, x: Self, weight: H) -> Self {
+        let (z, weight) = (x.to_complex::<Self::Real>(), weight.to_complex());
+        let sum = self.plus_scaled(x, weight.re);
+        if H::IS_REAL { sum } else { sum.plus_scaled(Complex::new(-z.im, z.re).to_sample(), weight.im) }
+    }
 
     /// The same, by a real weight.
     #[doc(hidden)]
@@ -77,6 +85,7 @@ macro_rules! precisions {
             type Real = Self;
             type Wide = f64;
             type Spectrum = FromReal<Self>;
+            type Signal = ToReal<Self>;
             const IS_REAL: bool = true;
 
             #[inline(always)]
@@ -90,13 +99,8 @@ macro_rules! precisions {
             }
 
             #[inline(always)]
-            fn plus_product(self, x: Self, weight: Self) -> Self {
-                num_traits::Float::mul_add(x, weight, self)
-            }
-
-            #[inline(always)]
             fn plus_scaled(self, x: Self, weight: Self) -> Self {
-                self.plus_product(x, weight)
+                num_traits::Float::mul_add(x, weight, self)
             }
         }
 
@@ -116,6 +120,7 @@ impl<P: Precision> Sample for Complex<P> {
     type Real = P;
     type Wide = Complex<f64>;
     type Spectrum = Whole<P>;
+    type Signal = Whole<P>;
     const IS_REAL: bool = false;
 
     #[inline(always)]
@@ -129,13 +134,8 @@ impl<P: Precision> Sample for Complex<P> {
     }
 
     #[inline(always)]
-    fn plus_product(self, x: Self, weight: Self) -> Self {
-        self.plus_scaled(x, weight.re).plus_scaled(Complex::new(-x.im, x.re), weight.im)
-    }
-
-    #[inline(always)]
     fn plus_scaled(self, x: Self, weight: P) -> Self {
-        Complex::new(self.re.plus_product(x.re, weight), self.im.plus_product(x.im, weight))
+        Complex::new(self.re.plus_scaled(x.re, weight), self.im.plus_scaled(x.im, weight))
     }
 }
 

@@ -18,6 +18,7 @@ unsafe impl<U, const N: usize, const WORDS: bool> Mode for Few<U, N, WORDS> {
     const ACCESS: Access = if WORDS { Access::Words } else { Access::Elements };
     const IS_TAILORED: bool = true;
     const READS_TABLES: bool = true;
+    const IS_A_STEP_ON: bool = true;
     const FUSION: Fusion = if size_of::<U>() > 0 { Fusion::Transform } else { Fusion::None };
     const FED_BYTES: usize = size_of::<U>();
     type Array<T: Copy> = [T; N];
@@ -29,6 +30,51 @@ unsafe impl<U, const N: usize, const WORDS: bool> Mode for Few<U, N, WORDS> {
         if const { N == 2 } {
             f(1);
         }
+    }
+}
+
+/// A position on a line, as a sum that may wrap.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    /// The part that differs from thread to thread.
+    pub own: usize,
+    /// The part that tailoring makes a constant.
+    pub constant: usize,
+}
+
+impl Position {
+    /// One with no constant part.
+    #[inline(always)]
+    pub fn at(own: usize) -> Self {
+        Position { own, constant: 0 }
+    }
+
+    /// The sum. Positions have 32 bits, which a GPU compares at once.
+    #[inline(always)]
+    pub fn get(self) -> u32 {
+        (self.own as u32).wrapping_add(self.constant as u32)
+    }
+
+    /// As far before `end` as this is after 0.
+    #[inline(always)]
+    #[must_use]
+    pub fn mirrored(self, end: usize) -> Self {
+        Position { own: self.own.wrapping_neg(), constant: end.wrapping_sub(self.constant) }
+    }
+
+    /// `self * 2^shift + more`.
+    #[inline(always)]
+    #[must_use]
+    pub fn spread(self, shift: bool, more: usize) -> Self {
+        Position { own: self.own << u32::from(shift), constant: (self.constant << u32::from(shift)).wrapping_add(more) }
+    }
+
+    /// The same if it `is_inside` the line, and otherwise 0. `is_sure` is a constant that says so too.
+    #[inline(always)]
+    #[must_use]
+    pub fn or_first(self, is_sure: bool, is_inside: bool) -> Self {
+        let other = Position::at(if is_inside { self.get() as usize } else { 0 });
+        if is_sure { self } else { other }
     }
 }
 
@@ -82,8 +128,9 @@ impl<O: Op, R: Rank> Inlet<O, R> {
     }
 
     #[inline(always)]
-    fn cursor<M: Mode<Team = Alone>>(&self, start: R, position: usize) -> Cursor<R, M> {
-        Cursor::at(start.with(if M::PACKET > 1 { R::N - 1 } else { fixed(self.axis) }, position))
+    fn cursor<M: Mode<Team = Alone>>(&self, start: R, position: Position) -> Cursor<R, M> {
+        let axis = if M::PACKET > 1 { R::N.wrapping_sub(1) } else { fixed(self.axis) };
+        Cursor::grouped(start.with(axis, position.own), R::ZERO.with(axis, position.constant), 1, usize::MAX)
     }
 
     /// `N` values, from a position of the line that has this `start`. `fed` has the results there of the
@@ -95,7 +142,7 @@ impl<O: Op, R: Rank> Inlet<O, R> {
     pub unsafe fn get<U, const N: usize>(
         &self,
         start: R,
-        position: usize,
+        position: Position,
         mut fed: [U; N],
     ) -> [O::Item; N] {
         let mut cursor = self.cursor::<Few<U, N>>(start, position);
@@ -136,7 +183,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Outlet<D, O> {
     /// # Safety
     /// As there, and no other thread uses those elements.
     #[inline(always)]
-    pub unsafe fn put<const N: usize>(&self, start: D::Rank, position: usize, values: [D::Item; N]) {
+    pub unsafe fn put<const N: usize>(&self, start: D::Rank, position: Position, values: [D::Item; N]) {
         // SAFETY: words are used only if the sink takes them, and the caller promises the rest.
         unsafe {
             if fixed(self.words) >> N & 1 == 1 {

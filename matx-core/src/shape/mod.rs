@@ -138,7 +138,8 @@ pub fn ravel<R: Rank>(index: R, shape: R) -> usize {
 }
 
 /// A length that was worked out in a wider type. If it is too long, [`count`] then says so.
-pub(crate) fn saturated(len: u128) -> usize {
+#[doc(hidden)]
+pub fn saturated(len: u128) -> usize {
     len.min(ANY as u128 - 1) as usize
 }
 

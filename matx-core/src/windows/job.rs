@@ -4,6 +4,7 @@ use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
 use super::{Edges, Taps, Window, repeat};
+use crate::Rank;
 use crate::engine::{Lanes, Mode};
 
 /// A window at each place of an array of `T`, for results of type `U`.
@@ -17,6 +18,8 @@ pub struct Job<T, U, W> {
     pub edges: Edges<T>,
     /// The element of a window that lies on its result.
     pub anchor: [usize; 3],
+    /// The results in a row. Each one's window reaches the array.
+    pub(super) width: usize,
     pub(super) results: PhantomData<U>,
 }
 
@@ -25,6 +28,11 @@ impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
     pub const PARTS: usize =
         if size_of::<W::In>() == 0 { 1 } else { size_of::<T>() / size_of::<W::In>() };
 
+    /// The shape of the results over an array of this shape.
+    pub fn shape<R: Rank>(&self, from: R) -> R {
+        W::FORM.results(from).with(R::N - 1, self.width)
+    }
+
     /// The same with [`Window::small`].
     pub fn small(&self) -> Option<Job<T, U, W::Small>> {
         let window = self.window.small(self.anchor)?;
@@ -32,6 +40,7 @@ impl<T: Copy, U: Copy, W: Window> Job<T, U, W> {
             window,
             edges: self.edges,
             anchor: window.size().map(|len| len / 2),
+            width: self.width,
             results: PhantomData,
         })
     }

@@ -10,6 +10,7 @@ mod border;
 mod choice;
 mod closures;
 mod consumer;
+mod fir;
 mod folds;
 mod job;
 mod planes;
@@ -28,6 +29,8 @@ pub(crate) use closures::{Extent, Fixed, OfWindow, Plane};
 pub use closures::{stencil, stencil_1d, stencil_3d};
 #[doc(hidden)]
 pub use consumer::Consumer;
+#[doc(hidden)]
+pub use fir::{Fir, Placing};
 #[doc(hidden)]
 pub use folds::{CHUNK, Fold, Folds, Separable};
 #[doc(hidden)]

@@ -54,6 +54,8 @@ pub struct Windowed<O: Op, U, W> {
     input: O,
     edges: Edges<O::Item>,
     anchor: [usize; 3],
+    /// The results in a row.
+    width: usize,
     windows: W,
     results: PhantomData<U>,
 }
@@ -82,8 +84,30 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Windowed<O, U, W> {
         check_size(W::NAME, &size[3 - W::FORM.axes..], W::FORM.is_separable)?;
         let (anchor, measured) = (size.map(|len| len / 2), Measured::whole(input)?);
         let edges = Edges::new(border, last_three(measured.shape()));
-        let stage = Windowed { input, edges, anchor, windows, results: PhantomData };
+        let width = W::FORM.results(measured.shape())[O::Rank::N - 1];
+        let stage = Windowed { input, edges, anchor, width, windows, results: PhantomData };
         Ok(Expr(Staged::measured(stage, measured).op()))
+    }
+
+    /// The same with so many results in a row, the first of whose windows starts `before` the array.
+    ///
+    /// # Safety
+    /// As there.
+    ///
+    /// # Errors
+    /// As there, or unless each window reaches the array.
+    pub(crate) unsafe fn along_rows(
+        input: O,
+        border: Border<O::Item>,
+        windows: W,
+        [before, width]: [usize; 2],
+    ) -> Result<Stencil<O, U, W>> {
+        // SAFETY: promised by the caller.
+        let all = unsafe { Self::over(input, border, windows)? }.anchor([before])?;
+        let stage = all.0.stage();
+        let len = stage.edges.lens[2];
+        ensure!(len > 0 && width <= len + before, "{width} windows do not all reach a row of {len}");
+        Ok(Expr(Staged::measured(Windowed { width, ..stage }, Measured::whole(input)?).op()))
     }
 }
 
@@ -141,8 +165,8 @@ impl<O: Op<Item: WindowItem>, U: Element, C, A: WindowAlgorithms> WindowUser
     type Output = core::result::Result<(), A::Error>;
 
     fn with<W: Window>(self, window: W) -> Self::Output {
-        let Chosen(&Windowed { edges, anchor, .. }, input, algorithms) = self;
-        let job = Job::<_, U, W> { window, edges, anchor, results: PhantomData };
+        let Chosen(&Windowed { edges, anchor, width, .. }, input, algorithms) = self;
+        let job = Job::<_, U, W> { window, edges, anchor, width, results: PhantomData };
         // SAFETY: only `compute_windows` makes one of these, and its caller promises the place.
         unsafe { algorithms.stencil(input, job) }
     }
@@ -159,7 +183,7 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Stage for Windowed<O, U, W
     crate::stages::input_is!(input);
 
     fn shape(&self, from: O::Rank) -> O::Rank {
-        W::FORM.results(from)
+        W::FORM.results(from).with(O::Rank::N - 1, self.width)
     }
 
     unsafe fn compute<A: Algorithms>(

@@ -15,6 +15,8 @@ pub struct Form {
     pub step: usize,
     /// Whether it has a first pass, along rows.
     pub is_separable: bool,
+    /// Whether neighbours in a row share their loads, though only a run knows its size.
+    pub slides: bool,
     /// Whether it may be given any numbers, even of windows that do not exist.
     pub is_total: bool,
     /// The most packets of results that are worth a GPU's code and registers.
@@ -24,7 +26,7 @@ pub struct Form {
 impl Form {
     /// Of one of the library's windows over two axes, whose size only a run knows.
     pub(crate) const SIZED: Form =
-        Form { axes: 2, size: None, step: 1, is_separable: false, is_total: true, groups: 4 };
+        Form { axes: 2, size: None, step: 1, is_separable: false, slides: false, is_total: true, groups: 4 };
 
     /// Of a window of this size, with elements of so many bytes.
     pub(crate) const fn fixed(axes: usize, size: [usize; 3], element_bytes: usize) -> Form {

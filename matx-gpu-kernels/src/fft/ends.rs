@@ -3,9 +3,10 @@
 use core::mem::MaybeUninit;
 
 use matx_core::engine::{Sink, fixed};
-use matx_core::fft::{Form, Inlet, Outlet, Precision, Sample};
+use matx_core::fft::{Form, Inlet, Outlet, Position, Precision, Sample};
 use matx_core::{Complex, Op, Rank};
 
+use super::pass::decided;
 use super::real::unpick;
 
 /// The input of a transform, padded with zeros.
@@ -35,10 +36,11 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
     /// # Safety
     /// As for [`Inlet::get`], but that they need only be within what the transform takes.
     #[inline(always)]
-    unsafe fn items<T: Precision, const N: usize>(&self, start: R, position: usize) -> [Complex<T>; N] {
-        let is_inside = (fixed(self.is_short) == 0) | (position < self.inlet.line_len());
+    unsafe fn items<T: Precision, const N: usize>(&self, start: R, position: Position) -> [Complex<T>; N] {
+        let is_sure = decided(fixed(self.is_short) == 0);
+        let is_inside = is_sure | (position.get() < self.inlet.line_len() as u32);
         // SAFETY: promised by the caller.
-        let items = unsafe { self.inlet.get(start, if is_inside { position } else { 0 }, [(); N]) };
+        let items = unsafe { self.inlet.get(start, position.or_first(is_sure, is_inside), [(); N]) };
         let mut points = [Complex::default(); N];
         matx_core::repeat!(N, |k| points[k] = if is_inside { items[k].to_complex() } else { Complex::default() });
         points
@@ -49,7 +51,7 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
     /// # Safety
     /// As for [`items`](Self::items).
     #[inline(always)]
-    pub unsafe fn item<T: Precision>(&self, start: R, position: usize) -> Complex<T> {
+    pub unsafe fn item<T: Precision>(&self, start: R, position: Position) -> Complex<T> {
         // SAFETY: promised by the caller.
         unsafe { self.items::<T, 1>(start, position)[0] }
     }
@@ -59,15 +61,15 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
     /// # Safety
     /// As for [`items`](Self::items).
     #[inline(always)]
-    pub unsafe fn real_point<T: Precision>(&self, start: R, position: usize, is_halved: bool) -> Complex<T> {
+    pub unsafe fn real_point<T: Precision>(&self, start: R, position: Position, is_halved: bool) -> Complex<T> {
         // SAFETY: promised by the caller.
         unsafe {
             if is_halved & (fixed(self.has_pairs) != 0) {
-                let [even, odd] = self.items::<T, 2>(start, position << 1);
+                let [even, odd] = self.items::<T, 2>(start, position.spread(true, 0));
                 return Complex::new(even.re, odd.re);
             }
-            let even = self.item::<T>(start, position << u32::from(is_halved));
-            Complex::new(even.re, if is_halved { self.item::<T>(start, position << 1 | 1).re } else { T::default() })
+            let even = self.item::<T>(start, position.spread(is_halved, 0));
+            Complex::new(even.re, if is_halved { self.item::<T>(start, position.spread(true, 1)).re } else { T::default() })
         }
     }
 }
@@ -78,13 +80,14 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
 /// `is_halved`, `twiddle` gives that of the point.
 #[inline(always)]
 pub(super) fn from_half<T: Precision>(
-    (position, len, is_halved): (usize, usize, bool),
-    frequency: impl Fn(usize, bool) -> Complex<T>,
+    (position, len, is_halved): (Position, usize, bool),
+    frequency: impl Fn(Position, bool) -> Complex<T>,
     twiddle: impl FnOnce() -> Complex<T>,
 ) -> Complex<T> {
-    let mirror = len.wrapping_sub(position);
-    let is_mirrored = !is_halved & (mirror < position);
-    let real_at_0 = |z: Complex<T>| Complex::new(z.re, if position == 0 { T::default() } else { z.im });
+    let mirror = position.mirrored(len);
+    let is_mirrored = decided(!is_halved) & (mirror.get() < position.get());
+    let is_first = decided(position.constant == 0) & (position.get() == 0);
+    let real_at_0 = |z: Complex<T>| Complex::new(z.re, if is_first { T::default() } else { z.im });
     let own = real_at_0(frequency(if is_mirrored { mirror } else { position }, false));
     if is_halved {
         unpick([own, real_at_0(frequency(mirror, true))], twiddle().conj())[0]
@@ -124,10 +127,10 @@ impl<D: Sink, O: Op<Item = D::Item>> Kept<D, O> {
 
     /// Where a result goes, if it is kept.
     #[inline(always)]
-    fn place(&self, position: usize) -> Option<usize> {
-        let is_cut = fixed(self.is_cut) != 0;
-        let place = position.wrapping_sub(if is_cut { self.first } else { 0 });
-        (!is_cut | (place < self.outlet.tree.line_len())).then_some(place)
+    fn place(&self, position: Position) -> Option<Position> {
+        let is_cut = decided(fixed(self.is_cut) != 0);
+        let place = Position { own: position.own.wrapping_sub(if is_cut { self.first } else { 0 }), ..position };
+        (!is_cut | (place.get() < self.outlet.tree.line_len() as u32)).then_some(place)
     }
 
     /// Computes what is assigned for `results` at `positions`, into `pending`, or if it `STORES`, stores that.
@@ -139,7 +142,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Kept<D, O> {
     pub unsafe fn step<F: Form, const STORES: bool>(
         &self,
         (start, is_halved): (D::Rank, bool),
-        (positions, results): ([usize; 2], [F::Out; 2]),
+        (positions, results): ([Position; 2], [F::Out; 2]),
         pending: &mut Pending<D::Item>,
     ) {
         let (outlet, both) = (&self.outlet, pending.as_mut_ptr());
@@ -179,7 +182,7 @@ pub trait Between: Copy + Sync {
     ///
     /// # Safety
     /// As for [`Inlet::get`].
-    unsafe fn apply<T: Precision>(&self, start: Self::Start, position: usize, z: Complex<T>) -> Complex<T>;
+    unsafe fn apply<T: Precision>(&self, start: Self::Start, position: Position, z: Complex<T>) -> Complex<T>;
 }
 
 impl Between for () {
@@ -188,7 +191,7 @@ impl Between for () {
 
     fn start(&self, _: usize) {}
 
-    unsafe fn apply<T: Precision>(&self, (): (), _: usize, z: Complex<T>) -> Complex<T> {
+    unsafe fn apply<T: Precision>(&self, (): (), _: Position, z: Complex<T>) -> Complex<T> {
         z
     }
 }
@@ -203,7 +206,7 @@ impl<O: Op<Item: Sample>, R: Rank> Between for Inlet<O, R> {
     }
 
     #[inline(always)]
-    unsafe fn apply<T: Precision>(&self, start: R, position: usize, z: Complex<T>) -> Complex<T> {
+    unsafe fn apply<T: Precision>(&self, start: R, position: Position, z: Complex<T>) -> Complex<T> {
         // SAFETY: promised by the caller.
         unsafe { self.get(start, position, [z])[0].to_complex() }
     }

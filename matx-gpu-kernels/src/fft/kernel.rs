@@ -5,17 +5,16 @@ use core::marker::PhantomData;
 use core::num::Wrapping;
 
 use matx_core::engine::{Sink, fixed};
-use matx_core::fft::{Form, Precision, Sample, Turns, product};
+use matx_core::fft::{Form, Position, Precision, Sample, Turns, product};
 use matx_core::{Complex, Op};
 
 use super::butterflies::{Points, SLOTS, butterflies};
 use super::ends::{Between, Kept, Padded, Pending, from_half};
-use super::pass::{Aligned, Pass, Radices, Slot, ZERO, past, small};
+use super::pass::{Aligned, Pass, Radices, Slot, ZERO, decided, entry, past, small, sum};
 use super::real::{twiddle, unpick};
 use super::seats::{Seat, Seats, Spread, Stretch, Temporary};
 use crate::Kernel;
 use crate::entry::Block;
-use crate::grid::element;
 use crate::intrinsics::Thread;
 use crate::tailored::shared;
 
@@ -87,16 +86,17 @@ pub(super) struct Fourier<F: Form, G, I: Op, B, D: Sink, O> {
 impl<T: Precision> Program<T> {
     #[inline(always)]
     fn has(&self, step: usize) -> bool {
-        fixed(self.steps) & step != 0
+        decided(fixed(self.steps) & step != 0)
     }
 
     /// A slot's position on the line, and whether it is within that, unless it is past the end in all threads.
     /// Past the end, the position is 0.
     #[inline(always)]
-    fn locate(&self, stretch: &Stretch, slot: &Slot) -> Option<(usize, bool)> {
-        let (position, len, is_padded) = (stretch.position(slot), fixed(self.line_len), self.has(step::PADDED));
-        let is_inside = !is_padded | (position < len);
-        (!is_padded | (stretch.least(slot) < len)).then_some((if is_inside { position } else { 0 }, is_inside))
+    fn locate(&self, stretch: &Stretch, slot: &Slot) -> Option<(Position, bool)> {
+        let (position, len, is_padded) = (stretch.position(slot), small(self.line_len).0, self.has(step::PADDED));
+        let is_sure = decided(!is_padded | (stretch.end(slot) <= len));
+        let is_inside = is_sure | (position.get() < len);
+        decided(!is_padded | (stretch.least(slot) < len)).then_some((position.or_first(is_sure, is_inside), is_inside))
     }
 
     /// Replaces each point by `f` of its position on the line and itself, or past the end, by 0.
@@ -105,7 +105,7 @@ impl<T: Precision> Program<T> {
         &self,
         (pass, seat, stretch): (&Pass, &Seat, &Stretch),
         points: &mut Points<T>,
-        f: impl Fn(usize, Complex<T>) -> Complex<T>,
+        f: impl Fn(Position, Complex<T>) -> Complex<T>,
     ) {
         pass.each(seat.member, |slot| {
             let point = &mut points[slot.number % SLOTS];
@@ -126,7 +126,7 @@ impl<T: Precision> Program<T> {
     #[inline(always)]
     unsafe fn weigh(&self, table: usize, at: (&Pass, &Seat, &Stretch), points: &mut Points<T>) {
         // SAFETY: promised by the caller.
-        self.map(at, points, |position, z| product(z.conj(), unsafe { Aligned::read(element(table, position)) }));
+        self.map(at, points, |position, z| product(z.conj(), unsafe { Aligned::read(entry(table, position)) }));
     }
 
     /// What unpicks a position of real points.
@@ -134,11 +134,11 @@ impl<T: Precision> Program<T> {
     /// # Safety
     /// The transform is halved, and has that position.
     #[inline(always)]
-    unsafe fn real_twiddle(&self, position: usize, may_be_long: bool) -> Complex<T> {
+    unsafe fn real_twiddle(&self, position: Position, may_be_long: bool) -> Complex<T> {
         match may_be_long && self.has(step::TO_TEMPORARY) {
-            true => twiddle(self.real.1, position),
+            true => twiddle(self.real.1, position.get()),
             // SAFETY: the table of a transform in one launch has each position.
-            false => unsafe { Aligned::read(element(self.real.0, position)) },
+            false => unsafe { Aligned::read(entry(self.real.0, position)) },
         }
     }
 }
@@ -174,7 +174,7 @@ impl<T: Precision, H: Thread> State<T, H> {
         let (len, least) = (Wrapping(len as u32), if is_half { len.wrapping_add(1) >> 1 } else { 0 });
         self.trade(seats, |state| {
             state.pass.each(state.seat.member, |slot| {
-                if (slot.bounds[1].0 as usize >= least) & (slot.bounds[0] < len) & slot.is_own {
+                if decided((slot.bounds[1].0 as usize >= least) & (slot.bounds[0] < len)) & slot.is_own {
                     let place = past(state.room(), slot.butterfly, slot.offset);
                     // SAFETY: the room has a place for each position.
                     unsafe { Aligned::write(place, state.points[slot.number % SLOTS]) };
@@ -188,12 +188,12 @@ impl<T: Precision, H: Thread> State<T, H> {
     /// # Safety
     /// That has been shown.
     #[inline(always)]
-    unsafe fn mirror(&self, len: usize, slot: &Slot, position: usize) -> Complex<T> {
-        if (slot.bounds[0] == ZERO) & (position == 0) {
+    unsafe fn mirror(&self, len: usize, slot: &Slot) -> Complex<T> {
+        if decided(slot.bounds[0] == ZERO) & (slot.butterfly == ZERO) {
             return self.points[slot.number % SLOTS];
         }
         // SAFETY: promised by the caller.
-        unsafe { Aligned::read(self.room().wrapping_add(len).wrapping_sub(position)) }
+        unsafe { Aligned::read(past(self.room(), -slot.butterfly, Wrapping(len as u32) - slot.offset)) }
     }
 }
 
@@ -250,7 +250,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
             return false;
         }
         let (start, mut points) = (self.between.start(state.seat.line), state.points);
-        let apply = |position: usize, z: Complex<F::Real>| {
+        let apply = |position: Position, z: Complex<F::Real>| {
             let z = if program.has(step::SCALE_BETWEEN) { z.scaled(program.scales[0]) } else { z };
             // SAFETY: that is the result at that position.
             unsafe { self.between.apply(start, position, z) }
@@ -262,11 +262,11 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
             *point = match program.locate(&stretch, &slot) {
                 // SAFETY: the line has been shown, and the position is within it.
                 Some((position, true)) if const { F::In::IS_REAL } => unsafe {
-                    let is_mirrored = len.wrapping_sub(position) < position;
+                    let is_mirrored = position.mirrored(len).get() < position.get();
                     let mut both = ([if is_mirrored { point.conj() } else { *point }; 2], *point);
                     if is_halved {
                         let twiddle = program.real_twiddle(position, false);
-                        both = (unpick([*point, state.mirror(len, &slot, position)], twiddle), twiddle);
+                        both = (unpick([*point, state.mirror(len, &slot)], twiddle), twiddle);
                     }
                     let frequency = |k, is_mirror| apply(k, both.0[usize::from(is_mirror)]);
                     from_half((position, len, is_halved), frequency, || both.1)
@@ -305,11 +305,11 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         let (line, mut pending) = ((self.output.start(state.seat.line), is_halved), [Pending::uninit(); SLOTS]);
         let positions = |slot: &Slot| {
             let (position, is_inside) = program.locate(&stretch, slot)?;
-            let [least, most] = slot.bounds.map(|bound| bound.0 as usize);
-            let is_lower = (least <= len >> 1) & ((most <= len >> 1) | (position <= len >> 1));
+            let ([least, most], middle) = (slot.bounds, Wrapping(len as u32) >> 1);
+            let is_lower = decided(least <= middle) & (decided(most <= middle) | (position.get() <= middle.0));
             (slot.is_own & is_inside & (!unpicks | is_lower)).then_some(match unpicks {
-                true => [position, len.wrapping_sub(position)],
-                false => [position << u32::from(is_halved), position << 1 | 1],
+                true => [position, position.mirrored(len)],
+                false => [position.spread(is_halved, 0), position.spread(true, 1)],
             })
         };
         // SAFETY: the upper half has been shown if it is read, and each result is one thread's.
@@ -319,7 +319,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                 let point = state.points[slot.number % SLOTS];
                 let mut results = [point, Complex::from(point.im)];
                 if unpicks {
-                    let mirror = state.mirror(len, &slot, positions[0]);
+                    let mirror = state.mirror(len, &slot);
                     results = unpick([point, mirror], program.real_twiddle(positions[0], false));
                 }
                 let results = [G::Out::from_complex(results[0]), G::Out::from_complex(results[1])];
@@ -392,7 +392,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         }
                         let (before, twiddles) = (state.pass, if is_back { program.twiddles[1] } else { program.twiddles[0] });
                         (state.pass, state.seat) = (before.next(), later_seat);
-                        let tables = [state.room(), element(twiddles, 0)];
+                        let tables = (state.room(), twiddles);
                         state.pass.read((&before, state.seat.member), tables, &mut state.points);
                         continue;
                     }
@@ -401,7 +401,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         break;
                     }
                     state.pass.each(state.seat.member, |slot| {
-                        let weight = Aligned::read(past(element(program.weights[1], 0), slot.butterfly, slot.offset));
+                        let weight = Aligned::read(entry(program.weights[1], sum(slot.butterfly, slot.offset)));
                         state.points[slot.number % SLOTS] = product(state.points[slot.number % SLOTS].conj(), weight);
                     });
                     state.pass = first_pass(is_back);

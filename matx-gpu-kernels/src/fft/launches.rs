@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 use core::ops::Range;
 
 use matx_core::engine::{Divisor, Sink};
-use matx_core::fft::{Form, Inlet, Job, Outlet, Precision, Sample, Turns};
+use matx_core::fft::{Form, Inlet, Job, Outlet, Position, Precision, Sample, Turns};
 use matx_core::stages::Table;
 use matx_core::{Complex, Op, ShapeError};
 
@@ -148,7 +148,7 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         }
         if is_halved {
             let turns = program.real.1;
-            let mut twiddles = (0..need.len).map(|k| twiddle::<f64>(turns, k).to_complex());
+            let mut twiddles = (0..need.len).map(|k| twiddle::<f64>(turns, k as u32).to_complex());
             program.real.0 = self.table::<Turns>([need.len, 0], Fill::Entries(&mut twiddles))?;
         }
         if self.is_padded() {
@@ -293,9 +293,9 @@ unsafe fn unpick_long<F: Form, G: Grid, D: Sink, O: Op<Item = D::Item>>(
     let work = move |item: usize| unsafe {
         let (rest, within) = inner.div_rem(item);
         let (outer, k) = lower.div_rem(rest);
-        let positions = [k, len.wrapping_sub(k)];
+        let positions = [k, len.wrapping_sub(k)].map(Position::at);
         let point = |position| Aligned::<F::Real>::read(results.at((outer, within), position));
-        let [low, high] = unpick([point(k), point(if k == 0 { 0 } else { positions[1] })], twiddle(turns, k));
+        let [low, high] = unpick([point(positions[0]), point(positions[usize::from(k > 0)])], twiddle(turns, k as u32));
         let both = (positions, [F::Out::from_complex(low), F::Out::from_complex(high)]);
         let line = (output.start(outer.wrapping_mul(inner.get()).wrapping_add(within)), true);
         let mut pending = Pending::uninit();

@@ -8,10 +8,12 @@
 
 use core::num::{NonZero, Wrapping};
 
-use matx_core::fft::{Precision, Turns, product};
+use matx_core::fft::{Position, Precision, Turns, product};
 use matx_core::{Complex, repeat};
 
 use super::butterflies::{Points, SLOTS};
+use crate::grid::element;
+use crate::intrinsics::afresh;
 
 /// A number that cannot overflow, or that is not used if it has.
 pub(super) type Small = Wrapping<u32>;
@@ -33,10 +35,29 @@ pub(super) fn div_rem(n: Small, divisor: Small) -> (Small, Small) {
     (quotient, n - quotient * divisor)
 }
 
-/// `pointer + own + constant`, in a form that leaves the constant to the instruction.
+/// A condition that tailoring makes a constant. The optimiser would mix it with others that it does not.
 #[inline(always)]
-pub(super) fn past<T>(pointer: *mut T, own: Small, constant: Small) -> *mut T {
-    pointer.wrapping_add(own.0 as usize).wrapping_add(constant.0 as usize)
+pub(super) fn decided(condition: bool) -> bool {
+    afresh(u32::from(condition)) != 0
+}
+
+/// Point `own + constant` of shared memory, in a form that leaves the constant to the instruction.
+#[inline(always)]
+pub(super) fn past<T>(room: *mut T, own: Small, constant: Small) -> *mut T {
+    let bytes = |points: Small| afresh(points.0.wrapping_mul(size_of::<T>() as u32));
+    room.wrapping_byte_add(bytes(own).wrapping_add(bytes(constant)) as usize)
+}
+
+/// The same for a table in global memory.
+#[inline(always)]
+pub(super) fn entry<T>(table: usize, Position { own, constant }: Position) -> *mut T {
+    element(table.wrapping_add(own.wrapping_mul(size_of::<T>())), constant)
+}
+
+/// The position `own + constant`.
+#[inline(always)]
+pub(super) fn sum(own: Small, constant: Small) -> Position {
+    Position { own: own.0 as usize, constant: constant.0 as usize }
 }
 
 /// The radices of a transform's passes, in order. Each is a digit of four bits, less one.
@@ -163,8 +184,8 @@ impl Pass {
         fn one(pass: &Pass, [own, team, count]: [Small; 3], k: usize, visit: &mut impl FnMut(Slot)) {
             let (group, rank) = div_rem(Wrapping(k as u32), pass.radix);
             let (first, offset) = (group * team, rank * count);
-            if first < count {
-                let is_own = (first + team <= count) | (first + own < count);
+            if decided(first < count) {
+                let is_own = decided(first + team <= count) | (first + own < count);
                 let butterfly = if is_own { first + own } else { count - ONE };
                 let bounds = [first + offset, (first + team).min(count) - ONE + offset];
                 visit(Slot { number: k % SLOTS, is_own, butterfly, rank, offset, bounds });
@@ -198,7 +219,7 @@ impl Pass {
     pub unsafe fn read<T: Precision>(
         &self,
         (before, member): (&Pass, Member),
-        [room, twiddles]: [*mut Aligned<T>; 2],
+        (room, twiddles): (*mut Aligned<T>, usize),
         points: &mut Points<T>,
     ) {
         let apart = div_rem(self.len, self.span * self.radix).0 * before.pitch();
@@ -206,9 +227,9 @@ impl Pass {
         self.each(member, |Slot { number, butterfly, rank, .. }| unsafe {
             let (transform, k) = div_rem(butterfly, self.span);
             let mut point = Aligned::read(past(room, transform * before.pitch() + k, rank * apart));
-            if rank > ZERO {
+            if decided(rank > ZERO) {
                 let row = self.twiddles_before + (rank - ONE) * self.span;
-                point = product(point, Aligned::read(past(twiddles, k, row)));
+                point = product(point, Aligned::read(entry(twiddles, sum(k, row))));
             }
             points[number % SLOTS] = point;
         });

@@ -5,8 +5,8 @@ use matx_core::fft::{Precision, Sample, Turns, product};
 
 /// What frequency `k` is unpicked by, for the turns of `2h`.
 #[inline(always)]
-pub(super) fn twiddle<T: Precision>(turns: Turns, k: usize) -> Complex<T> {
-    let turn = turns.power::<T>(k as u64);
+pub(super) fn twiddle<T: Precision>(turns: Turns, k: u32) -> Complex<T> {
+    let turn = turns.power::<T>(k.into());
     Complex::new(turn.im, -turn.re).scaled(T::of(0.5))
 }
 

@@ -3,8 +3,9 @@
 use core::num::Wrapping;
 
 use matx_core::engine::{Divisor, fixed};
+use matx_core::fft::Position;
 
-use super::pass::{Member, ONE, Slot, Small, ZERO, div_rem, small};
+use super::pass::{Member, ONE, Slot, Small, ZERO, div_rem, entry, small, sum};
 use super::route::{Leg, Need, SECTOR_BYTES};
 use crate::entry::Block;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -156,16 +157,22 @@ impl Spread {
 }
 
 impl Stretch {
-    /// A slot's position on the line, as a sum that leaves its constant to the instruction.
+    /// A slot's position on the line.
     #[inline(always)]
-    pub fn position(&self, slot: &Slot) -> usize {
-        ((self.first + slot.butterfly * self.step).0 as usize).wrapping_add((slot.offset * self.step).0 as usize)
+    pub fn position(&self, slot: &Slot) -> Position {
+        sum(self.first + slot.butterfly * self.step, slot.offset * self.step)
     }
 
     /// No thread has that slot before this position.
     #[inline(always)]
-    pub fn least(&self, slot: &Slot) -> usize {
-        (slot.bounds[0] * self.step).0 as usize
+    pub fn least(&self, slot: &Slot) -> u32 {
+        (slot.bounds[0] * self.step).0
+    }
+
+    /// Nor from this one on.
+    #[inline(always)]
+    pub fn end(&self, slot: &Slot) -> u32 {
+        ((slot.bounds[1] + ONE) * self.step).0
     }
 }
 
@@ -182,15 +189,16 @@ pub(super) struct Temporary {
 impl Temporary {
     /// A point of a seat's line.
     #[inline(always)]
-    pub fn point<T>(&self, seat: &Seat, position: usize) -> *mut T {
+    pub fn point<T>(&self, seat: &Seat, position: Position) -> *mut T {
         self.at(seat.nest, position)
     }
 
     /// The same, of a line by its whole interleavings and the rest.
     #[inline(always)]
-    pub fn at<T>(&self, (outer, inner): (usize, usize), position: usize) -> *mut T {
+    pub fn at<T>(&self, (outer, inner): (usize, usize), position: Position) -> *mut T {
         let step = if fixed(self.has_rows) != 0 { 1 } else { self.inner };
         let first = outer.wrapping_mul(self.len).wrapping_mul(step).wrapping_add(inner);
-        crate::grid::element::<T>(self.address, first).wrapping_add(position.wrapping_mul(step))
+        let own = first.wrapping_add(position.own.wrapping_mul(step));
+        entry(self.address, Position { own, constant: position.constant.wrapping_mul(step) })
     }
 }

@@ -30,7 +30,7 @@ impl<T: Copy, W: Window, D: Sink> Lengths for Finish<T, W, D> {
 impl<T: Copy, W: Window, D: Sink> Finish<T, W, D> {
     pub const PARTS: usize = Job::<T, (), W>::PARTS;
     /// Whether neighbours share their loads. If not, a warp's lanes should be one bank apart.
-    const IS_UNROLLED: bool = W::FORM.is_unrolled() || W::FORM.is_separable;
+    const IS_UNROLLED: bool = W::FORM.is_unrolled() || W::FORM.is_separable || W::FORM.slides;
     pub const PACKET: usize = match unit_bytes::<W::Tap>() {
         _ if Self::IS_UNROLLED && size_of::<W::Tap>() <= 16 => 4,
         1 if W::FORM.is_total => 4,

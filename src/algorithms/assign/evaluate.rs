@@ -110,7 +110,7 @@ pub trait NoAxes {}
 impl NoAxes for [usize; 0] {}
 
 /// The device of the operands, or if there are none, the default one.
-pub(super) fn device_of<O: Op>(op: Measured<O>) -> Result<Device> {
+pub(crate) fn device_of<O: Op>(op: Measured<O>) -> Result<Device> {
     Device::of(Source::to(op, op.shape())?.1.homes)
 }
 

@@ -12,6 +12,8 @@ pub use destination::{Destination, ItemOf};
 pub use display::Printed;
 pub use evaluate::Evaluate;
 pub(crate) use evaluate::{NoAxes, item};
+#[cfg(feature = "fft")]
+pub(crate) use evaluate::device_of;
 pub(super) use schedule::{Bound, compute};
 pub use together::Together;
 

@@ -27,7 +27,7 @@ impl WindowAlgorithms for Pass<'_, '_, '_> {
         input: Measured<O>,
         job: Job<O::Item, U, W>,
     ) -> Result<()> {
-        let sink = self.sink::<U, _>(W::FORM.results(input.shape()));
+        let sink = self.sink::<U, _>(job.shape(input.shape()));
         // SAFETY: promised by the caller.
         unsafe {
             apply(self.plan, self.runner, input, job, (sink, self.fills), Target::Memory(sink))

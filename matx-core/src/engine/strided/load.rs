@@ -204,11 +204,10 @@ impl<T: Element, R: Rank> Strided<T, R> {
     #[inline(always)]
     fn has_margins<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> bool {
         let (last, width) = (Q::N.wrapping_sub(1), self.layout.shape.on(R::N.wrapping_sub(1)));
-        let furthest = cursor
-            .start
-            .on(last)
-            .wrapping_add(cursor.steps(M::LANES - 1).wrapping_mul(cursor.step.on(last)));
-        (cursor.start.on(last) >= 4) & (furthest.wrapping_add(M::PACKET + 4) <= width)
+        let column = |lane: usize| {
+            cursor.start.on(last).wrapping_add(cursor.steps(lane).wrapping_mul(cursor.step.on(last)))
+        };
+        (column(0) >= 4) & (column(M::LANES - 1).wrapping_add(M::PACKET + 4) <= width)
     }
 
     /// Loads a cursor's lanes into a GPU's registers.

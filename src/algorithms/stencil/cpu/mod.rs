@@ -32,7 +32,7 @@ pub(super) unsafe fn stencil<T: Copy + Send + Sync, U: Element, W: Window, R: Ra
     job: &Job<T, U, W>,
     target: &Target<'_, U, R>,
 ) -> Result<()> {
-    let (shape, size) = (W::FORM.results(input.shape), job.window.size());
+    let (shape, size) = (job.shape(input.shape), job.window.size());
     let [depth, height, width] = last_three(shape);
     let tap_bytes = (Job::<T, U, W>::PARTS * size_of::<W::Tap>()).max(1);
     // Each slice that is computed along with others saves evaluating those around it again.

@@ -1,0 +1,98 @@
+//! Filters that compute only the results that they keep.
+
+use matx_core::engine::Divisor;
+use matx_core::fft::{Norm, Sample, ifft};
+use matx_core::nodes::gather;
+use matx_core::rank::Larger;
+use matx_core::{Complex, Expr, Float, Op, Operand, Rank, ensure, shape};
+
+use super::design::{MOST_TAPS, design};
+use super::{Band, Signals, Window, lazy};
+use crate::algorithms::assign::Evaluate;
+use crate::error::Result;
+use crate::tensor::{Tensor, TensorOf};
+
+/// The zeros of the resampling filter on each side of its peak.
+const ZEROS: usize = 10;
+
+/// Resamples `n` samples to `n * up / down`, rounded up, through a low-pass filter with a Kaiser window of beta 5.
+/// The first sample keeps its time, and beyond the signal are zeros.
+///
+/// ```
+/// use matx::prelude::*;
+/// use matx::signal::resample_poly;
+///
+/// let second = Tensor::<f32, 2>::zeros([2, 44_100])?;
+/// assert_eq!(resample_poly(&second, 48_000, 44_100)?.shape(), [2, 48_000]);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// # Errors
+/// If a factor is 0, or in lowest terms is over 2^21, or as for [`to_tensor`](Evaluate::to_tensor).
+pub fn resample_poly<T: Sample, X: Operand<Item = T>>(x: X, up: usize, down: usize) -> Result<TensorOf<T, X::Shape>> {
+    ensure!(up > 0 && down > 0, "cannot resample up by {up} and down by {down}: neither is 0");
+    let (x, mut common, mut rest) = (Signals::of(x)?, up, down);
+    while rest > 0 {
+        (common, rest) = (rest, common % rest);
+    }
+    let (up, down, most) = (up / common, down / common, MOST_TAPS / 32);
+    ensure!(up.max(down) <= most, "cannot resample up by {up} and down by {down}: each is at most {most}");
+    if up == down || x.len == 0 {
+        return Expr(x.op).to_tensor();
+    }
+    let (half, len) = (ZEROS * up.max(down), shape::saturated((x.len as u128 * up as u128).div_ceil(down as u128)));
+    let taps = design(2 * half + 1, Band::Lowpass(1.0 / up.max(down) as f64), Window::Kaiser(5.0), 2.0)?;
+    // A row for each step of a sum, so that neighbouring results read neighbouring weights.
+    let (device, steps) = (x.device()?, taps.len().div_ceil(up));
+    let tap = |k: usize| taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64);
+    let weights = Tensor::from_vec_on(&device, [steps, up], (0..steps * up).map(|k| T::Real::of(tap(k))).collect())?;
+    let (samples, phases, axis) = (x.len, Divisor::new(up), Signals::<X::Node>::AXIS);
+    let padded = gather("pad", (x.op,), x.resized(samples.saturating_add(2 * steps)), move |(x,), index: X::Shape| {
+        Signals::padded(x, index, index[axis].wrapping_sub(steps), samples)
+    });
+    let sums = gather("resample", (padded.cached().0, weights.view()), x.resized(len), move |(x, weights), index: X::Shape| {
+        let (axis, phase) = (Signals::<X::Node>::AXIS, phases.div_rem(index[Signals::<X::Node>::AXIS]));
+        let latest = phase.0 * down + phases.div_rem(phase.1 * down + half).0 + steps;
+        let add = |sum: T, k: usize| sum.plus_scaled(x.eval(index.with(axis, latest - k)), weights.eval([k, phase.1]));
+        (0..steps).fold(T::default(), add)
+    });
+    sums.to_tensor_on(&device)
+}
+
+/// Splits each signal into evenly spaced channels, as `[.., channels, n / channels]`, rounded up.
+///
+/// Channel `k` is the signal shifted down by `k / channels` of its rate, filtered by the low-pass `taps`, and then
+/// sampled at each multiple of `channels`.
+///
+/// ```
+/// use matx::prelude::*;
+/// use matx::signal::{Band, Sweep, Window, channelize_poly, chirp, firwin};
+///
+/// let tone = chirp::<matx::Complex<f32>, _>(matx::arange(0.0f64, 800.0, 1.0)?, 0.375, 1.0, 0.375, Sweep::Linear)?;
+/// let taps = firwin::<f32>(64, Band::Lowpass(0.5), Window::Hamming, 8.0)?;
+/// let channels = channelize_poly(tone, &taps, 8)?;
+/// assert_eq!(channels.norm_sqr().sum().axis(1).argmax().item()?, 3);
+/// # Ok::<(), matx::Error>(())
+/// ```
+///
+/// # Errors
+/// If a length, or the number of channels, is 0.
+pub fn channelize_poly<T: Sample, X: Operand<Item = T>>(
+    x: X,
+    taps: impl Operand<Item = T::Real, Shape = [usize; 1]>,
+    channels: usize,
+) -> Result<lazy!(Complex<T::Real>, Larger<X::Shape>)> {
+    ensure!(channels > 0, "`channelize_poly` cannot make 0 channels");
+    let (x, taps) = (Signals::some("channelize_poly", x)?, Signals::some("channelize_poly", taps)?);
+    let (shape, lens) = (x.framed([x.len.div_ceil(channels), channels]), [x.len, taps.len]);
+    let branches = gather("branches", (x.op, taps.op), shape, move |(x, taps), index: Larger<X::Shape>| {
+        let (axis, mut sum) = (Signals::<X::Node>::AXIS, T::default());
+        let (time, mut k) = (index[axis].wrapping_mul(channels), index[axis + 1]);
+        while k < lens[1] {
+            let sample = Signals::padded(x, Rank::from_fn(|k| index[k]), time.wrapping_sub(k), lens[0]);
+            (sum, k) = (sum.plus_scaled(sample, taps.eval([k])), k.wrapping_add(channels));
+        }
+        sum
+    });
+    Ok(ifft(branches, -1)?.with_norm(Norm::Forward).move_to(-2)?)
+}
