@@ -1,11 +1,15 @@
 //! Fourier transforms, and the signal processing that is built on them.
 
+#[path = "../../examples/radar/chain.rs"]
+mod chain;
+
 use std::f64::consts::TAU;
 
 use anyhow::Result;
 use matx::fft::{self, Precision, Sample, fft, ifft, irfft, rfft};
 use matx::prelude::*;
 use matx::Complex;
+use matx::signal::{Mode, convolve};
 
 use super::harness::{Workload, filled, unit};
 
@@ -110,4 +114,28 @@ pub fn spectrogram(samples: usize, len: usize, hop: usize) -> Result<Workload> {
     checked((4 * (samples + shape[0] * shape[1]), shape), (len as f64, expected), move |out| {
         out.assign(rfft(signal.windows(0, len, hop)? * matx::hann::<f32>(len), -1)?.norm_sqr()).run()
     })
+}
+
+pub fn fir<T: Sample<Real = f32>>(samples: usize, len: usize) -> Result<Workload> {
+    let (x, taps) = (noise::<T, 1>([samples], 1)?, noise::<f32, 1>([len], 3)?);
+    let (bytes, run) = (2 * samples * size_of::<T>(), move || convolve(&x, &taps, Mode::Same));
+    for k in [len, samples / 3, samples - len] {
+        let term = |j: usize| T::from_complex(point(1, k + (len - 1) / 2 - j)).to_complex::<f64>() * point(3, j).re;
+        let (found, expected) = (run()?.slice(s![k])?.item()?.to_complex::<f64>(), (0..len).map(term).sum::<Complex<f64>>());
+        anyhow::ensure!((found - expected).norm() < 1e-6 * (len as f64).sqrt(), "[{k}] is {found}, not {expected}");
+    }
+    Ok(Workload { bytes, run: Box::new(move || run().map(drop)) })
+}
+
+/// The work of the example, on so many channels of 128 pulses of 4096 samples.
+pub fn radar(channels: usize) -> Result<Workload> {
+    let (shape, pulse) = ([channels, 128, 4096], chain::pulse(512)?);
+    let (echoes, radar) = (chain::scene(shape, &pulse)?, chain::Radar::new(&pulse, shape[2])?);
+    let (power, targets) = radar.process(&echoes)?;
+    for [doppler, range] in chain::planted(shape, pulse.len()) {
+        anyhow::ensure!(targets.slice(s![.., doppler, range])?.all().item()?, "the target at {range} is missed");
+    }
+    let found = targets.count_nonzero().item()? as usize;
+    anyhow::ensure!(found <= 4 * channels + 2, "{found} targets are found");
+    Ok(Workload { bytes: 8 * echoes.len() + 5 * power.len(), run: Box::new(move || radar.process(&echoes).map(drop)) })
 }

@@ -6,6 +6,7 @@ mod bins;
 mod complex;
 mod data;
 mod elementwise;
+mod fourier;
 mod harness;
 mod order;
 mod reductions;
@@ -96,6 +97,17 @@ pub const STANDARD: &[(&str, f64, Setup)] = &[
     ("median", 0.25, || order::median([1, N], 1, Uniform)),
     ("csr_matvec", 0.8, || order::csr(1 << 22, 1, Uniform)),
     ("point_cloud", 0.0, || bins::point_cloud(1 << 22)),
+    ("fft_256", 0.90, || fourier::complex::<f32>(N / 2, 256, 1)),
+    ("fft_1000", 0.75, || fourier::complex::<f32>(N / 2, 1000, 1)),
+    ("fft_4096", 0.88, || fourier::complex::<f32>(N / 2, 4096, 1)),
+    ("fft_16384", 0.60, || fourier::complex::<f32>(N / 2, 16384, 1)),
+    ("fft_1048576", 0.37, || fourier::complex::<f32>(N / 2, 1 << 20, 1)),
+    ("rfft_4096", 0.85, || fourier::real(N, 4096)),
+    ("fft2", 0.33, || fourier::plane(4096)),
+    ("pulse_compression", 0.52, || fourier::pulse_compression(N / 2, 4096)),
+    ("spectrogram", 0.45, || fourier::spectrogram(N, 1024, 256)),
+    ("fir63", 0.55, || fourier::fir::<f32>(N, 63)),
+    ("radar", 0.0, || fourier::radar(64)),
 ];
 
 /// Other shapes, layouts and types. None should be twice as slow as its neighbour above.
@@ -285,4 +297,35 @@ pub const CLIFFS: &[(&str, Setup)] = &[
     ("median_of_9_frames", || order::median([9, 2160 * 3840], 0, Uniform)),
     ("unique_counts", || order::unique(N)),
     ("csr_matmul_32", || order::csr(1 << 18, 32, Uniform)),
+    ("fft_8", || fourier::complex::<f32>(N / 2, 8, 1)),
+    ("fft_17", || fourier::complex::<f32>(N / 2, 17, 1)),
+    ("fft_360", || fourier::complex::<f32>(N / 2, 360, 1)),
+    ("fft_1009", || fourier::complex::<f32>(N / 2, 1009, 1)),
+    ("fft_6000", || fourier::complex::<f32>(N / 2, 6000, 1)),
+    ("fft_10007", || fourier::complex::<f32>(N / 2, 10007, 1)),
+    ("fft_100000", || fourier::complex::<f32>(N / 2, 100_000, 1)),
+    ("fft_1000003", || fourier::complex::<f32>(N / 2, 1_000_003, 1)),
+    ("fft_16777216", || fourier::complex::<f32>(N / 2, 16_777_216, 1)),
+    ("fft_f64_1000", || fourier::complex::<f64>(N / 4, 1000, 1)),
+    ("fft_f64_1009", || fourier::complex::<f64>(N / 4, 1009, 1)),
+    ("fft_f64_4096", || fourier::complex::<f64>(N / 4, 4096, 1)),
+    ("fft_f64_65536", || fourier::complex::<f64>(N / 4, 65536, 1)),
+    ("fft_columns_128", || fourier::complex::<f32>(N / 2, 128, 0)),
+    ("fft_columns_1000", || fourier::complex::<f32>(N / 2, 1000, 0)),
+    ("fft_columns_1009", || fourier::complex::<f32>(N / 2, 1009, 0)),
+    ("fft_columns_4096", || fourier::complex::<f32>(N / 2, 4096, 0)),
+    ("fft_columns_65536", || fourier::complex::<f32>(N / 2, 65536, 0)),
+    ("fft_one_4096", || fourier::complex::<f32>(4096, 4096, 1)),
+    ("fft_one_65536", || fourier::complex::<f32>(65536, 65536, 1)),
+    ("rfft_1001", || fourier::real(N, 1001)),
+    ("rfft_1048576", || fourier::real(N, 1 << 20)),
+    ("irfft_4096", || fourier::real_inverse(N, 4096)),
+    ("irfft_1048576", || fourier::real_inverse(N, 1 << 20)),
+    ("pulse_compression_6000", || fourier::pulse_compression(N / 2, 6000)),
+    ("real_filter", || fourier::real_filter(N, 4096)),
+    ("spectrogram_400", || fourier::spectrogram(N, 400, 160)),
+    ("fir7", || fourier::fir::<f32>(N, 7)),
+    ("fir63_complex", || fourier::fir::<matx::Complex<f32>>(N / 2, 63)),
+    ("fir255", || fourier::fir::<f32>(N, 255)),
+    ("fir4001", || fourier::fir::<f32>(N, 4001)),
 ];

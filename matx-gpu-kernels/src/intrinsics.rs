@@ -201,6 +201,13 @@ pub(crate) fn afresh<T: Copy>(value: T) -> T {
     }
 }
 
+/// Starts to bring the sector of an address of global memory into the L2 cache.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: it reads nothing, and on the CPU does nothing.
+    unsafe { marker!(ordered "prefetch", address) };
+}
+
 /// One channel of a texture at `[x, y]`, or at `[x, y, z]` if it is `solid`.
 ///
 /// # Safety

@@ -4,6 +4,7 @@
 mod arrays;
 mod others;
 mod pictures;
+mod signals;
 mod windows;
 
 use std::io::Write;

@@ -97,7 +97,7 @@ fn matches(module: &Module) {
     }
 }
 
-/// Spells out copies to shared memory. Before Ampere they go through registers, and are done at once.
+/// Spells out prefetches, and copies to shared memory. Before Ampere they go through registers, and are done at once.
 fn copies(module: &Module) {
     let start =
         format!("{{ .reg .b32 %to; mov.u32 %to, {}; add.u32 %to, %to, $0;", names::LAUNCH_SHARED);
@@ -110,6 +110,11 @@ fn copies(module: &Module) {
         let builder = Builder::before(call);
         let operands = [builder.resize(call.operand(0), Type::int(32)), call.operand(1)];
         builder.ordered_assembly(&start, "r,l,~{memory}", Type::void(), &operands);
+        call.replace(call.operand(0));
+    }
+    for call in module.calls_of(names::PREFETCH) {
+        let text = "prefetch.global.L2 [$0];";
+        Builder::before(call).ordered_assembly(text, "l", Type::void(), &[call.operand(0)]);
         call.replace(call.operand(0));
     }
     for call in module.calls_of(names::FINISH_COPIES) {

@@ -27,6 +27,8 @@ pub const COUNT_THREADS: &str = "matx.count_threads";
 pub const MATCH_BYTE: &str = "matx.match_byte";
 /// `i64 (i64)`: its operand's low 32 bits, of which the optimiser then knows nothing.
 pub const AFRESH: &str = "matx.afresh";
+/// `i64 (i64 address)`: starts to bring that into the L2 cache.
+pub const PREFETCH: &str = "matx.prefetch";
 /// `i64 (i64 offset, i64 from)`: starts to copy 16 aligned bytes from global memory into [`LAUNCH_SHARED`].
 pub const START_COPY: &str = "matx.start_copy";
 /// `i64 (i64)`: waits for this thread's copies.

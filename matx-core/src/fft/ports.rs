@@ -7,6 +7,7 @@ use crate::engine::{
     Measured, Mode, Reads, Sink, Source, Unravel, fixed,
 };
 use crate::error::Result;
+use crate::views::Layout;
 use crate::{Op, Rank};
 
 /// `N` neighbours, for which a transform's results of type `U` are at hand.
@@ -131,6 +132,16 @@ impl<O: Op, R: Rank> Inlet<O, R> {
     fn cursor<M: Mode<Team = Alone>>(&self, start: R, position: Position) -> Cursor<R, M> {
         let axis = if M::PACKET > 1 { R::N.wrapping_sub(1) } else { fixed(self.axis) };
         Cursor::grouped(start.with(axis, position.own), R::ZERO.with(axis, position.constant), 1, usize::MAX)
+    }
+
+    /// The address of a position of the line that has this `start`, if the tree is memory.
+    #[inline(always)]
+    pub fn address(&self, start: R, position: Position) -> Option<usize> {
+        let Layout { origin: [origin], strides, .. } = self.source.memory()?.layout;
+        let (strides, axis) = (R::from_fn(|k| strides[k][0]), fixed(self.axis));
+        let first = start.with(axis, position.own);
+        let first = (0..R::N).fold(origin, |sum, k| sum.wrapping_add(first[k].wrapping_mul(strides[k])));
+        Some(first.wrapping_add(position.constant.wrapping_mul(strides.on(axis))))
     }
 
     /// `N` values, from a position of the line that has this `start`. `fed` has the results there of the

@@ -31,6 +31,12 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
         self.inlet.start(line)
     }
 
+    /// The address of the item at a position, or of the last, if the input is memory.
+    #[inline(always)]
+    pub fn address(&self, start: R, position: Position) -> Option<usize> {
+        self.inlet.address(start, position.or_first(decided(fixed(self.is_short) == 0), false))
+    }
+
     /// `N` items, as complex numbers. The padding loads the first items, so that no load waits for a branch.
     ///
     /// # Safety

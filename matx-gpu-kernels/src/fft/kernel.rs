@@ -10,12 +10,12 @@ use matx_core::{Complex, Op};
 
 use super::butterflies::{Points, SLOTS, butterflies};
 use super::ends::{Between, Kept, Padded, Pending, from_half};
-use super::pass::{Aligned, Pass, Radices, Slot, ZERO, decided, entry, past, small, sum};
+use super::pass::{Aligned, Pass, Radices, Slot, Small, ZERO, decided, entry, past, small, sum};
 use super::real::{twiddle, unpick};
 use super::seats::{Seat, Seats, Spread, Stretch, Temporary};
 use crate::Kernel;
 use crate::entry::Block;
-use crate::intrinsics::Thread;
+use crate::intrinsics::{Thread, prefetch};
 use crate::tailored::shared;
 
 /// The steps that a launch may take, as bits, in their order.
@@ -230,11 +230,37 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
             }
         }
         if !B::EXISTS && program.has(step::TWIST) {
+            // A butterfly's points are evenly spaced, so each four share a turn, and differ by the same three.
+            let turn = |position: Small| program.twist.power::<F::Real>((stretch.phase * position).0.into());
+            let (mut shared, mut steps) = (Complex::default(), [Complex::default(); 4]);
             pass.each(seat.member, |slot| {
-                let turn = program.twist.power((stretch.phase * slot.position()).0.into());
-                points[slot.number % SLOTS] = product(points[slot.number % SLOTS], turn);
+                let (point, k) = (&mut points[slot.number % SLOTS], slot.rank.0 % 4);
+                if decided(k == 0) {
+                    shared = turn(slot.position());
+                } else if slot.number < 4 && decided(slot.rank.0 as usize == slot.number) {
+                    steps[slot.number % 4] = turn(slot.offset);
+                }
+                let step = if decided(k == 1) { steps[1] } else if decided(k == 2) { steps[2] } else { steps[3] };
+                *point = product(*point, if decided(k == 0) { shared } else { product(shared, step) });
             });
         }
+    }
+
+    /// Has the cache fetch what a later block will load. A block that fills a multiprocessor would leave memory idle
+    /// while it computes.
+    #[inline(always)]
+    fn prefetch(&self, State { thread, pass, .. }: &State<F::Real, impl Thread>) {
+        let (program, input) = (&self.program, &self.input);
+        let Some(seat) = program.seats.next(*thread).filter(|seat| seat.is_own) else { return };
+        let (stretch, start) = (program.spreads[0].of(&seat), input.start(seat.line));
+        pass.each(seat.member, |slot| {
+            let position = stretch.position(&slot);
+            if program.has(step::FROM_TEMPORARY) {
+                prefetch(program.temporaries[0].point::<Complex<F::Real>>(&seat, position).addr());
+            } else if let Some(address) = input.address(start, position) {
+                prefetch(address);
+            }
+        });
     }
 
     /// Goes from the results of a forward transform to the points of the inverse. Returns false if a thread has
@@ -387,8 +413,12 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                     butterflies(state.pass.radix.0, &mut state.points);
                     if !state.pass.is_last() {
                         let write = |state: &State<_, _>| state.pass.write(state.seat.member, state.room(), &state.points);
+                        let is_first = !state.has_used_room;
                         if !state.trade(&program.seats, write) {
                             return;
+                        }
+                        if const { !B::EXISTS && !F::In::IS_REAL && !F::Out::IS_REAL } && is_first {
+                            self.prefetch(&state);
                         }
                         let (before, twiddles) = (state.pass, if is_back { program.twiddles[1] } else { program.twiddles[0] });
                         (state.pass, state.seat) = (before.next(), later_seat);

@@ -185,7 +185,8 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         let (legs, mut span) = (route.legs(), 1);
         for (k, leg) in legs.iter().enumerate() {
             let (parts, is_last) = (route.len / leg.len, k + 1 == legs.len());
-            let seats = Seats::new(&need, leg, [count, parts, inner], [true, k > 0 || inner > 1]);
+            let mut seats = Seats::new(&need, leg, [count, parts, inner], [true, k > 0 || inner > 1]);
+            seats.is_backwards = k % 2 * tune(5, 0);
             let mut program = self.program(leg, seats)?;
             program.spreads = [Spread::in_place(span, leg.len); 2];
             program.temporaries = [temporary; 2];

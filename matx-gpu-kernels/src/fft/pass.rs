@@ -44,8 +44,8 @@ pub(super) fn decided(condition: bool) -> bool {
 /// Point `own + constant` of shared memory, in a form that leaves the constant to the instruction.
 #[inline(always)]
 pub(super) fn past<T>(room: *mut T, own: Small, constant: Small) -> *mut T {
-    let bytes = |points: Small| afresh(points.0.wrapping_mul(size_of::<T>() as u32));
-    room.wrapping_byte_add(bytes(own).wrapping_add(bytes(constant)) as usize)
+    let bytes = |points: Small| afresh(points.0.wrapping_mul(size_of::<T>() as u32)) as i32 as isize;
+    room.wrapping_byte_offset(bytes(own)).wrapping_byte_offset(bytes(constant))
 }
 
 /// The same for a table in global memory.
@@ -134,7 +134,7 @@ pub(super) struct Slot {
     pub is_own: bool,
     pub butterfly: Small,
     /// Which point of that it is.
-    rank: Small,
+    pub rank: Small,
     /// From the butterfly's number to its position.
     pub offset: Small,
     /// The least position that it has in any thread, and the greatest.

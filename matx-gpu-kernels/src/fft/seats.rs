@@ -5,7 +5,7 @@ use core::num::Wrapping;
 use matx_core::engine::{Divisor, fixed};
 use matx_core::fft::Position;
 
-use super::pass::{Member, ONE, Slot, Small, ZERO, div_rem, entry, small, sum};
+use super::pass::{Member, ONE, Slot, Small, ZERO, decided, div_rem, entry, small, sum};
 use super::route::{Leg, Need, SECTOR_BYTES};
 use crate::entry::Block;
 use crate::intrinsics::{Thread, WARP_THREADS};
@@ -21,6 +21,10 @@ pub(super) struct Seats {
     pitch: usize,
     /// 1 if neighbouring threads take neighbouring parts, and not neighbouring points: to load, and from then on.
     is_across: [usize; 2],
+    /// The blocks that run at once, if each is to prefetch for a later one, and otherwise 0.
+    pub wave: usize,
+    /// 1 if the blocks start from the last part.
+    pub is_backwards: usize,
     /// The parts of all lines.
     count: usize,
     /// Those of each.
@@ -66,7 +70,7 @@ impl Seats {
         let pitch = leg.room + skew.wrapping_sub(leg.room) % 16;
         let (is_across, is_long) = (is_across.map(usize::from), usize::from(parts > 1));
         let (parts, inner) = (Divisor::new(parts), Divisor::new(inner));
-        Seats { team, abreast, pitch, is_across, count, parts, is_long, inner }
+        Seats { team, abreast, pitch, is_across, wave: tune(6, 0), is_backwards: 0, count, parts, is_long, inner }
     }
 
     pub fn blocks(&self) -> usize {
@@ -96,6 +100,17 @@ impl Seats {
     /// A thread's seat for loading, or for the rest.
     #[inline(always)]
     pub fn take(&self, thread: impl Thread, is_loading: bool) -> Seat {
+        self.in_block(thread, thread.block_idx_x(), is_loading)
+    }
+
+    /// Its seat for loading in the block that is likely to take this one's place, if that is worth prefetching for.
+    #[inline(always)]
+    pub fn next(&self, thread: impl Thread) -> Option<Seat> {
+        decided(fixed(self.wave) != 0).then(|| self.in_block(thread, thread.block_idx_x().wrapping_add(fixed(self.wave)), true))
+    }
+
+    #[inline(always)]
+    fn in_block(&self, thread: impl Thread, block: usize, is_loading: bool) -> Seat {
         let (own, team, abreast) =
             (Wrapping(thread.thread_idx_in_any_block() as u32), small(self.team), small(self.abreast));
         let (part, number) = if fixed(self.is_across[usize::from(!is_loading)]) != 0 {
@@ -106,10 +121,12 @@ impl Seats {
         } else {
             div_rem(own, team)
         };
-        let first = thread.block_idx_x().wrapping_mul(abreast.0 as usize);
+        let first = block.wrapping_mul(abreast.0 as usize);
         let (room, part) = (part * small(self.pitch), first.wrapping_add(part.0 as usize));
-        let is_own = (abreast == ONE) | (part < self.count);
-        let line = if is_own { part } else { self.count.wrapping_sub(1) };
+        let is_own = decided(abreast == ONE) & decided(fixed(self.wave) == 0) | (part < self.count);
+        let last = self.count.wrapping_sub(1);
+        let line = if is_own { part } else { last };
+        let line = if decided(fixed(self.is_backwards) != 0) { last.wrapping_sub(line) } else { line };
         let seat = Seat { member: Member { number, team }, room, is_own, line, part: ZERO, nest: (line, 0) };
         if fixed(self.is_long) == 0 {
             return seat;

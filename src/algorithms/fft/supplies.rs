@@ -72,8 +72,8 @@ unsafe impl kernels::Supplies for Supplies<'_, '_, '_> {
     type Error = Error;
 
     fn route(&mut self, need: Need) -> Route {
-        static ROUTES: Recent<Need, Route> = Recent::new();
-        let Ok(route) = ROUTES.get(need, 0, || Ok::<_, Infallible>((need.route(), 0)));
+        static ROUTES: Recent<(Need, usize), Route> = Recent::new();
+        let Ok(route) = ROUTES.get((need, kernels::TUNE[4].load(std::sync::atomic::Ordering::Relaxed)), 0, || Ok::<_, Infallible>((need.route(), 0)));
         route
     }
 

@@ -121,6 +121,9 @@ impl<'a> Known<'a> {
             ["xor"] => both(|a, b| Some(a ^ b)),
             ["shl"] => a.zip(shift).map(|(a, by)| a << by),
             ["shr"] => a.zip(shift).map(|(a, by)| a >> by),
+            ["bfe"] if !from.is_signed => {
+                both(|a, at| Some(a >> (at & 255).min(64))).zip(c).map(|(a, len)| a & !(-1 << (len & 255).min(64)))
+            }
             ["mul", "lo"] => product,
             ["mad", "lo"] => product.zip(c).map(|(product, c)| product.wrapping_add(c)),
             ["mul", "wide"] => return Some((Type { bits: 2 * from.bits, ..from }, product)),
@@ -200,6 +203,7 @@ mod tests {
             ("setp.lt.u32 %p, %a, %b;", Some(0)),
             ("shr.s32 %c, %a, 40;", Some(0xffff_ffff)),
             ("shr.u32 %c, %a, 31;", Some(1)),
+            ("bfe.u32 %c, %a, 0, 3;", Some(6)),
             ("cvt.s64.s32 %d, %a;", Some(u64::MAX - 1)),
             ("cvt.u16.u32 %e, %a;", Some(0xfffe)),
             ("mul.wide.u32 %d, %a, %b;", Some(0x2_ffff_fffa)),
