@@ -1,6 +1,6 @@
 """Runs the roofline benchmark and every peer that this machine has, and prints one table.
 
-    python3 benches/peers/compare.py [--roofline BINARY] [--peers MODULE ..] [--json FILE]
+    python3 benches/peers/compare.py [WORKLOAD ..] [--cliffs] [--roofline BINARY] [--peers MODULE ..] [--json FILE]
 
 On a GPU a figure is a fraction of copy bandwidth. On the CPU it is milliseconds.
 """
@@ -14,11 +14,11 @@ import tempfile
 from pathlib import Path
 
 
-def run_roofline(binary):
+def run_roofline(binary, arguments):
     command = [binary] if binary else "cargo matx bench --bench roofline --".split()
     with tempfile.TemporaryDirectory() as folder:
         times = Path(folder, "times.json")
-        subprocess.run([*command, "--times", times], check=True, stdout=sys.stderr)
+        subprocess.run([*command, *arguments, "--times", times], check=True, stdout=sys.stderr)
         return json.loads(times.read_text())
 
 
@@ -27,12 +27,13 @@ def main():
     parser.add_argument("--roofline", help="a built roofline benchmark, on a machine with no Rust")
     parser.add_argument("--json", type=Path, help="also write the table here")
     parser.add_argument("--peers", nargs="+", help="run only these modules, such as order_on_torch")
-    options = parser.parse_args()
+    options, others = parser.parse_known_args()
 
-    report = run_roofline(options.roofline)
+    report = run_roofline(options.roofline, others)
     on_gpu = report["device"] != "cpu"
     rows = {workload["name"]: workload for workload in report["workloads"]}
-    gpu_peers = ["on_torch", "windows_on_torch", "order_on_torch", "on_cupy", "windows_on_cupy", "on_toolkit"]
+    gpu_peers = ["on_torch", "windows_on_torch", "order_on_torch", "signals_on_torch"]
+    gpu_peers += ["on_cupy", "windows_on_cupy", "on_toolkit"]
     for name in options.peers or (gpu_peers if on_gpu else ["on_numpy", "order_on_numpy", "on_opencv"]):
         try:
             peer = importlib.import_module(name)
@@ -40,7 +41,8 @@ def main():
             print(f"skipping {name}: {error}", file=sys.stderr)
             continue
         for program, workload, seconds in peer.measure():
-            rows[workload]["seconds"][program] = seconds
+            if workload in rows:
+                rows[workload]["seconds"][program] = seconds
 
     def figure(row, seconds):
         return row["bytes"] / seconds / report["copy"] if on_gpu else seconds * 1e3

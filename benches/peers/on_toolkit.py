@@ -1,4 +1,4 @@
-"""CUB, cuSPARSE and NPP, through the programs beside this file, where nvcc can build them."""
+"""CUB, cuFFT, cuSPARSE and NPP, through the programs beside this file, where nvcc can build them."""
 
 import shutil
 import subprocess
@@ -12,6 +12,7 @@ if not shutil.which("nvcc"):
 PROGRAMS = [
     ("CUB", ["cub.cu", "--extended-lambda"]),
     ("CUB", ["cub_order.cu"]),
+    ("cuFFT", ["cufft.cu", "-lcufft"]),
     ("cuSPARSE", ["cusparse.cu", "-lcusparse"]),
     ("NPP", ["npp.cu", "-lnppicc", "-lnppig", "-lnppif", "-lnppim", "-lnppial", "-lnppc"]),
 ]

@@ -11,7 +11,7 @@ pub const HAS_TWIN: &str = "matx.has_twin";
 pub const FORGET: &str = "matx.forget";
 /// The value is the word.
 pub const FIXED: &str = "matx.fixed";
-/// The line starts the body of a loop, which goes round as often as the word says.
+/// A line with no word, which starts the body of a loop that is to be written out.
 pub const UNROLL: &str = "matx.unroll";
 
 /// Classes are below this, apart from their flags. Class 0 is none.

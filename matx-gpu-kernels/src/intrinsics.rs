@@ -23,11 +23,6 @@ pub unsafe trait Thread: Copy {
         self.thread_idx_x()
     }
 
-    /// Marks the start of a loop's body. A tailored kernel has `rounds` copies of that, a small field of the
-    /// parameter, so that what changes from one round to the next is a constant in each.
-    #[inline(always)]
-    fn unroll(self, _rounds: usize) {}
-
     /// This block's number within the grid.
     fn block_idx_x(self) -> usize;
 
@@ -103,12 +98,6 @@ unsafe impl Thread for Hardware {
             marker!(ordered "any_block", 0);
             marker!(pure "nvvm.read.ptx.sreg.tid.x", 0) % matx_abi::MOST_BLOCK_THREADS
         }
-    }
-
-    #[inline(always)]
-    fn unroll(self, rounds: usize) {
-        // SAFETY: the copies all mean the same.
-        unsafe { marker!(ordered "unroll", rounds) };
     }
 
     #[inline(always)]
@@ -199,6 +188,14 @@ pub(crate) fn afresh<T: Copy>(value: T) -> T {
         )
         .assume_init()
     }
+}
+
+/// Starts the body of a loop that tailoring writes out, so that what changes from one round to the next is a constant
+/// in each. All threads must go round equally often, by what is then a constant.
+#[inline(always)]
+pub(crate) fn unroll() {
+    // SAFETY: the copies all mean the same.
+    unsafe { marker!(ordered "unroll", 0) };
 }
 
 /// Starts to bring the sector of an address of global memory into the L2 cache.

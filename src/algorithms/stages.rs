@@ -167,7 +167,8 @@ impl Planner for Temporaries<'_, '_> {
 
     fn stage<S: Stage>(&mut self, stage: &mut Staged<S>) -> Result<()> {
         if stage.is_fused() {
-            return stage.prepare_input(self);
+            // A transform sees to its own input, as it may fuse another.
+            return if S::HINTS.transforms > 0 { Ok(()) } else { stage.prepare_input(self) };
         }
         let place = match self.0.place_of(stage.id()) {
             Some(place) => place,

@@ -87,7 +87,7 @@ pub(super) fn filter<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
         let arranged = gather("taps", (taps.op,), [stored], move |(taps,), [k]| {
             let position = k.wrapping_sub(lead);
             let position = if is_flipped { (len - 1).wrapping_sub(position) } else { position };
-            let tap = Signals::padded(taps, [k], position, len);
+            let tap = Signals::padded(taps, [k], position);
             if is_correlation { H::from_complex(tap.to_complex::<T::Real>().conj()) } else { tap }
         });
         arranged.to_tensor_on(&device)
@@ -126,13 +126,13 @@ fn by_frames<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
     let (hop, rows) = (len - overlap, shape::count(x.resized(1))?);
     let response = transform::<Forward<T::Spectrum>, _>(taps, (0, len))?.to_tensor()?;
     let (mut out, starts) = (TensorOf::unfilled(taps.device(), x.resized(width))?, Unravel::new(x.resized(1)));
-    let (samples, whole) = (x.len, width / hop * hop);
+    let whole = width / hop * hop;
     for columns in [0..whole, whole..width].into_iter().filter(|columns| rows > 0 && !columns.is_empty()) {
         let (kept, first) = (hop.min(columns.len()), (results.start + columns.start).wrapping_sub(overlap));
         let count = columns.len() / kept;
-        let frames = gather("frames", (x.op,), [rows, count, len], move |(x,), [row, frame, k]| {
+        let frames = gather("frames", (x.op,), [rows, count, len], #[inline(always)] move |(x,), [row, frame, k]| {
             let position = first.wrapping_add(frame.wrapping_mul(hop)).wrapping_add(k);
-            Signals::padded(x, if O::Rank::N > 1 { starts.index(row) } else { Rank::ZERO }, position, samples)
+            Signals::padded(x, if O::Rank::N > 1 { starts.index(row) } else { Rank::ZERO }, position)
         });
         let spectra = transform::<Forward<T::Spectrum>, _>(frames, -1)?;
         let products = apply(|(z, h)| product(z, h), (spectra, &response));

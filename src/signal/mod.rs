@@ -79,26 +79,23 @@ impl<O: Op> Signals<O> {
     }
 
     /// A sample of the signal that an index is on, or 0 for a position outside it, which may have wrapped.
-    /// It is not empty. No load waits for a branch.
     #[inline(always)]
-    fn padded(x: &O, index: O::Rank, position: usize, len: usize) -> O::Item
+    fn padded(x: &O, index: O::Rank, position: usize) -> O::Item
     where
         O::Item: Default,
     {
-        let sample = x.eval(index.with(Self::AXIS, if position < len { position } else { 0 }));
-        if position < len { sample } else { Default::default() }
+        if position < x.size()[Self::AXIS] { x.eval(index.with(Self::AXIS, position)) } else { Default::default() }
     }
 
     /// So many frames of `len` samples, `hop` apart on a new axis before the last. The first starts so far `before`
-    /// the signals, which are not empty, and beyond which are zeros.
+    /// the signals, beyond which are zeros.
     fn frames(self, [count, len, hop]: [usize; 3], before: usize) -> Expr<impl Op<Item = O::Item, Rank = Framed<O>>>
     where
         O::Item: Default,
     {
-        let samples = self.len;
-        gather("frames", (self.op,), self.framed([count, len]), move |(x,), index: Framed<O>| {
+        gather("frames", (self.op,), self.framed([count, len]), #[inline(always)] move |(x,), index: Framed<O>| {
             let position = index[Self::AXIS].wrapping_mul(hop).wrapping_add(index[Self::AXIS + 1]);
-            Self::padded(x, Rank::from_fn(|k| index[k]), position.wrapping_sub(before), samples)
+            Self::padded(x, Rank::from_fn(|k| index[k]), position.wrapping_sub(before))
         })
     }
 

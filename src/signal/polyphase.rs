@@ -46,15 +46,18 @@ pub fn resample_poly<T: Sample, X: Operand<Item = T>>(x: X, up: usize, down: usi
     let (device, steps) = (x.device()?, taps.len().div_ceil(up));
     let tap = |k: usize| taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64);
     let weights = Tensor::from_vec_on(&device, [steps, up], (0..steps * up).map(|k| T::Real::of(tap(k))).collect())?;
-    let (samples, phases, axis) = (x.len, Divisor::new(up), Signals::<X::Node>::AXIS);
-    let padded = gather("pad", (x.op,), x.resized(samples.saturating_add(2 * steps)), move |(x,), index: X::Shape| {
-        Signals::padded(x, index, index[axis].wrapping_sub(steps), samples)
+    let phases = Divisor::new(up);
+    let padded = gather("pad", (x.op,), x.resized(x.len.saturating_add(2 * steps)), #[inline(always)] move |(x,), index: X::Shape| {
+        Signals::padded(x, index, index[Signals::<X::Node>::AXIS].wrapping_sub(steps))
     });
-    let sums = gather("resample", (padded.cached().0, weights.view()), x.resized(len), move |(x, weights), index: X::Shape| {
+    let sums = gather("resample", (padded.cached().0, weights.view()), x.resized(len), #[inline(always)] move |(x, weights), index: X::Shape| {
         let (axis, phase) = (Signals::<X::Node>::AXIS, phases.div_rem(index[Signals::<X::Node>::AXIS]));
         let latest = phase.0 * down + phases.div_rem(phase.1 * down + half).0 + steps;
-        let add = |sum: T, k: usize| sum.plus_scaled(x.eval(index.with(axis, latest - k)), weights.eval([k, phase.1]));
-        (0..steps).fold(T::default(), add)
+        let mut sum = T::default();
+        for k in 0..steps {
+            sum = sum.plus_scaled(x.eval(index.with(axis, latest - k)), weights.eval([k, phase.1]));
+        }
+        sum
     });
     sums.to_tensor_on(&device)
 }
@@ -84,12 +87,12 @@ pub fn channelize_poly<T: Sample, X: Operand<Item = T>>(
 ) -> Result<lazy!(Complex<T::Real>, Larger<X::Shape>)> {
     ensure!(channels > 0, "`channelize_poly` cannot make 0 channels");
     let (x, taps) = (Signals::some("channelize_poly", x)?, Signals::some("channelize_poly", taps)?);
-    let (shape, lens) = (x.framed([x.len.div_ceil(channels), channels]), [x.len, taps.len]);
-    let branches = gather("branches", (x.op, taps.op), shape, move |(x, taps), index: Larger<X::Shape>| {
+    let shape = x.framed([x.len.div_ceil(channels), channels]);
+    let branches = gather("branches", (x.op, taps.op), shape, #[inline(always)] move |(x, taps), index: Larger<X::Shape>| {
         let (axis, mut sum) = (Signals::<X::Node>::AXIS, T::default());
         let (time, mut k) = (index[axis].wrapping_mul(channels), index[axis + 1]);
-        while k < lens[1] {
-            let sample = Signals::padded(x, Rank::from_fn(|k| index[k]), time.wrapping_sub(k), lens[0]);
+        while k < taps.size()[0] {
+            let sample = Signals::padded(x, Rank::from_fn(|k| index[k]), time.wrapping_sub(k));
             (sum, k) = (sum.plus_scaled(sample, taps.eval([k])), k.wrapping_add(channels));
         }
         sum

@@ -61,14 +61,14 @@ impl Section {
         (b, poles): ([f64; 3], [f64; 2]),
         delays: &Delays<T, O::Rank>,
     ) -> Result<TensorOf<T, O::Rank>> {
-        let (len, order) = (x.len, delays.shape()[Signals::<O>::AXIS]);
-        let sums = gather("numerator", (x.op, delays.view()), x.shape, move |(x, delays), index: O::Rank| {
+        let sums = gather("numerator", (x.op, delays.view()), x.shape, #[inline(always)] move |(x, delays), index: O::Rank| {
             let now = index[Signals::<O>::AXIS];
-            let term = |sum: T::Wide, k: usize| {
-                let sample = Signals::padded(x, index, now.wrapping_sub(k), len);
-                if b[k] == 0.0 { sum } else { sum.plus_scaled(sample.to_sample(), b[k]) }
-            };
-            term(term(term(if now < order { delays.eval(index) } else { T::Wide::default() }, 0), 1), 2)
+            let mut sum = Signals::padded(delays, index, now);
+            for (k, weight) in b.into_iter().enumerate() {
+                let term = Signals::padded(x, index, now.wrapping_sub(k)).to_sample();
+                sum = if weight == 0.0 { sum } else { sum.plus_scaled(term, weight) };
+            }
+            sum
         });
         Scanned::along(sums.0, Poles::<T>::new(poles), -1).to_tensor_on(delays.device())
     }
@@ -118,7 +118,7 @@ impl Section {
                 let sum = sum.plus_scaled(x.eval(then).to_sample(), b);
                 if a == 0.0 { sum } else { sum.plus_scaled(y.eval(then).to_sample(), a) }
             };
-            (1..len.min(order - k) + 1).fold(Signals::padded(delays, index, k + len, order), term)
+            (1..len.min(order - k) + 1).fold(Signals::padded(delays, index, k + len), term)
         });
         later.to_tensor()
     }

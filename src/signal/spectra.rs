@@ -168,7 +168,7 @@ pub fn istft<T: Sample, X: Operand<Item = Complex<T::Real>>>(spectra: X, segment
     let samples = (count - 1).saturating_mul(hop).saturating_add(len % 2);
     let (shape, hops) = (Rank::from_fn(|k| if k < axis { spectra.shape[k] } else { samples }), Divisor::new(hop));
     let (gain, least) = (T::Real::of(gain), T::Real::of(1e-10));
-    Ok(gather("overlap", inputs, shape, move |(frames, window), index: Smaller<X::Shape>| {
+    Ok(gather("overlap", inputs, shape, #[inline(always)] move |(frames, window), index: Smaller<X::Shape>| {
         let (axis, (latest, within)) = (X::Shape::N - 2, hops.div_rem(index[X::Shape::N - 2] + len / 2));
         let (mut sum, mut squares, mut frame) = (T::default(), T::Real::default(), latest.min(count - 1));
         let mut k = within + (latest - frame) * hop;

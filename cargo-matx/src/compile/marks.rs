@@ -21,8 +21,7 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
         let (builder, text) =
             (Builder::before(call), format!("mov.b32 $0, $1; // {name} {offset} {place}"));
         let operands = [builder.resize(call.operand(0), half)];
-        let is_twin = ![names::FIXED, names::UNROLL].contains(&name);
-        if is_twin { &mut twins } else { &mut fixed }.insert(offset);
+        if name == names::FIXED { &mut fixed } else { &mut twins }.insert(offset);
         let marked = if name == names::FIXED {
             builder.pure_assembly(&text, "=r,r", half, &operands)
         } else {
@@ -30,10 +29,8 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
         };
         call.replace(builder.resize(marked, call.ty()));
     };
-    for name in [names::FIXED, names::UNROLL] {
-        for call in module.calls_of(name) {
-            mark(name, call, call.operand(0), Some(0));
-        }
+    for call in module.calls_of(names::FIXED) {
+        mark(names::FIXED, call, call.operand(0), Some(0));
     }
     for name in [names::TWIN, names::HAS_TWIN] {
         for call in module.calls_of(name) {
@@ -55,6 +52,7 @@ pub fn leave(module: &Module, target: &Target) -> [Vec<u64>; 2] {
     // The assembler moves nothing across an event for the profiler, which costs next to nothing.
     for (name, text) in [
         (names::FORGET, format!("// {}", names::FORGET)),
+        (names::UNROLL, format!("// {}", names::UNROLL)),
         (names::ISSUE_LOADS, "pmevent 0;".into()),
     ] {
         for call in module.calls_of(name) {

@@ -49,7 +49,7 @@ pub const ISSUE_LOADS: &str = "matx.issue_loads";
 pub const ROOM: &str = "matx.room";
 /// `i64 (i64 value)`
 pub const FIXED: &str = matx_abi::twin::FIXED;
-/// `i64 (i64 rounds)`
+/// `i64 (i64)`
 pub const UNROLL: &str = matx_abi::twin::UNROLL;
 /// `i64 (i64)`: says that the launch chooses the size of a block.
 pub const ANY_BLOCK: &str = "matx.any_block";

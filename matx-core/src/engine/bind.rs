@@ -140,7 +140,7 @@ impl<R: Rank> Binder<R> {
 
     /// One that fuses the stages that it can.
     pub(crate) fn fusing(shape: R, (fusion, is_on_host): (Fusion, bool)) -> Self {
-        let reads_tables = fusion == Fusion::Transform && !is_on_host;
+        let reads_tables = fusion == Fusion::Transform;
         Binder { fusion, is_on_host, reads_tables, ..Binder::new(shape) }
     }
 

@@ -100,7 +100,7 @@ impl<O: Op, R: Rank> Inlet<O, R> {
     where
         O: Op<Rank = R>,
     {
-        let binder = Binder { reads_tables: !fusion.1, ..Binder::fusing(op.shape(), fusion) };
+        let binder = Binder { reads_tables: true, ..Binder::fusing(op.shape(), fusion) };
         Source::bind(op, binder, R::N).map(|(source, reads)| (Inlet::of(source, reads, axis), reads))
     }
 

@@ -1,8 +1,8 @@
-//! A function of one index that a Fourier transform's kernel reads from a table.
+//! A function of one index that the pass of a Fourier transform reads from a table.
 //!
 //! Computing a window function again for each line would take as long as the transform does.
 
-use crate::engine::{Binder, ByLane, Check, Cursor, Depth, Home, Mode, Sizing, Strided};
+use crate::engine::{Access, Binder, ByLane, Check, Cursor, Depth, Home, Mode, Sizing, Strided};
 use crate::error::Result;
 use crate::mixing::{Reals, reals};
 use crate::nodes::{Apply, gather};
@@ -54,7 +54,10 @@ impl<O: Op<Item: Element, Rank = [usize; 1]>> Op for Tabled<O> {
 
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         self.is_due = binder.reads_tables;
-        if self.is_due { self.table.bind_at(None, binder) } else { self.function.bind(binder) }
+        if self.is_due {
+            self.table.bind_at(None, binder)?;
+        }
+        if self.is_due && !binder.is_on_host { Ok(()) } else { self.function.bind(binder) }
     }
 
     fn prepare<P: Planner>(&mut self, planner: &mut P, _: Check) -> core::result::Result<(), P::Error> {
@@ -74,18 +77,19 @@ impl<O: Op<Item: Element, Rank = [usize; 1]>> Op for Tabled<O> {
 
     #[inline(always)]
     unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = O::Item> {
-        // SAFETY: for a mode that reads tables, it was bound to one and has been given that. The caller
+        // SAFETY: if it is read, it was bound to the table and has been given that. The caller
         // promises the rest.
         unsafe {
             let (mut read, mut computed) = (None, None);
-            if const { M::READS_TABLES } {
+            let reads = M::READS_TABLES || const { matches!(M::ACCESS, Access::Host) } && self.is_due;
+            if reads {
                 read = Some(self.table.lanes::<R, M, Left>(cursor));
             } else {
                 computed = Some(self.function.lanes::<R, M, Left>(cursor));
             }
             #[inline(always)]
             move |lane| {
-                if const { M::READS_TABLES } {
+                if reads {
                     read.as_ref().unwrap_unchecked().at(lane)
                 } else {
                     computed.as_ref().unwrap_unchecked().at(lane)

@@ -103,7 +103,7 @@ impl<T: Sample, H: Sample<Real = T::Real>> Neighbourhood for Fir<'_, T, H> {
             // An unused weight is skipped, since a product with 0 would spread a NaN.
             let mut step = inlined(#[inline(always)] |first: u32, is_whole: bool| {
                 let next = packets(first.wrapping_add(STEP as u32));
-                let weights = &(*weights.wrapping_add(first as usize).cast::<Weights<H>>()).0;
+                let Weights(weights) = weights.wrapping_add(first as usize).cast::<Weights<H>>().read();
                 repeat!(STEP, |k| {
                     let is_used = is_whole | (first.wrapping_add(k as u32).wrapping_sub(lead) < len);
                     sums.update(#[inline(always)] |lane, sum| {
@@ -116,6 +116,11 @@ impl<T: Sample, H: Sample<Real = T::Real>> Neighbourhood for Fir<'_, T, H> {
             });
             let (mut first, last) = (STEP as u32, lead.wrapping_add(len).wrapping_sub(1) & !(STEP as u32 - 1));
             step(0, false);
+            // With several steps to a round, no packet is moved from one register to another.
+            while first.wrapping_add(3 * STEP as u32) < last {
+                repeat!(4, |k| step(first.wrapping_add(k.wrapping_mul(STEP) as u32), true));
+                first = first.wrapping_add(4 * STEP as u32);
+            }
             while first < last {
                 step(first, true);
                 first = first.wrapping_add(STEP as u32);

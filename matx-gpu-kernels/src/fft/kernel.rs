@@ -15,7 +15,7 @@ use super::real::{twiddle, unpick};
 use super::seats::{Seat, Seats, Spread, Stretch, Temporary};
 use crate::Kernel;
 use crate::entry::Block;
-use crate::intrinsics::{Thread, prefetch};
+use crate::intrinsics::{Thread, prefetch, unroll};
 use crate::tailored::shared;
 
 /// The steps that a launch may take, as bits, in their order.
@@ -58,8 +58,6 @@ pub(super) struct Program<T> {
     /// For the odd transforms that it does, and for the even ones, which go back through them.
     pub radices: [Radices; 2],
     pub twiddles: [usize; 2],
-    /// The passes of all of those.
-    pub rounds: usize,
     /// Where it loads, and where it stores.
     pub spreads: [Spread; 2],
     pub temporaries: [Temporary; 2],
@@ -107,8 +105,7 @@ impl<T: Precision> Program<T> {
         points: &mut Points<T>,
         f: impl Fn(Position, Complex<T>) -> Complex<T>,
     ) {
-        pass.each(seat.member, |slot| {
-            let point = &mut points[slot.number % SLOTS];
+        pass.each(seat.member, points, |slot, point| {
             *point = match self.locate(stretch, &slot) {
                 Some((position, is_inside)) => {
                     let value = f(position, *point);
@@ -173,24 +170,24 @@ impl<T: Precision, H: Thread> State<T, H> {
     fn show(&mut self, seats: &Seats, len: usize, is_half: bool) -> bool {
         let (len, least) = (Wrapping(len as u32), if is_half { len.wrapping_add(1) >> 1 } else { 0 });
         self.trade(seats, |state| {
-            state.pass.each(state.seat.member, |slot| {
+            state.pass.each(state.seat.member, &mut { state.points }, |slot, point| {
                 if decided((slot.bounds[1].0 as usize >= least) & (slot.bounds[0] < len)) & slot.is_own {
                     let place = past(state.room(), slot.butterfly, slot.offset);
                     // SAFETY: the room has a place for each position.
-                    unsafe { Aligned::write(place, state.points[slot.number % SLOTS]) };
+                    unsafe { Aligned::write(place, *point) };
                 }
             });
         })
     }
 
-    /// The point as far from the end of a line of `len` as a slot is from its start.
+    /// The point as far from the end of a line of `len` as a slot, whose point is `own`, is from its start.
     ///
     /// # Safety
     /// That has been shown.
     #[inline(always)]
-    unsafe fn mirror(&self, len: usize, slot: &Slot) -> Complex<T> {
+    unsafe fn mirror(&self, len: usize, slot: &Slot, own: Complex<T>) -> Complex<T> {
         if decided(slot.bounds[0] == ZERO) & (slot.butterfly == ZERO) {
-            return self.points[slot.number % SLOTS];
+            return own;
         }
         // SAFETY: promised by the caller.
         unsafe { Aligned::read(past(self.room(), -slot.butterfly, Wrapping(len as u32) - slot.offset)) }
@@ -211,9 +208,8 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         // SAFETY: each position is within the line.
         unsafe {
             if !B::EXISTS && program.has(step::FROM_TEMPORARY) {
-                pass.each(seat.member, |slot| {
-                    let point = program.temporaries[0].point(seat, stretch.position(&slot));
-                    points[slot.number % SLOTS] = Aligned::read(point);
+                pass.each(seat.member, points, |slot, point| {
+                    *point = Aligned::read(program.temporaries[0].point(seat, stretch.position(&slot)));
                 });
             } else {
                 let start = input.start(seat.line);
@@ -232,16 +228,15 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         if !B::EXISTS && program.has(step::TWIST) {
             // A butterfly's points are evenly spaced, so each four share a turn, and differ by the same three.
             let turn = |position: Small| program.twist.power::<F::Real>((stretch.phase * position).0.into());
-            let (mut shared, mut steps) = (Complex::default(), [Complex::default(); 4]);
-            pass.each(seat.member, |slot| {
-                let (point, k) = (&mut points[slot.number % SLOTS], slot.rank.0 % 4);
-                if decided(k == 0) {
+            let (mut shared, mut steps) = (Complex::default(), [Complex::default(); 3]);
+            pass.each(seat.member, points, |slot, point| {
+                if decided(slot.rank.0 % 4 == 0) {
                     shared = turn(slot.position());
-                } else if slot.number < 4 && decided(slot.rank.0 as usize == slot.number) {
-                    steps[slot.number % 4] = turn(slot.offset);
+                    *point = product(*point, shared);
+                } else {
+                    let step = if decided(slot.rank.0 < 4) { turn(slot.offset) } else { steps[0] };
+                    (*point, steps) = (product(*point, product(shared, step)), [steps[1], steps[2], step]);
                 }
-                let step = if decided(k == 1) { steps[1] } else if decided(k == 2) { steps[2] } else { steps[3] };
-                *point = product(*point, if decided(k == 0) { shared } else { product(shared, step) });
             });
         }
     }
@@ -251,9 +246,9 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
     #[inline(always)]
     fn prefetch(&self, State { thread, pass, .. }: &State<F::Real, impl Thread>) {
         let (program, input) = (&self.program, &self.input);
-        let Some(seat) = program.seats.next(*thread).filter(|seat| seat.is_own) else { return };
+        let Some(seat) = program.seats.next(*thread) else { return };
         let (stretch, start) = (program.spreads[0].of(&seat), input.start(seat.line));
-        pass.each(seat.member, |slot| {
+        pass.each(seat.member, &mut [(); SLOTS], |slot, ()| {
             let position = stretch.position(&slot);
             if program.has(step::FROM_TEMPORARY) {
                 prefetch(program.temporaries[0].point::<Complex<F::Real>>(&seat, position).addr());
@@ -282,8 +277,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
             unsafe { self.between.apply(start, position, z) }
         };
         let stretch = program.spreads[1].of(&state.seat);
-        state.pass.each(state.seat.member, |slot| {
-            let point = &mut points[slot.number % SLOTS];
+        state.pass.each(state.seat.member, &mut points, |slot, point| {
             // The tree is shown no result that is not its own.
             *point = match program.locate(&stretch, &slot) {
                 // SAFETY: the line has been shown, and the position is within it.
@@ -292,7 +286,7 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                     let mut both = ([if is_mirrored { point.conj() } else { *point }; 2], *point);
                     if is_halved {
                         let twiddle = program.real_twiddle(position, false);
-                        both = (unpick([*point, state.mirror(len, &slot)], twiddle), twiddle);
+                        both = (unpick([*point, state.mirror(len, &slot, *point)], twiddle), twiddle);
                     }
                     let frequency = |k, is_mirror| apply(k, both.0[usize::from(is_mirror)]);
                     from_half((position, len, is_halved), frequency, || both.1)
@@ -314,11 +308,11 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         let (program, len) = (&self.program, fixed(self.program.line_len));
         let stretch = program.spreads[1].of(&state.seat);
         if !B::EXISTS && program.has(step::TO_TEMPORARY) {
-            return state.pass.each(state.seat.member, |slot| {
+            return state.pass.each(state.seat.member, &mut state.points, |slot, point| {
                 if slot.is_own & state.seat.is_own {
-                    let point = program.temporaries[1].point(&state.seat, stretch.position(&slot));
+                    let place = program.temporaries[1].point(&state.seat, stretch.position(&slot));
                     // SAFETY: each point has a place of its own.
-                    unsafe { Aligned::write(point, state.points[slot.number % SLOTS]) };
+                    unsafe { Aligned::write(place, *point) };
                 }
             });
         }
@@ -328,7 +322,8 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         if unpicks && !state.show(&program.seats, len, true) || !state.seat.is_own {
             return;
         }
-        let (line, mut pending) = ((self.output.start(state.seat.line), is_halved), [Pending::uninit(); SLOTS]);
+        let (line, mut slots) = ((self.output.start(state.seat.line), is_halved), [(state.points[0], Pending::uninit()); SLOTS]);
+        matx_core::repeat!(SLOTS, |k| slots[k].0 = state.points[k]);
         let positions = |slot: &Slot| {
             let (position, is_inside) = program.locate(&stretch, slot)?;
             let ([least, most], middle) = (slot.bounds, Wrapping(len as u32) >> 1);
@@ -340,20 +335,19 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         };
         // SAFETY: the upper half has been shown if it is read, and each result is one thread's.
         unsafe {
-            state.pass.each(state.seat.member, |slot| {
+            state.pass.each(state.seat.member, &mut slots, |slot, &mut (point, ref mut pending)| {
                 let Some(positions) = positions(&slot) else { return };
-                let point = state.points[slot.number % SLOTS];
                 let mut results = [point, Complex::from(point.im)];
                 if unpicks {
-                    let mirror = state.mirror(len, &slot);
+                    let mirror = state.mirror(len, &slot, point);
                     results = unpick([point, mirror], program.real_twiddle(positions[0], false));
                 }
                 let results = [G::Out::from_complex(results[0]), G::Out::from_complex(results[1])];
-                self.output.step::<G, false>(line, (positions, results), &mut pending[slot.number % SLOTS]);
+                self.output.step::<G, false>(line, (positions, results), pending);
             });
-            state.pass.each(state.seat.member, |slot| {
+            state.pass.each(state.seat.member, &mut slots, |slot, (_, pending)| {
                 let Some(positions) = positions(&slot) else { return };
-                self.output.step::<G, true>(line, (positions, Default::default()), &mut pending[slot.number % SLOTS]);
+                self.output.step::<G, true>(line, (positions, Default::default()), pending);
             });
         }
     }
@@ -409,10 +403,10 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                 }
                 let mut is_convolved = !program.has(step::CONVOLVE);
                 loop {
-                    thread.unroll(program.rounds);
+                    unroll();
                     butterflies(state.pass.radix.0, &mut state.points);
                     if !state.pass.is_last() {
-                        let write = |state: &State<_, _>| state.pass.write(state.seat.member, state.room(), &state.points);
+                        let write = |state: &State<_, _>| state.pass.write(state.seat.member, state.room(), state.points);
                         let is_first = !state.has_used_room;
                         if !state.trade(&program.seats, write) {
                             return;
@@ -430,9 +424,9 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                     if core::mem::replace(&mut is_convolved, true) {
                         break;
                     }
-                    state.pass.each(state.seat.member, |slot| {
+                    state.pass.each(state.seat.member, &mut state.points, |slot, point| {
                         let weight = Aligned::read(entry(program.weights[1], sum(slot.butterfly, slot.offset)));
-                        state.points[slot.number % SLOTS] = product(state.points[slot.number % SLOTS].conj(), weight);
+                        *point = product(point.conj(), weight);
                     });
                     state.pass = first_pass(is_back);
                 }

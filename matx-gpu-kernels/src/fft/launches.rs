@@ -113,7 +113,7 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
 
     /// A launch that transforms whole lines, with no other step.
     fn program(&mut self, leg: &Leg, seats: Seats) -> Result<Program<T>, G::Error> {
-        let (first, second) = self.jobs;
+        let ((first, second), seats) = (self.jobs, seats.prefetching(self.grid.multiprocessors(), self.lines.need.point_bytes));
         Ok(Program {
             steps: 0,
             seats,
@@ -121,7 +121,6 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
             line_len: self.lines.need.len,
             radices: [leg.radices, leg.radices.reversed()],
             twiddles: [self.twiddles(leg.radices)?, 0],
-            rounds: leg.radices.iter().len(),
             spreads: [Spread::in_place(1, 0); 2],
             temporaries: Default::default(),
             weights: [0; 3],
@@ -140,7 +139,6 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         let [first, last] = self.outer_steps();
         program.steps = first | last;
         if self.jobs.1.is_some() {
-            program.rounds *= 2;
             program.steps |= if self.jobs.0.scale == 1.0 { 0 } else { step::SCALE_BETWEEN };
         }
         if self.jobs.1.is_some() || self.is_padded() {
@@ -159,7 +157,6 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
             let filter = self.table::<Leg>(lens, Fill::Spectrum(&mut circle.map(|z| z / leg.len as f64)))?;
             program.weights = [chirp, filter, chirp];
             program.steps |= step::CONVOLVE;
-            program.rounds *= 2;
         }
         (self.launch)(program, None)
     }
@@ -185,8 +182,7 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         let (legs, mut span) = (route.legs(), 1);
         for (k, leg) in legs.iter().enumerate() {
             let (parts, is_last) = (route.len / leg.len, k + 1 == legs.len());
-            let mut seats = Seats::new(&need, leg, [count, parts, inner], [true, k > 0 || inner > 1]);
-            seats.is_backwards = k % 2 * tune(5, 0);
+            let seats = Seats::new(&need, leg, [count, parts, inner], [true, k > 0 || inner > 1]);
             let mut program = self.program(leg, seats)?;
             program.spreads = [Spread::in_place(span, leg.len); 2];
             program.temporaries = [temporary; 2];

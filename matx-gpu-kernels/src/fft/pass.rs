@@ -4,7 +4,7 @@
 //! which make up transforms of `span` points, it gives the points `j / span * span * R + j % span + r * span`.
 //! So the first pass takes neighbouring points in neighbouring threads, and the last gives them so.
 //!
-//! A tailored kernel has a copy of each pass, in which all is a constant but the thread's own number.
+//! A tailored kernel has a copy of each slot of each pass, in which all is a constant but the thread's own number.
 
 use core::num::{NonZero, Wrapping};
 
@@ -13,7 +13,7 @@ use matx_core::{Complex, repeat};
 
 use super::butterflies::{Points, SLOTS};
 use crate::grid::element;
-use crate::intrinsics::afresh;
+use crate::intrinsics::{afresh, unroll};
 
 /// A number that cannot overflow, or that is not used if it has.
 pub(super) type Small = Wrapping<u32>;
@@ -128,8 +128,6 @@ pub(super) struct Member {
 /// One of a thread's points in a pass. Only `butterfly` and `is_own` differ from thread to thread.
 #[derive(Clone, Copy)]
 pub(super) struct Slot {
-    /// Which of the thread's it is.
-    pub number: usize,
     /// Whether it is no repeat. A thread that has no butterfly left repeats the last.
     pub is_own: bool,
     pub butterfly: Small,
@@ -176,23 +174,26 @@ impl Pass {
         if self.span == ONE { len | ONE } else { len + ((self.span - len) & Wrapping(15)) }
     }
 
-    /// Calls `visit` with each slot that any member uses.
+    /// Calls `visit` with each slot that any member uses, and with its one of `items`.
+    ///
+    /// Registers cannot be indexed, so each round takes the first and then turns them all by one. Once the loop is
+    /// written out, that costs nothing.
     #[inline(always)]
-    pub fn each(&self, Member { number, team }: Member, mut visit: impl FnMut(Slot)) {
-        // The device compiler inlines everything. This only spares the host optimiser the copies.
-        #[inline(never)]
-        fn one(pass: &Pass, [own, team, count]: [Small; 3], k: usize, visit: &mut impl FnMut(Slot)) {
-            let (group, rank) = div_rem(Wrapping(k as u32), pass.radix);
+    pub fn each<U: Copy>(&self, Member { number, team }: Member, items: &mut [U; SLOTS], mut visit: impl FnMut(Slot, &mut U)) {
+        let (count, mut k) = (div_rem(self.len, self.radix).0, ZERO);
+        while decided(k.0 < SLOTS as u32) {
+            unroll();
+            let ((group, rank), mut item) = (div_rem(k, self.radix), items[0]);
             let (first, offset) = (group * team, rank * count);
             if decided(first < count) {
-                let is_own = decided(first + team <= count) | (first + own < count);
-                let butterfly = if is_own { first + own } else { count - ONE };
+                let is_own = decided(first + team <= count) | (first + number < count);
+                let butterfly = if is_own { first + number } else { count - ONE };
                 let bounds = [first + offset, (first + team).min(count) - ONE + offset];
-                visit(Slot { number: k % SLOTS, is_own, butterfly, rank, offset, bounds });
+                visit(Slot { is_own, butterfly, rank, offset, bounds }, &mut item);
             }
+            repeat!(SLOTS - 1, |k| items[k] = items[k.wrapping_add(1)]);
+            (items[SLOTS - 1], k) = (item, k + ONE);
         }
-        let count = div_rem(self.len, self.radix).0;
-        repeat!(SLOTS, |k| one(self, [number, team, count], k, &mut visit));
     }
 
     /// Leaves this pass's results in the line's room.
@@ -200,13 +201,13 @@ impl Pass {
     /// # Safety
     /// That has [`Radices::room`], and no thread is reading it.
     #[inline(always)]
-    pub unsafe fn write<T: Precision>(&self, member: Member, room: *mut Aligned<T>, points: &Points<T>) {
-        self.each(member, |slot| {
+    pub unsafe fn write<T: Precision>(&self, member: Member, room: *mut Aligned<T>, mut points: Points<T>) {
+        self.each(member, &mut points, |slot, point| {
             let (transform, k) = div_rem(slot.butterfly, self.span);
             if slot.is_own {
                 let place = past(room, transform * self.pitch() + k, slot.rank * self.span);
                 // SAFETY: each point has a place of its own.
-                unsafe { Aligned::write(place, points[slot.number % SLOTS]) };
+                unsafe { Aligned::write(place, *point) };
             }
         });
     }
@@ -224,14 +225,13 @@ impl Pass {
     ) {
         let apart = div_rem(self.len, self.span * self.radix).0 * before.pitch();
         // SAFETY: promised by the caller.
-        self.each(member, |Slot { number, butterfly, rank, .. }| unsafe {
+        self.each(member, points, |Slot { butterfly, rank, .. }, point| unsafe {
             let (transform, k) = div_rem(butterfly, self.span);
-            let mut point = Aligned::read(past(room, transform * before.pitch() + k, rank * apart));
+            *point = Aligned::read(past(room, transform * before.pitch() + k, rank * apart));
             if decided(rank > ZERO) {
                 let row = self.twiddles_before + (rank - ONE) * self.span;
-                point = product(point, Aligned::read(entry(twiddles, sum(k, row))));
+                *point = product(*point, Aligned::read(entry(twiddles, sum(k, row))));
             }
-            points[number % SLOTS] = point;
         });
     }
 }

@@ -112,7 +112,7 @@ impl Need {
         if launches == 1 {
             return leg(len).map(|(cost, leg)| (cost, [leg, Leg::default(), Leg::default()]));
         }
-        let firsts = (2..=len.min(self.most_threads() * 4)).filter(|&first| len.is_multiple_of(first) && super::seats::tune(4, first) == first);
+        let firsts = (2..=len.min(self.most_threads() * 4)).filter(|&first| len.is_multiple_of(first));
         let with_rest = |first: usize| {
             let (cost, first) = leg(first)?;
             let (more, [second, third, _]) = self.legs(len / first.len, launches - 1)?;

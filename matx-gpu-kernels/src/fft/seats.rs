@@ -2,6 +2,7 @@
 
 use core::num::Wrapping;
 
+use matx_abi::MOST_BLOCK_THREADS;
 use matx_core::engine::{Divisor, fixed};
 use matx_core::fft::Position;
 
@@ -21,10 +22,8 @@ pub(super) struct Seats {
     pitch: usize,
     /// 1 if neighbouring threads take neighbouring parts, and not neighbouring points: to load, and from then on.
     is_across: [usize; 2],
-    /// The blocks that run at once, if each is to prefetch for a later one, and otherwise 0.
-    pub wave: usize,
-    /// 1 if the blocks start from the last part.
-    pub is_backwards: usize,
+    /// How many blocks later the one is that each prefetches for, or 0 for none.
+    lead: usize,
     /// The parts of all lines.
     count: usize,
     /// Those of each.
@@ -70,7 +69,16 @@ impl Seats {
         let pitch = leg.room + skew.wrapping_sub(leg.room) % 16;
         let (is_across, is_long) = (is_across.map(usize::from), usize::from(parts > 1));
         let (parts, inner) = (Divisor::new(parts), Divisor::new(inner));
-        Seats { team, abreast, pitch, is_across, wave: tune(6, 0), is_backwards: 0, count, parts, is_long, inner }
+        Seats { team, abreast, pitch, is_across, lead: 0, count, parts, is_long, inner }
+    }
+
+    /// The same, with prefetching if a multiprocessor holds only one or two blocks. That does not pay for single
+    /// sectors, whose requests already fill the cache's time.
+    pub fn prefetching(self, multiprocessors: usize, point_bytes: usize) -> Seats {
+        let resident = MOST_BLOCK_THREADS * 8 / point_bytes / (self.team * self.abreast);
+        let is_wide = self.is_across[0] == 0 || self.abreast * point_bytes > SECTOR_BYTES;
+        let pays = resident <= 2 && is_wide && self.blocks() > multiprocessors * resident && tune(6, 1) == 1;
+        Seats { lead: if pays { multiprocessors * resident / 2 } else { 0 }, ..self }
     }
 
     pub fn blocks(&self) -> usize {
@@ -103,10 +111,11 @@ impl Seats {
         self.in_block(thread, thread.block_idx_x(), is_loading)
     }
 
-    /// Its seat for loading in the block that is likely to take this one's place, if that is worth prefetching for.
+    /// Its seat for loading in the block that this one prefetches for, if there is one.
     #[inline(always)]
     pub fn next(&self, thread: impl Thread) -> Option<Seat> {
-        decided(fixed(self.wave) != 0).then(|| self.in_block(thread, thread.block_idx_x().wrapping_add(fixed(self.wave)), true))
+        let later = thread.block_idx_x().wrapping_add(self.lead).min(self.count.wrapping_sub(1));
+        decided(fixed(self.lead) != 0).then(|| self.in_block(thread, later, true))
     }
 
     #[inline(always)]
@@ -123,10 +132,8 @@ impl Seats {
         };
         let first = block.wrapping_mul(abreast.0 as usize);
         let (room, part) = (part * small(self.pitch), first.wrapping_add(part.0 as usize));
-        let is_own = decided(abreast == ONE) & decided(fixed(self.wave) == 0) | (part < self.count);
-        let last = self.count.wrapping_sub(1);
-        let line = if is_own { part } else { last };
-        let line = if decided(fixed(self.is_backwards) != 0) { last.wrapping_sub(line) } else { line };
+        let is_own = decided(abreast == ONE) | (part < self.count);
+        let line = if is_own { part } else { self.count.wrapping_sub(1) };
         let seat = Seat { member: Member { number, team }, room, is_own, line, part: ZERO, nest: (line, 0) };
         if fixed(self.is_long) == 0 {
             return seat;

@@ -18,7 +18,7 @@ use crate::device::recent::Recent;
 use crate::error::{Error, Result};
 use crate::plan::{Plan, Runner};
 
-/// The longest window function that a handle keeps. A longer one is computed for each run.
+/// The longest window function that a GPU keeps. A longer one is computed for each run.
 const LONGEST_KEPT: usize = 1 << 18;
 
 pub(super) struct Supplies<'p, 'a, 'run> {
@@ -54,7 +54,7 @@ impl Planner for Supplies<'_, '_, '_> {
 
     fn table<O: Op<Item: Element, Rank = [usize; 1]>>(&mut self, function: O, name: Table) -> Result<Option<usize>> {
         let [len] = function.size();
-        if len <= LONGEST_KEPT && O::Item::PLAIN {
+        if len <= LONGEST_KEPT && O::Item::PLAIN && self.plan.is_gpu() {
             return self.plan.constant(name, || (0..len).map(|k| function.eval([k])).collect()).map(Some);
         }
         let address = kernels::Supplies::temporary(self, layout_of::<O::Item>(len)?.size(), "a window function")?;
@@ -72,8 +72,8 @@ unsafe impl kernels::Supplies for Supplies<'_, '_, '_> {
     type Error = Error;
 
     fn route(&mut self, need: Need) -> Route {
-        static ROUTES: Recent<(Need, usize), Route> = Recent::new();
-        let Ok(route) = ROUTES.get((need, kernels::TUNE[4].load(std::sync::atomic::Ordering::Relaxed)), 0, || Ok::<_, Infallible>((need.route(), 0)));
+        static ROUTES: Recent<Need, Route> = Recent::new();
+        let Ok(route) = ROUTES.get(need, 0, || Ok::<_, Infallible>((need.route(), 0)));
         route
     }
 

@@ -11,7 +11,8 @@ use rayon::prelude::*;
 use crate::algorithms::reduce::cpu::{Table, halves};
 use crate::device::cpu::panic::catch;
 use crate::device::cpu::scope::Scope;
-use crate::device::cpu::threads::on_pool;
+use crate::device::cpu::threads::{self, on_pool};
+use crate::device::cpu::vectors;
 use crate::error::Result;
 
 /// The pieces that a few long lines are cut into, to share them among threads.
@@ -46,7 +47,9 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
         let table = &self.table;
         table.strips(&|lines| {
             let start = vec![self.reducer.identity(); lines.len()];
-            if table.outputs > 8 * table.strip || lines.len() * table.items < 8 * table.grain {
+            // Pieces would read an exact reducer's items twice, for no less work on each.
+            let enough = if F::IS_EXACT { threads::count()?.div_ceil(2).min(9) } else { 9 };
+            if table.outputs > (enough - 1) * table.strip || lines.len() * table.items < 8 * table.grain {
                 self.tree(&lines, 0..table.items, Some(&start), &mut Vec::new());
                 return Ok(());
             }
@@ -73,6 +76,42 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
         a.iter().zip(b).map(|(&a, &b)| self.reducer.combine(a, b)).collect()
     }
 
+    fn first_place(&self, line: usize) -> usize {
+        line / self.stride * self.stride * self.table.items + line % self.stride
+    }
+
+    /// [`tree`](Self::tree) of one line, for a reducer that needs none. Given a carry, it gives no total.
+    fn straight(&self, line: usize, items: Range<usize>, carry: Option<F::Partial>, buffer: &mut Vec<T>) -> F::Partial {
+        let (reducer, stride, first) = (self.reducer, self.stride, self.first_place(line));
+        let (results, mut running) = (ptr::with_exposed_provenance_mut::<F::Output>(self.address), reducer.identity());
+        let (start, mut carried) = (if carry.is_some() { 0 } else { items.start }, carry);
+        for piece in threads::pieces(items, 1024) {
+            self.table.read_along(line, piece.clone(), buffer);
+            let add = std::convert::identity(#[inline(always)] move |all: F::Partial, item: usize, value: T| match item == start {
+                true => reducer.lift(value, item),
+                false => reducer.append((all, item - start), value, item),
+            });
+            let values = piece.zip(buffer.iter().copied());
+            match &mut carried {
+                Some(all) => *all = vectors::fused(*all, #[inline(always)] move |mut all| {
+                    for (item, value) in values {
+                        all = add(all, item, value);
+                        // SAFETY: `scan` was promised the room, and each element belongs to one piece.
+                        unsafe { results.add(first + item * stride).write(reducer.finish(all, item + 1)) };
+                    }
+                    all
+                }),
+                None => running = vectors::fused(running, #[inline(always)] move |mut all| {
+                    for (item, value) in values {
+                        all = add(all, item, value);
+                    }
+                    all
+                }),
+            }
+        }
+        running
+    }
+
     /// The total of these items for each line. Given the total of all before, it writes the results.
     fn tree(
         &self,
@@ -81,6 +120,10 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
         carry: Option<&[F::Partial]>,
         buffer: &mut Vec<T>,
     ) -> Vec<F::Partial> {
+        if F::IS_EXACT && self.table.along {
+            let total = |(k, line)| self.straight(line, items.clone(), carry.map(|carry| carry[k]), buffer);
+            return lines.clone().enumerate().map(total).collect();
+        }
         if let Some([left, right]) = halves(&items, 128) {
             let left = self.tree(lines, left, carry, buffer);
             let carry = carry.map(|carry| self.joined(carry, &left));
@@ -88,8 +131,7 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
         }
         let (reducer, stride) = (self.reducer, self.stride);
         let mut totals = vec![reducer.identity(); lines.len()];
-        let first_place = |line: usize| line / stride * stride * self.table.items + line % stride;
-        let places: Vec<usize> = lines.clone().map(first_place).collect();
+        let places: Vec<usize> = lines.clone().map(|line| self.first_place(line)).collect();
         let results = ptr::with_exposed_provenance_mut::<F::Output>(self.address);
         // Only an argument can have the attribute.
         let step = std::convert::identity(

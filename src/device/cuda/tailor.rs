@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use matx_abi::Kernel;
-use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM, UNROLL};
+use matx_abi::twin::{CLASSES, FIXED, FORGET, HAS_TWIN, LANE_SHIFT, SPREAD, STEADY, TWIN, UNIFORM};
 use matx_gpu_kernels::entry::Block;
 use smallvec::SmallVec;
 
@@ -55,7 +55,7 @@ impl Pattern {
     /// node comes first fills it, and the driver, which follows the flags, is left with no copies.
     pub fn apply(&self, kernel: &Kernel<'_>, ptx: &str) -> String {
         let (fixed, classes) = self.words.split_at(kernel.fixed.len());
-        let (most_registers, mut rounds) = (classes[kernel.twins.len()], 1);
+        let most_registers = classes[kernel.twins.len()];
         let word = |offsets: &[u64], words: &[u32], offset| {
             words[offsets.binary_search(&offset).expect("it is listed")] as usize
         };
@@ -107,10 +107,6 @@ impl Pattern {
                         "selp.b32 %twin{c}_{p}, %twin{c}_{p}, {value}, %has{c}_{p};\nmov.pred %has{c}_{p}, 1;\nmov.b32 {result}, %twin{c}_{p};"
                     )
                 }
-                Some((_, Mark { name: UNROLL, offset, .. })) => {
-                    rounds = word(&kernel.fixed, fixed, offset);
-                    writeln!(text, "{}", unroll::MARK)
-                }
                 _ if most_registers > 0 && line.starts_with(".maxntid") => {
                     writeln!(text, ".maxnreg {most_registers}")
                 }
@@ -121,7 +117,7 @@ impl Pattern {
                 _ => writeln!(text, "{line}"),
             };
         }
-        if rounds > 1 { unroll::unrolled(&text, rounds) } else { text }
+        unroll::unrolled(&text).unwrap_or(text)
     }
 }
 
