@@ -48,9 +48,14 @@ fn load(path: &Path) -> Result<(Recording, usize)> {
         let mut wav = WavReader::open(path)?;
         let samples: Result<_, _> = match wav.spec().sample_format {
             SampleFormat::Float => wav.samples().collect(),
-            SampleFormat::Int => wav.samples::<i32>().map(|sample| sample.map(|level| level as f32)).collect(),
+            SampleFormat::Int => {
+                wav.samples::<i32>().map(|sample| sample.map(|level| level as f32)).collect()
+            }
         };
-        return Ok((Recording::Real(samples.context("it is truncated or damaged")?), wav.spec().channels.into()));
+        return Ok((
+            Recording::Real(samples.context("it is truncated or damaged")?),
+            wav.spec().channels.into(),
+        ));
     }
     let file = Reader::open(path)?;
     let channels = match *file.shape() {
@@ -77,12 +82,17 @@ fn load(path: &Path) -> Result<(Recording, usize)> {
 /// One that rises in a line, and one that falls by octaves.
 fn chirps() -> Result<(Recording, usize)> {
     let t = matx::arange(0.0, 200_000.0, 1.0)?;
-    let both = chirp::<f32, _>(t, 0.0, 2e5, 0.5, Sweep::Linear)? + chirp::<f32, _>(t, 0.45, 2e5, 0.01, Sweep::Logarithmic)? * 0.1;
+    let both = chirp::<f32, _>(t, 0.0, 2e5, 0.5, Sweep::Linear)?
+        + chirp::<f32, _>(t, 0.45, 2e5, 0.01, Sweep::Logarithmic)? * 0.1;
     Ok((Recording::Real(both.to_vec()?), 1))
 }
 
 /// The power of all channels together, as `[frequency, time]`.
-fn power<T: Sample<Real = f32>>(samples: Vec<T>, channels: usize, options: &Options) -> Result<Tensor<f32, 2>> {
+fn power<T: Sample<Real = f32>>(
+    samples: Vec<T>,
+    channels: usize,
+    options: &Options,
+) -> Result<Tensor<f32, 2>> {
     let signals = Tensor::from_vec([samples.len() / channels, channels], samples)?;
     let segments = Segments::new(options.len, options.hop.unwrap_or(options.len.div_ceil(4)));
     let what = format!("{} samples in {channels} channels", signals.shape()[0]);
@@ -95,7 +105,9 @@ fn run(options: &Options) -> Result<()> {
     let load = |path: &Path| load(path).with_context(|| format!("cannot read {}", path.display()));
     let (power, lowest) = match options.input.as_deref().map_or_else(chirps, load)? {
         (Recording::Real(samples), channels) => (power(samples, channels, options)?, 0),
-        (Recording::Complex(samples), channels) => (power(samples, channels, options)?, options.len.div_ceil(2)),
+        (Recording::Complex(samples), channels) => {
+            (power(samples, channels, options)?, options.len.div_ceil(2))
+        }
     };
     ensure!(power.sum().item()?.is_finite(), "some samples are not finite");
     let ([rows, segments], power) = (power.shape(), power.view());
@@ -103,7 +115,8 @@ fn run(options: &Options) -> Result<()> {
     support::check_size([rows, segments.div_ceil(group)])?;
     let shown = matx::from_fn([rows, segments.div_ceil(group)], move |[i, j]| {
         let frequency = (lowest + rows - 1 - i) % rows;
-        (j * group..segments.min((j + 1) * group)).fold(0.0f32, |most, k| most.max(power[[frequency, k]]))
+        (j * group..segments.min((j + 1) * group))
+            .fold(0.0f32, |most, k| most.max(power[[frequency, k]]))
     });
     support::write_image(&options.output, decibels::draw(shown.cached(), options.decibels)?)
 }

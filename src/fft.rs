@@ -16,7 +16,7 @@
 //! ```
 
 pub use matx_core::fft::{
-    Along, Axes, Norm, Precision, Sample, Transform, dct, fft, fft2, fftfreq, fftn, idct, ifft, ifft2, ifftn,
-    irfft, irfft2, irfftn, next_fast_len, rfft, rfft2, rfftfreq, rfftn,
+    Along, Axes, Norm, Precision, Sample, Transform, dct, fft, fft2, fftfreq, fftn, idct, ifft,
+    ifft2, ifftn, irfft, irfft2, irfftn, next_fast_len, rfft, rfft2, rfftfreq, rfftn,
 };
 pub use matx_core::{fftshift, ifftshift};

@@ -92,6 +92,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/order.md")]
 #[doc = include_str!("../docs/imaging.md")]
 #[doc = include_str!("../docs/windows.md")]
+#[doc = include_str!("../docs/signals.md")]
 #[doc = include_str!("../docs/errors.md")]
 #[doc = include_str!("../docs/embedding.md")]
 struct Manual;

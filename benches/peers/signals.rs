@@ -25,7 +25,11 @@ struct Options {
     bench: bool,
 }
 
-fn report<T: Npy, R: Rank>(folder: &Path, name: &str, job: impl Fn() -> matx::Result<TensorOf<T, R>> + 'static) -> Result<()> {
+fn report<T: Npy, R: Rank>(
+    folder: &Path,
+    name: &str,
+    job: impl Fn() -> matx::Result<TensorOf<T, R>> + 'static,
+) -> Result<()> {
     job()?.save_npy(folder.join(format!("{name}.npy")))?;
     println!("{name} {}", Workload { bytes: 0, run: Box::new(move || job().map(drop)) }.seconds()?);
     Ok(())
@@ -37,8 +41,10 @@ fn load<T: Npy, R: Rank>(folder: &Path, name: &str) -> Result<&'static TensorOf<
 
 fn main() -> Result<()> {
     let Some(folder) = &Options::parse().folder else { return Ok(()) };
-    let (x, z) = (load::<f32, [usize; 2]>(folder, "x")?, load::<Complex<f32>, [usize; 2]>(folder, "z")?);
-    let (short, long) = (load::<f32, [usize; 1]>(folder, "short")?, load::<f32, [usize; 1]>(folder, "long")?);
+    let (x, z) =
+        (load::<f32, [usize; 2]>(folder, "x")?, load::<Complex<f32>, [usize; 2]>(folder, "z")?);
+    let (short, long) =
+        (load::<f32, [usize; 1]>(folder, "short")?, load::<f32, [usize; 1]>(folder, "long")?);
     let table = |name| anyhow::Ok(&*load::<f64, [usize; 2]>(folder, name)?.to_vec()?.leak());
     let (sos, (b, a)) = (table("sos")?.as_chunks::<6>().0, table("ba")?.split_at(7));
     let (segments, len) = (Segments::new(512, 128).rate(8000.0), x.shape()[1]);

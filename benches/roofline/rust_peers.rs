@@ -113,13 +113,17 @@ pub fn of(workload: &str) -> Vec<(&'static str, Workload)> {
         }
         "fft_256" | "fft_1000" | "fft_4096" | "fft_16384" | "fft_1048576" => {
             let len: usize = workload["fft_".len()..].parse().expect("it ends in its length");
-            let points = Vec::from_iter((0..SIDE * SIDE / 2 / len * len).map(|k| Complex::new(unit(1, k), unit(2, k))));
+            let points = Vec::from_iter(
+                (0..SIDE * SIDE / 2 / len * len).map(|k| Complex::new(unit(1, k), unit(2, k))),
+            );
             let (fft, mut out) = (rustfft::FftPlanner::new().plan_fft_forward(len), points.clone());
             let transform = job(move |_| {
                 let part = len * (1usize << 15).div_ceil(len);
                 out.par_chunks_mut(part).zip(points.par_chunks(part)).for_each_init(
                     || vec![Complex::ZERO; fft.get_immutable_scratch_len()],
-                    |scratch, (out, points)| fft.process_immutable_with_scratch(points, out, scratch),
+                    |scratch, (out, points)| {
+                        fft.process_immutable_with_scratch(points, out, scratch)
+                    },
                 );
             });
             vec![("rustfft", transform)]

@@ -6,9 +6,9 @@ mod chain;
 use std::f64::consts::TAU;
 
 use anyhow::Result;
+use matx::Complex;
 use matx::fft::{self, Precision, Sample, fft, ifft, irfft, rfft};
 use matx::prelude::*;
-use matx::Complex;
 use matx::signal::{Mode, convolve};
 
 use super::harness::{Workload, filled, unit};
@@ -40,8 +40,12 @@ fn checked<T: Sample>(
     let mut output = Tensor::<T, 2>::zeros(shape)?;
     job(&mut output)?;
     for [i, j] in [[0, 1], [shape[0] / 3, shape[1] / 2], [shape[0] - 1, shape[1] - 1]] {
-        let (found, expected) = (output.slice(s![i, j])?.item()?.to_complex::<f64>(), expected([i, j]));
-        anyhow::ensure!((found - expected).norm() < 1e-5 * scale, "[{i}, {j}] is {found}, not {expected}");
+        let (found, expected) =
+            (output.slice(s![i, j])?.item()?.to_complex::<f64>(), expected([i, j]));
+        anyhow::ensure!(
+            (found - expected).norm() < 1e-5 * scale,
+            "[{i}, {j}] is {found}, not {expected}"
+        );
     }
     Ok(Workload { bytes, run: Box::new(move || job(&mut output)) })
 }
@@ -73,16 +77,22 @@ pub fn real_inverse(items: usize, len: usize) -> Result<Workload> {
     let shape = lines(items, len, 1);
     let spectra = rfft(&noise::<f32, 2>(shape, 1)?, -1)?.to_tensor()?;
     let expected = |[i, j]: [usize; 2]| point(1, i * len + j).re.into();
-    checked((8 * shape[0] * len, shape), (1.0, expected), move |out| out.assign(irfft(&spectra, (-1, len))?).run())
+    checked((8 * shape[0] * len, shape), (1.0, expected), move |out| {
+        out.assign(irfft(&spectra, (-1, len))?).run()
+    })
 }
 
 pub fn plane(side: usize) -> Result<Workload> {
     let x = noise::<C32, 2>([side; 2], 1)?;
     let expected = |[k, l]: [usize; 2]| {
-        let turns = Vec::from_iter((0..side).map(|j| Complex::cis(-TAU * (j * l % side) as f64 / side as f64)));
+        let turns = Vec::from_iter(
+            (0..side).map(|j| Complex::cis(-TAU * (j * l % side) as f64 / side as f64)),
+        );
         frequency(side, k, |i| (0..side).map(|j| point(1, i * side + j) * turns[j]).sum())
     };
-    checked((16 * x.len(), [side; 2]), (side as f64, expected), move |out| out.assign(fft::fft2(&x)?).run())
+    checked((16 * x.len(), [side; 2]), (side as f64, expected), move |out| {
+        out.assign(fft::fft2(&x)?).run()
+    })
 }
 
 /// The filter is that of two taps, so that a result is easy to check.
@@ -103,16 +113,24 @@ pub fn pulse_compression(points: usize, len: usize) -> Result<Workload> {
 pub fn real_filter(items: usize, len: usize) -> Result<Workload> {
     let x = noise::<f32, 2>(lines(items, len, 1), 1)?;
     let filter = rfft(&two_taps::<f32>(len)?, 0)?.to_tensor()?;
-    let expected = |[i, j]: [usize; 2]| (point(1, i * len + j) - 0.5 * point(1, i * len + (j + len - 2) % len)).re.into();
-    checked((8 * x.len(), x.shape()), (1.0, expected), move |out| out.assign(irfft(rfft(&x, -1)? * &filter, -1)?).run())
+    let expected = |[i, j]: [usize; 2]| {
+        (point(1, i * len + j) - 0.5 * point(1, i * len + (j + len - 2) % len)).re.into()
+    };
+    checked((8 * x.len(), x.shape()), (1.0, expected), move |out| {
+        out.assign(irfft(rfft(&x, -1)? * &filter, -1)?).run()
+    })
 }
 
 pub fn spectrogram(samples: usize, len: usize, hop: usize) -> Result<Workload> {
-    let (signal, shape) = (noise::<f32, 1>([samples], 1)?, [(samples - len) / hop + 1, len / 2 + 1]);
+    let (signal, shape) =
+        (noise::<f32, 1>([samples], 1)?, [(samples - len) / hop + 1, len / 2 + 1]);
     let hann = |j: usize| 0.5 - 0.5 * (TAU * j as f64 / (len - 1) as f64).cos();
-    let expected = |[i, k]: [usize; 2]| frequency(len, k, |j| (point(1, i * hop + j).re * hann(j)).into()).norm_sqr().into();
+    let expected = |[i, k]: [usize; 2]| {
+        frequency(len, k, |j| (point(1, i * hop + j).re * hann(j)).into()).norm_sqr().into()
+    };
     checked((4 * (samples + shape[0] * shape[1]), shape), (len as f64, expected), move |out| {
-        out.assign(rfft(signal.windows(0, len, hop)? * matx::hann::<f32>(len), -1)?.norm_sqr()).run()
+        out.assign(rfft(signal.windows(0, len, hop)? * matx::hann::<f32>(len), -1)?.norm_sqr())
+            .run()
     })
 }
 
@@ -120,9 +138,17 @@ pub fn fir<T: Sample<Real = f32>>(samples: usize, len: usize) -> Result<Workload
     let (x, taps) = (noise::<T, 1>([samples], 1)?, noise::<f32, 1>([len], 3)?);
     let (bytes, run) = (2 * samples * size_of::<T>(), move || convolve(&x, &taps, Mode::Same));
     for k in [len, samples / 3, samples - len] {
-        let term = |j: usize| T::from_complex(point(1, k + (len - 1) / 2 - j)).to_complex::<f64>() * point(3, j).re;
-        let (found, expected) = (run()?.slice(s![k])?.item()?.to_complex::<f64>(), (0..len).map(term).sum::<Complex<f64>>());
-        anyhow::ensure!((found - expected).norm() < 1e-6 * (len as f64).sqrt(), "[{k}] is {found}, not {expected}");
+        let term = |j: usize| {
+            T::from_complex(point(1, k + (len - 1) / 2 - j)).to_complex::<f64>() * point(3, j).re
+        };
+        let (found, expected) = (
+            run()?.slice(s![k])?.item()?.to_complex::<f64>(),
+            (0..len).map(term).sum::<Complex<f64>>(),
+        );
+        anyhow::ensure!(
+            (found - expected).norm() < 1e-6 * (len as f64).sqrt(),
+            "[{k}] is {found}, not {expected}"
+        );
     }
     Ok(Workload { bytes, run: Box::new(move || run().map(drop)) })
 }
@@ -133,9 +159,15 @@ pub fn radar(channels: usize) -> Result<Workload> {
     let (echoes, radar) = (chain::scene(shape, &pulse)?, chain::Radar::new(&pulse, shape[2])?);
     let (power, targets) = radar.process(&echoes)?;
     for [doppler, range] in chain::planted(shape, pulse.len()) {
-        anyhow::ensure!(targets.slice(s![.., doppler, range])?.all().item()?, "the target at {range} is missed");
+        anyhow::ensure!(
+            targets.slice(s![.., doppler, range])?.all().item()?,
+            "the target at {range} is missed"
+        );
     }
     let found = targets.count_nonzero().item()? as usize;
     anyhow::ensure!(found <= 4 * channels + 2, "{found} targets are found");
-    Ok(Workload { bytes: 8 * echoes.len() + 5 * power.len(), run: Box::new(move || radar.process(&echoes).map(drop)) })
+    Ok(Workload {
+        bytes: 8 * echoes.len() + 5 * power.len(),
+        run: Box::new(move || radar.process(&echoes).map(drop)),
+    })
 }

@@ -13,9 +13,9 @@ use anyhow::{Result, ensure};
 use chain::{C32, Radar};
 use clap::Parser;
 use image::Rgb;
+use matx::Complex;
 use matx::npy::Reader;
 use matx::prelude::*;
-use matx::Complex;
 
 /// Compresses the pulses, cancels what stands still, and finds the peaks of the Doppler spectra.
 #[derive(Parser)]
@@ -37,7 +37,11 @@ fn load(path: &Path) -> Result<Tensor<C32, 3>> {
     ensure!(own.len() <= 3, "{} has shape {own:?}, which is over three axes", path.display());
     let shape = std::array::from_fn(|k| (k + own.len()).checked_sub(3).map_or(1, |k| own[k]));
     let samples = match file.holds::<Complex<f64>>() {
-        true => file.read_vec::<Complex<f64>>()?.iter().map(|z| C32::new(z.re as f32, z.im as f32)).collect(),
+        true => file
+            .read_vec::<Complex<f64>>()?
+            .iter()
+            .map(|z| C32::new(z.re as f32, z.im as f32))
+            .collect(),
         false => file.read_vec()?,
     };
     Ok(Tensor::from_vec_on(device, shape, samples)?)
@@ -48,30 +52,47 @@ fn run(options: &Options) -> Result<()> {
         Some(path) => load(path)?.flatten()?.to_tensor()?,
         None => chain::pulse(256)?,
     };
-    let echoes = options.input.as_deref().map_or_else(|| Ok(chain::scene([2, 64, 1024], &pulse)?), load)?;
+    let echoes =
+        options.input.as_deref().map_or_else(|| Ok(chain::scene([2, 64, 1024], &pulse)?), load)?;
     let shape @ [channels, pulses, samples] = echoes.shape();
-    ensure!(channels > 0 && pulses >= 3, "echoes of shape {shape:?} do not have the three pulses of a canceller");
-    ensure!((1..=samples).contains(&pulse.len()), "echoes of {samples} samples cannot hold a pulse of {}", pulse.len());
+    ensure!(
+        channels > 0 && pulses >= 3,
+        "echoes of shape {shape:?} do not have the three pulses of a canceller"
+    );
+    ensure!(
+        (1..=samples).contains(&pulse.len()),
+        "echoes of {samples} samples cannot hold a pulse of {}",
+        pulse.len()
+    );
     support::check_size([pulses, samples])?;
     let radar = Radar::new(&pulse, samples)?;
-    let (power, targets) = support::timed(&format!("echoes of {shape:?}"), || radar.process(&echoes))?;
+    let (power, targets) =
+        support::timed(&format!("echoes of {shape:?}"), || radar.process(&echoes))?;
     ensure!(power.sum().item()?.is_finite(), "some echoes are not finite");
 
     let mut picture = decibels::draw(power.max().axis(0), 50.0)?;
     let (cells, mut found) = (targets.nonzero()?.t().to_vec()?, BTreeMap::new());
-    cells.chunks(3).for_each(|cell| *found.entry([cell[1] as usize, cell[2] as usize]).or_insert(0) += 1);
+    cells
+        .chunks(3)
+        .for_each(|cell| *found.entry([cell[1] as usize, cell[2] as usize]).or_insert(0) += 1);
     for ([doppler, range], count) in &found {
         println!("a target at range {range}, Doppler {doppler}, in {count} of {channels} channels");
     }
     if options.input.is_none() {
         let planted = chain::planted(shape, pulse.len());
-        ensure!(found == BTreeMap::from(planted.map(|cell| (cell, channels))), "those are not the planted {planted:?}");
+        ensure!(
+            found == BTreeMap::from(planted.map(|cell| (cell, channels))),
+            "those are not the planted {planted:?}"
+        );
         println!("those are the {} that were planted", planted.len());
     }
     for [i, j] in found.into_keys().map(|cell| cell.map(|k| k as i64)) {
         let frame = (-5..=5).flat_map(|k| [[k, -5], [k, 5], [-5, k], [5, k]]);
         for [x, y] in frame.map(|[x, y]| [(j + x) as u32, (i + y) as u32]) {
-            picture.get_pixel_mut_checked(x, y).into_iter().for_each(|pixel| *pixel = Rgb([0, 255, 0]));
+            picture
+                .get_pixel_mut_checked(x, y)
+                .into_iter()
+                .for_each(|pixel| *pixel = Rgb([0, 255, 0]));
         }
     }
     support::write_image(&options.output, picture)

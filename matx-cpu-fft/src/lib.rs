@@ -73,9 +73,12 @@ fn plan_in<T: FftNum + Pod>(len: usize, direction: Direction) -> Plan {
         Direction::FromReal => {
             let fft = RealFftPlanner::new().plan_fft_forward(len);
             Box::new(move |input, output, scratch| {
-                let (copy, scratch) = room(scratch, half + fft.get_scratch_len()).split_at_mut(half);
+                let (copy, scratch) =
+                    room(scratch, half + fft.get_scratch_len()).split_at_mut(half);
                 let copy = &mut cast_slice_mut(copy)[..len];
-                for (line, results) in input.chunks(len).zip(cast_slice_mut(output).chunks_mut(half)) {
+                for (line, results) in
+                    input.chunks(len).zip(cast_slice_mut(output).chunks_mut(half))
+                {
                     copy.copy_from_slice(line);
                     fft.process_with_scratch(copy, results, scratch).expect("the lengths fit");
                 }
@@ -84,20 +87,31 @@ fn plan_in<T: FftNum + Pod>(len: usize, direction: Direction) -> Plan {
         Direction::ToReal => {
             let fft = RealFftPlanner::new().plan_fft_inverse(len);
             Box::new(move |input, output, scratch| {
-                let (copy, scratch) = room(scratch, half + fft.get_scratch_len()).split_at_mut(half);
+                let (copy, scratch) =
+                    room(scratch, half + fft.get_scratch_len()).split_at_mut(half);
                 for (line, results) in cast_slice(input).chunks(half).zip(output.chunks_mut(len)) {
                     copy.copy_from_slice(line);
-                    (copy[0].im, copy[if is_odd { 0 } else { half - 1 }].im) = (T::zero(), T::zero());
-                    fft.process_with_scratch(copy, results, scratch).expect("the lengths fit, and the ends are real");
+                    (copy[0].im, copy[if is_odd { 0 } else { half - 1 }].im) =
+                        (T::zero(), T::zero());
+                    fft.process_with_scratch(copy, results, scratch)
+                        .expect("the lengths fit, and the ends are real");
                 }
             })
         }
         Direction::Forward | Direction::Inverse => {
-            let way = if direction == Direction::Forward { FftDirection::Forward } else { FftDirection::Inverse };
+            let way = if direction == Direction::Forward {
+                FftDirection::Forward
+            } else {
+                FftDirection::Inverse
+            };
             let fft = FftPlanner::new().plan_fft(len, way);
             Box::new(move |input, output, scratch| {
                 let scratch = room(scratch, fft.get_immutable_scratch_len());
-                fft.process_immutable_with_scratch(cast_slice(input), cast_slice_mut(output), scratch);
+                fft.process_immutable_with_scratch(
+                    cast_slice(input),
+                    cast_slice_mut(output),
+                    scratch,
+                );
             })
         }
     };
@@ -108,5 +122,8 @@ fn plan_in<T: FftNum + Pod>(len: usize, direction: Direction) -> Plan {
         }
         rest
     }) == 1;
-    Plan { run: Arc::new(run), bytes: len * size_of::<Complex<T>>() * if is_smooth { 1 } else { 6 } }
+    Plan {
+        run: Arc::new(run),
+        bytes: len * size_of::<Complex<T>>() * if is_smooth { 1 } else { 6 },
+    }
 }

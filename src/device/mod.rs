@@ -11,6 +11,7 @@ mod graph;
 mod grid;
 mod handle;
 mod lock;
+#[cfg_attr(not(feature = "fft"), allow(dead_code, reason = "only transforms use it"))]
 pub(crate) mod recent;
 mod run;
 

@@ -15,7 +15,12 @@ impl<K: PartialEq, V: Clone> Recent<K, V> {
 
     /// The value of a key. If that is not known, `make` gives it and its bytes, and the oldest are forgotten
     /// until all take at most `most_bytes`.
-    pub fn get<E>(&self, key: K, most_bytes: usize, make: impl FnOnce() -> Result<(V, usize), E>) -> Result<V, E> {
+    pub fn get<E>(
+        &self,
+        key: K,
+        most_bytes: usize,
+        make: impl FnOnce() -> Result<(V, usize), E>,
+    ) -> Result<V, E> {
         if let Some(mut known) = self.lock()
             && let Some(k) = known.iter().rposition(|own| own.0 == key)
         {
@@ -54,7 +59,9 @@ mod tests {
     #[test]
     fn the_oldest_are_forgotten_past_the_bound() {
         let (recent, mut made) = (Recent::new(), Vec::new());
-        for (key, bytes) in [(1, 4), (2, 4), (1, 4), (3, 4), (1, 4), (2, 4), (4, 11), (4, 11), (1, 4)] {
+        for (key, bytes) in
+            [(1, 4), (2, 4), (1, 4), (3, 4), (1, 4), (2, 4), (4, 11), (4, 11), (1, 4)]
+        {
             let make = || {
                 made.push(key);
                 Ok::<_, ()>((10 * key, bytes))

@@ -22,7 +22,10 @@ impl Capacity {
     /// That of a device, if it is a GPU.
     pub fn of(device: &Device) -> Option<Capacity> {
         let gpu = device.gpu()?;
-        Some(Capacity { multiprocessors: gpu.multiprocessors, most_shared_bytes: gpu.most_shared_bytes })
+        Some(Capacity {
+            multiprocessors: gpu.multiprocessors,
+            most_shared_bytes: gpu.most_shared_bytes,
+        })
     }
 }
 

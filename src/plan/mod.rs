@@ -140,8 +140,15 @@ impl<'a> Plan<'a> {
     ///
     /// # Errors
     /// If memory runs out.
-    pub fn constant<T: Element>(&mut self, name: Table, mut make: impl FnMut() -> Vec<T>) -> Result<usize> {
-        let Some(gpu) = self.device.gpu().filter(|_| self.listing.is_none()) else { return Ok(256) };
+    #[cfg_attr(not(feature = "fft"), allow(dead_code, reason = "only transforms use it"))]
+    pub fn constant<T: Element>(
+        &mut self,
+        name: Table,
+        mut make: impl FnMut() -> Vec<T>,
+    ) -> Result<usize> {
+        let Some(gpu) = self.device.gpu().filter(|_| self.listing.is_none()) else {
+            return Ok(256);
+        };
         assert!(T::PLAIN);
         let constant = gpu.constant(name, &mut || {
             let entries = make();
@@ -151,6 +158,19 @@ impl<'a> Plan<'a> {
         let address = constant.address;
         self.constants.push(constant);
         Ok(address)
+    }
+
+    /// The address of a [`temporary`](Self::temporary) of so many bytes, which starts on a line of the cache.
+    pub fn bytes(
+        &mut self,
+        bytes: usize,
+        is_plain: bool,
+        what: &dyn Fn() -> String,
+    ) -> Result<usize> {
+        let layout = Layout::from_size_align(bytes, 128).map_err(|_| {
+            matx_core::ShapeError::new(format_args!("a temporary of {bytes} bytes is too large"))
+        })?;
+        Ok(self.temporary(layout, is_plain, what)?.address)
     }
 
     /// [`Device::write`]. `work` may compute stages, and then queues the passes that overwrite `writes`.

@@ -102,10 +102,11 @@ pub(super) fn filter<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
 
 /// Whether a window is quicker than transforms are, for so many taps and results.
 fn is_direct<T: Sample, H: Sample>(device: &Device, taps: usize, results: usize) -> bool {
-    if let Ok(way) = std::env::var("WAY") { return way == "direct"; }
-    let work = taps * if H::IS_REAL { 1 } else { 2 };
-    let (few, small) = if device.is_gpu() { (96, 1 << 26) } else { (64, 1 << 16) };
-    work <= few || taps <= 512 && work.saturating_mul(results.saturating_mul(size_of::<T>() / 4)) <= small
+    let products =
+        taps.saturating_mul(if T::IS_REAL { 1 } else { 2 } * if H::IS_REAL { 1 } else { 2 });
+    // So little work takes less time than the transforms take to start.
+    let little = if device.is_gpu() { 1 << 26 } else { 1 << 16 };
+    products <= 120 || taps <= 512 && products.saturating_mul(results) <= little
 }
 
 /// Overlap-save: each frame's circular convolution, less the start that has wrapped round.
@@ -121,22 +122,36 @@ fn by_frames<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
         1025..=4096 => 8192,
         _ => (4 * overlap).next_power_of_two(),
     };
-    let wanted = std::env::var("FRAME").map_or(wanted, |n| n.parse().unwrap());
     let len = wanted.min(2 * next_fast_len(width.saturating_add(overlap).div_ceil(2)));
     let (hop, rows) = (len - overlap, shape::count(x.resized(1))?);
     let response = transform::<Forward<T::Spectrum>, _>(taps, (0, len))?.to_tensor()?;
-    let (mut out, starts) = (TensorOf::unfilled(taps.device(), x.resized(width))?, Unravel::new(x.resized(1)));
+    let (mut out, starts) =
+        (TensorOf::unfilled(taps.device(), x.resized(width))?, Unravel::new(x.resized(1)));
     let whole = width / hop * hop;
-    for columns in [0..whole, whole..width].into_iter().filter(|columns| rows > 0 && !columns.is_empty()) {
-        let (kept, first) = (hop.min(columns.len()), (results.start + columns.start).wrapping_sub(overlap));
+    for columns in
+        [0..whole, whole..width].into_iter().filter(|columns| rows > 0 && !columns.is_empty())
+    {
+        let (kept, first) =
+            (hop.min(columns.len()), (results.start + columns.start).wrapping_sub(overlap));
         let count = columns.len() / kept;
-        let frames = gather("frames", (x.op,), [rows, count, len], #[inline(always)] move |(x,), [row, frame, k]| {
-            let position = first.wrapping_add(frame.wrapping_mul(hop)).wrapping_add(k);
-            Signals::padded(x, if O::Rank::N > 1 { starts.index(row) } else { Rank::ZERO }, position)
-        });
+        let frames = gather(
+            "frames",
+            (x.op,),
+            [rows, count, len],
+            #[inline(always)]
+            move |(x,), [row, frame, k]| {
+                let position = first.wrapping_add(frame.wrapping_mul(hop)).wrapping_add(k);
+                Signals::padded(
+                    x,
+                    if O::Rank::N > 1 { starts.index(row) } else { Rank::ZERO },
+                    position,
+                )
+            },
+        );
         let spectra = transform::<Forward<T::Spectrum>, _>(frames, -1)?;
         let products = apply(|(z, h)| product(z, h), (spectra, &response));
-        let filtered: Expr<_> = transform::<Inverse<T::Signal>, _>(products, (-1, len))?.keep(overlap..overlap + kept)?;
+        let filtered: Expr<_> = transform::<Inverse<T::Signal>, _>(products, (-1, len))?
+            .keep(overlap..overlap + kept)?;
         let to = out.view_mut().reshape([rows, width])?.narrow(1, columns)?;
         to.reshape([rows, count, kept])?.assign(filtered).run()?;
     }

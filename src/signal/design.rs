@@ -40,14 +40,22 @@ pub enum Band {
 /// # Errors
 /// If there are no taps or over 2^26, the cutoffs do not rise between 0 and half of the rate, or an even number
 /// of taps is to pass that half.
-pub fn firwin<T: Precision>(taps: usize, band: Band, window: Window, rate: f64) -> Result<Tensor<T, 1>> {
+pub fn firwin<T: Precision>(
+    taps: usize,
+    band: Band,
+    window: Window,
+    rate: f64,
+) -> Result<Tensor<T, 1>> {
     Tensor::from_vec([taps], design(taps, band, window, rate)?.into_iter().map(T::of).collect())
 }
 
 /// The same on the host.
 pub(super) fn design(taps: usize, band: Band, window: Window, rate: f64) -> Result<Vec<f64>> {
     check_rate(rate)?;
-    ensure!((1..=MOST_TAPS).contains(&taps), "a filter cannot have a length of {taps}: it is from 1 to {MOST_TAPS}");
+    ensure!(
+        (1..=MOST_TAPS).contains(&taps),
+        "a filter cannot have a length of {taps}: it is from 1 to {MOST_TAPS}"
+    );
     let nyquist = rate / 2.0;
     let (cutoffs, edges) = match band {
         Band::Lowpass(high) => (vec![high], vec![[0.0, high]]),
@@ -66,16 +74,21 @@ pub(super) fn design(taps: usize, band: Band, window: Window, rate: f64) -> Resu
         taps % 2 == 1 || edges.iter().all(|edge| edge[1] < nyquist),
         "{band:?} cannot have {taps} taps: an even number passes nothing at half of the rate"
     );
-    let (window, time) = (window.function(taps, false)?, |k: usize| PI * (k as f64 - (taps - 1) as f64 / 2.0));
-    let lowpass = |cutoff: f64, t: f64| if t == 0.0 { cutoff / nyquist } else { (cutoff / nyquist * t).sin() / t };
-    let ideal = |t: f64| edges.iter().map(|&[low, high]| lowpass(high, t) - lowpass(low, t)).sum::<f64>();
+    let (window, time) =
+        (window.function(taps, false)?, |k: usize| PI * (k as f64 - (taps - 1) as f64 / 2.0));
+    let lowpass = |cutoff: f64, t: f64| {
+        if t == 0.0 { cutoff / nyquist } else { (cutoff / nyquist * t).sin() / t }
+    };
+    let ideal =
+        |t: f64| edges.iter().map(|&[low, high]| lowpass(high, t) - lowpass(low, t)).sum::<f64>();
     let weights = Vec::from_iter((0..taps).map(|k| ideal(time(k)) * window(k)));
     let middle = match band {
         Band::Lowpass(_) | Band::Bandstop(..) => 0.0,
         Band::Highpass(_) => 1.0,
         Band::Bandpass(low, high) => (low + high) / rate,
     };
-    let gain: f64 = weights.iter().enumerate().map(|(k, weight)| weight * (time(k) * middle).cos()).sum();
+    let gain: f64 =
+        weights.iter().enumerate().map(|(k, weight)| weight * (time(k) * middle).cos()).sum();
     ensure!(gain != 0.0, "a window of {taps} taps leaves nothing of {band:?}");
     Ok(weights.into_iter().map(|weight| weight / gain).collect())
 }

@@ -84,19 +84,34 @@ impl<O: Op> Signals<O> {
     where
         O::Item: Default,
     {
-        if position < x.size()[Self::AXIS] { x.eval(index.with(Self::AXIS, position)) } else { Default::default() }
+        if position < x.size()[Self::AXIS] {
+            x.eval(index.with(Self::AXIS, position))
+        } else {
+            Default::default()
+        }
     }
 
     /// So many frames of `len` samples, `hop` apart on a new axis before the last. The first starts so far `before`
     /// the signals, beyond which are zeros.
-    fn frames(self, [count, len, hop]: [usize; 3], before: usize) -> Expr<impl Op<Item = O::Item, Rank = Framed<O>>>
+    fn frames(
+        self,
+        [count, len, hop]: [usize; 3],
+        before: usize,
+    ) -> Expr<impl Op<Item = O::Item, Rank = Framed<O>>>
     where
         O::Item: Default,
     {
-        gather("frames", (self.op,), self.framed([count, len]), #[inline(always)] move |(x,), index: Framed<O>| {
-            let position = index[Self::AXIS].wrapping_mul(hop).wrapping_add(index[Self::AXIS + 1]);
-            Self::padded(x, Rank::from_fn(|k| index[k]), position.wrapping_sub(before))
-        })
+        gather(
+            "frames",
+            (self.op,),
+            self.framed([count, len]),
+            #[inline(always)]
+            move |(x,), index: Framed<O>| {
+                let position =
+                    index[Self::AXIS].wrapping_mul(hop).wrapping_add(index[Self::AXIS + 1]);
+                Self::padded(x, Rank::from_fn(|k| index[k]), position.wrapping_sub(before))
+            },
+        )
     }
 
     /// Their shape, with two axes in the place of the last.
@@ -110,6 +125,9 @@ type Framed<O> = matx_core::rank::Larger<<O as Op>::Rank>;
 
 /// Checks a rate of sampling.
 fn check_rate(rate: f64) -> Result<()> {
-    ensure!(rate > 0.0 && rate.is_finite(), "a signal cannot have a rate of {rate}: it is positive");
+    ensure!(
+        rate > 0.0 && rate.is_finite(),
+        "a signal cannot have a rate of {rate}: it is positive"
+    );
     Ok(())
 }

@@ -29,7 +29,13 @@ pub fn hilbert<T: Precision, X: Operand<Item = T>>(x: X) -> Result<lazy!(Complex
     let Signals { op, shape, len } = Signals::some("hilbert", x)?;
     let gains = gather("gain", (), shape, move |(), index: X::Shape| {
         let twice = index[Signals::<X::Node>::AXIS] << 1;
-        T::of(if twice == 0 || twice == len { 1.0 } else if twice < len { 2.0 } else { 0.0 })
+        T::of(if twice == 0 || twice == len {
+            1.0
+        } else if twice < len {
+            2.0
+        } else {
+            0.0
+        })
     });
     Ok(ifft(apply(|(z, gain): (Complex<T>, T)| z.scaled(gain), (fft(Expr(op), -1)?, gains)), -1)?)
 }
@@ -74,7 +80,10 @@ pub fn chirp<T: Sample, X: Operand<Item: Precision>>(
         Sweep::Logarithmic => (f0 * f1 > 0.0, (f1 / f0).ln() / t1),
         Sweep::Hyperbolic => (f0 * f1 != 0.0, (f0 - f1) / (f1 * t1)),
     };
-    ensure!(is_possible && slope.is_finite(), "no {sweep:?} chirp goes from a frequency of {f0} to {f1} in a time of {t1}");
+    ensure!(
+        is_possible && slope.is_finite(),
+        "no {sweep:?} chirp goes from a frequency of {f0} to {f1} in a time of {t1}"
+    );
     let sample = move |t: X::Item| {
         let t = t.wide();
         let turns = match sweep {

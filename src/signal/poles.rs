@@ -72,7 +72,10 @@ impl<T: Sample> Reducer<T::Wide> for Poles<T> {
     #[inline(always)]
     fn append(&self, (all, _): (Self::Partial, usize), u: T::Wide, _: usize) -> Self::Partial {
         let [p, q] = all.sum;
-        let sum = [u.scaled(self.centre).plus_scaled(q, self.spread).plus_scaled(p, self.centre), (p + u).plus_scaled(q, self.centre)];
+        let sum = [
+            u.scaled(self.centre).plus_scaled(q, self.spread).plus_scaled(p, self.centre),
+            (p + u).plus_scaled(q, self.centre),
+        ];
         Effect { decay: self.decay(all.decay, [self.centre, 1.0]), sum }
     }
 
@@ -84,7 +87,9 @@ impl<T: Sample> Reducer<T::Wide> for Poles<T> {
 
 /// A polynomial, from its highest power down, with its slope and half of its second derivative.
 fn at(polynomial: &[f64], z: Complex<f64>) -> [Complex<f64>; 3] {
-    polynomial.iter().fold([Complex::ZERO; 3], |[p, slope, half_bend], a| [p * z + a, slope * z + p, half_bend * z + slope])
+    polynomial.iter().fold([Complex::ZERO; 3], |[p, slope, half_bend], a| {
+        [p * z + a, slope * z + p, half_bend * z + slope]
+    })
 }
 
 /// A root near `z`, by Laguerre's method. Each step is halved until it goes downhill, so none can cycle.
@@ -93,9 +98,14 @@ fn root(polynomial: &[f64], mut z: Complex<f64>) -> Complex<f64> {
     for _ in 0..200 {
         let [p, slope, half_bend] = at(polynomial, z);
         let g = slope / p;
-        let spread = ((degree - 1.0) * ((degree - 1.0) * g * g - 2.0 * degree * half_bend / p)).sqrt();
-        let step = degree / if (g + spread).norm() > (g - spread).norm() { g + spread } else { g - spread };
-        match (0..64).map(|k| z - step * 0.5f64.powi(k)).find(|&next| at(polynomial, next)[0].norm() < p.norm()) {
+        let spread =
+            ((degree - 1.0) * ((degree - 1.0) * g * g - 2.0 * degree * half_bend / p)).sqrt();
+        let step = degree
+            / if (g + spread).norm() > (g - spread).norm() { g + spread } else { g - spread };
+        match (0..64)
+            .map(|k| z - step * 0.5f64.powi(k))
+            .find(|&next| at(polynomial, next)[0].norm() < p.norm())
+        {
             Some(next) => z = next,
             None => break,
         }
@@ -114,12 +124,15 @@ fn misfit(polynomial: &[f64], z: Complex<f64>) -> f64 {
 /// Each is divided out before the next is sought. So their product is the denominator to within rounding, even
 /// where poles lie too close together to be told apart.
 pub(super) fn factors(denominator: &[f64]) -> Vec<[f64; 2]> {
-    let mut rest = denominator[..=denominator.iter().rposition(|&a| a != 0.0).unwrap_or(0)].to_vec();
+    let mut rest =
+        denominator[..=denominator.iter().rposition(|&a| a != 0.0).unwrap_or(0)].to_vec();
     let (mut factors, mut single) = (Vec::new(), None);
     while rest.len() > 3 {
         // Poles that are taken from all round the circle keep the gain of the first few, and their rounding, small.
         let radius = rest[rest.len() - 1].abs().powf(1.0 / (rest.len() - 1) as f64).min(1.0);
-        let roots = [0.0, 1.0, 2.0].map(|k| root(&rest, Complex::from_polar(radius / (1.0 + k), 1.2 * rest.len() as f64 + k)));
+        let roots = [0.0, 1.0, 2.0].map(|k| {
+            root(&rest, Complex::from_polar(radius / (1.0 + k), 1.2 * rest.len() as f64 + k))
+        });
         let is_inside = |z: &Complex<f64>| z.norm() <= 1.0 && misfit(&rest, *z) < 1e-14;
         let remainder = |z: &Complex<f64>| at(&rest, *z)[0].norm();
         let least = roots.into_iter().min_by(|a, b| remainder(a).total_cmp(&remainder(b)));
@@ -150,7 +163,9 @@ mod tests {
 
     fn product(factors: &[[f64; 2]], len: usize) -> Vec<f64> {
         let mut product = Vec::from_iter((0..len).map(|k| f64::from(k == 0)));
-        for (&[a1, a2], k) in factors.iter().flat_map(|factor| (1..len).rev().map(move |k| (factor, k))) {
+        for (&[a1, a2], k) in
+            factors.iter().flat_map(|factor| (1..len).rev().map(move |k| (factor, k)))
+        {
             product[k] += a1 * product[k - 1] + if k > 1 { a2 * product[k - 2] } else { 0.0 };
         }
         product
@@ -160,18 +175,25 @@ mod tests {
     fn the_factors_make_up_the_denominator() {
         let mut random = fastrand::Rng::with_seed(1);
         for round in 0..3000 {
-            let (count, angles, radius) = (1 + round % 32, [3.2, 0.3, 0.0][round % 3], [1.0, 0.9, 1.05, 0.5, 1.0][round % 5]);
+            let (count, angles, radius) =
+                (1 + round % 32, [3.2, 0.3, 0.0][round % 3], [1.0, 0.9, 1.05, 0.5, 1.0][round % 5]);
             let mut factor = |_| {
                 let r = radius * (1.0 - random.f64().powi(4) * f64::from(round % 7 > 0));
-                if random.bool() { [-2.0 * r * (angles * random.f64()).cos(), r * r] } else { [r * random.f64_inclusive().round(), 0.0] }
+                if random.bool() {
+                    [-2.0 * r * (angles * random.f64()).cos(), r * r]
+                } else {
+                    [r * random.f64_inclusive().round(), 0.0]
+                }
             };
             let mut a = product(&Vec::from_iter((0..count).map(&mut factor)), 2 * count + 1);
             if round % 11 == 0 {
                 a[1..].fill(0.0);
                 a[2 * count - round % 2] = random.f64() - 0.5;
             }
-            let (found, size) = (product(&factors(&a), a.len()), a.iter().map(|a| a.abs()).sum::<f64>());
-            let error = found.iter().zip(&a).map(|(found, a)| (found - a).abs()).sum::<f64>() / size;
+            let (found, size) =
+                (product(&factors(&a), a.len()), a.iter().map(|a| a.abs()).sum::<f64>());
+            let error =
+                found.iter().zip(&a).map(|(found, a)| (found - a).abs()).sum::<f64>() / size;
             assert!(error < 1e-11, "an error of {error:e} for {a:?}");
         }
     }

@@ -29,36 +29,67 @@ const ZEROS: usize = 10;
 ///
 /// # Errors
 /// If a factor is 0, or in lowest terms is over 2^21, or as for [`to_tensor`](Evaluate::to_tensor).
-pub fn resample_poly<T: Sample, X: Operand<Item = T>>(x: X, up: usize, down: usize) -> Result<TensorOf<T, X::Shape>> {
+pub fn resample_poly<T: Sample, X: Operand<Item = T>>(
+    x: X,
+    up: usize,
+    down: usize,
+) -> Result<TensorOf<T, X::Shape>> {
     ensure!(up > 0 && down > 0, "cannot resample up by {up} and down by {down}: neither is 0");
     let (x, mut common, mut rest) = (Signals::of(x)?, up, down);
     while rest > 0 {
         (common, rest) = (rest, common % rest);
     }
     let (up, down, most) = (up / common, down / common, MOST_TAPS / 32);
-    ensure!(up.max(down) <= most, "cannot resample up by {up} and down by {down}: each is at most {most}");
+    ensure!(
+        up.max(down) <= most,
+        "cannot resample up by {up} and down by {down}: each is at most {most}"
+    );
     if up == down || x.len == 0 {
         return Expr(x.op).to_tensor();
     }
-    let (half, len) = (ZEROS * up.max(down), shape::saturated((x.len as u128 * up as u128).div_ceil(down as u128)));
-    let taps = design(2 * half + 1, Band::Lowpass(1.0 / up.max(down) as f64), Window::Kaiser(5.0), 2.0)?;
+    let (half, len) = (
+        ZEROS * up.max(down),
+        shape::saturated((x.len as u128 * up as u128).div_ceil(down as u128)),
+    );
+    let taps =
+        design(2 * half + 1, Band::Lowpass(1.0 / up.max(down) as f64), Window::Kaiser(5.0), 2.0)?;
     // A row for each step of a sum, so that neighbouring results read neighbouring weights.
     let (device, steps) = (x.device()?, taps.len().div_ceil(up));
-    let tap = |k: usize| taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64);
-    let weights = Tensor::from_vec_on(&device, [steps, up], (0..steps * up).map(|k| T::Real::of(tap(k))).collect())?;
+    let tap = |k: usize| {
+        taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64)
+    };
+    let weights = Tensor::from_vec_on(
+        &device,
+        [steps, up],
+        (0..steps * up).map(|k| T::Real::of(tap(k))).collect(),
+    )?;
     let phases = Divisor::new(up);
-    let padded = gather("pad", (x.op,), x.resized(x.len.saturating_add(2 * steps)), #[inline(always)] move |(x,), index: X::Shape| {
-        Signals::padded(x, index, index[Signals::<X::Node>::AXIS].wrapping_sub(steps))
-    });
-    let sums = gather("resample", (padded.cached().0, weights.view()), x.resized(len), #[inline(always)] move |(x, weights), index: X::Shape| {
-        let (axis, phase) = (Signals::<X::Node>::AXIS, phases.div_rem(index[Signals::<X::Node>::AXIS]));
-        let latest = phase.0 * down + phases.div_rem(phase.1 * down + half).0 + steps;
-        let mut sum = T::default();
-        for k in 0..steps {
-            sum = sum.plus_scaled(x.eval(index.with(axis, latest - k)), weights.eval([k, phase.1]));
-        }
-        sum
-    });
+    let padded = gather(
+        "pad",
+        (x.op,),
+        x.resized(x.len.saturating_add(2 * steps)),
+        #[inline(always)]
+        move |(x,), index: X::Shape| {
+            Signals::padded(x, index, index[Signals::<X::Node>::AXIS].wrapping_sub(steps))
+        },
+    );
+    let sums = gather(
+        "resample",
+        (padded.cached().0, weights.view()),
+        x.resized(len),
+        #[inline(always)]
+        move |(x, weights), index: X::Shape| {
+            let (axis, phase) =
+                (Signals::<X::Node>::AXIS, phases.div_rem(index[Signals::<X::Node>::AXIS]));
+            let latest = phase.0 * down + phases.div_rem(phase.1 * down + half).0 + steps;
+            let mut sum = T::default();
+            for k in 0..steps {
+                sum = sum
+                    .plus_scaled(x.eval(index.with(axis, latest - k)), weights.eval([k, phase.1]));
+            }
+            sum
+        },
+    );
     sums.to_tensor_on(&device)
 }
 
@@ -88,14 +119,20 @@ pub fn channelize_poly<T: Sample, X: Operand<Item = T>>(
     ensure!(channels > 0, "`channelize_poly` cannot make 0 channels");
     let (x, taps) = (Signals::some("channelize_poly", x)?, Signals::some("channelize_poly", taps)?);
     let shape = x.framed([x.len.div_ceil(channels), channels]);
-    let branches = gather("branches", (x.op, taps.op), shape, #[inline(always)] move |(x, taps), index: Larger<X::Shape>| {
-        let (axis, mut sum) = (Signals::<X::Node>::AXIS, T::default());
-        let (time, mut k) = (index[axis].wrapping_mul(channels), index[axis + 1]);
-        while k < taps.size()[0] {
-            let sample = Signals::padded(x, Rank::from_fn(|k| index[k]), time.wrapping_sub(k));
-            (sum, k) = (sum.plus_scaled(sample, taps.eval([k])), k.wrapping_add(channels));
-        }
-        sum
-    });
+    let branches = gather(
+        "branches",
+        (x.op, taps.op),
+        shape,
+        #[inline(always)]
+        move |(x, taps), index: Larger<X::Shape>| {
+            let (axis, mut sum) = (Signals::<X::Node>::AXIS, T::default());
+            let (time, mut k) = (index[axis].wrapping_mul(channels), index[axis + 1]);
+            while k < taps.size()[0] {
+                let sample = Signals::padded(x, Rank::from_fn(|k| index[k]), time.wrapping_sub(k));
+                (sum, k) = (sum.plus_scaled(sample, taps.eval([k])), k.wrapping_add(channels));
+            }
+            sum
+        },
+    );
     Ok(ifft(branches, -1)?.with_norm(Norm::Forward).move_to(-2)?)
 }

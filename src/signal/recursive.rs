@@ -40,12 +40,26 @@ type Delays<T, R> = TensorOf<<T as Sample>::Wide, R>;
 
 impl Section {
     fn new(b: &[impl Into<f64> + Copy], a: &[impl Into<f64> + Copy]) -> Result<Section> {
-        let (b, a): (Vec<f64>, Vec<f64>) = (b.iter().map(|&b| b.into()).collect(), a.iter().map(|&a| a.into()).collect());
-        ensure!(!b.is_empty() && !a.is_empty(), "a filter's numerator or denominator cannot have a length of 0");
+        let (b, a): (Vec<f64>, Vec<f64>) =
+            (b.iter().map(|&b| b.into()).collect(), a.iter().map(|&a| a.into()).collect());
+        ensure!(
+            !b.is_empty() && !a.is_empty(),
+            "a filter's numerator or denominator cannot have a length of 0"
+        );
         ensure!(a[0] != 0.0, "a filter cannot have the denominator {a:?}: it starts with 0");
-        ensure!(a.len() <= MOST_POLES + 1, "a filter cannot have {} poles: it has at most {MOST_POLES}", a.len() - 1);
-        if let Some(bad) = b.iter().chain(&a).find(|&value| !value.is_finite() || !(value / a[0]).is_finite()) {
-            ensure!(false, "a filter cannot have the coefficient {bad}, with a leading denominator of {}", a[0]);
+        ensure!(
+            a.len() <= MOST_POLES + 1,
+            "a filter cannot have {} poles: it has at most {MOST_POLES}",
+            a.len() - 1
+        );
+        if let Some(bad) =
+            b.iter().chain(&a).find(|&value| !value.is_finite() || !(value / a[0]).is_finite())
+        {
+            ensure!(
+                false,
+                "a filter cannot have the coefficient {bad}, with a leading denominator of {}",
+                a[0]
+            );
         }
         let [b, a] = [&b, &a].map(|values| values.iter().map(|value| value / a[0]).collect());
         Ok(Section { b, a })
@@ -61,15 +75,21 @@ impl Section {
         (b, poles): ([f64; 3], [f64; 2]),
         delays: &Delays<T, O::Rank>,
     ) -> Result<TensorOf<T, O::Rank>> {
-        let sums = gather("numerator", (x.op, delays.view()), x.shape, #[inline(always)] move |(x, delays), index: O::Rank| {
-            let now = index[Signals::<O>::AXIS];
-            let mut sum = Signals::padded(delays, index, now);
-            for (k, weight) in b.into_iter().enumerate() {
-                let term = Signals::padded(x, index, now.wrapping_sub(k)).to_sample();
-                sum = if weight == 0.0 { sum } else { sum.plus_scaled(term, weight) };
-            }
-            sum
-        });
+        let sums = gather(
+            "numerator",
+            (x.op, delays.view()),
+            x.shape,
+            #[inline(always)]
+            move |(x, delays), index: O::Rank| {
+                let now = index[Signals::<O>::AXIS];
+                let mut sum = Signals::padded(delays, index, now);
+                for (k, weight) in b.into_iter().enumerate() {
+                    let term = Signals::padded(x, index, now.wrapping_sub(k)).to_sample();
+                    sum = if weight == 0.0 { sum } else { sum.plus_scaled(term, weight) };
+                }
+                sum
+            },
+        );
         Scanned::along(sums.0, Poles::<T>::new(poles), -1).to_tensor_on(delays.device())
     }
 
@@ -79,8 +99,16 @@ impl Section {
     }
 
     /// The numerator's sums, with the delays added.
-    fn feed_forward<T: Sample, O: Op<Item = T>>(&self, x: Signals<O>, delays: &Delays<T, O::Rank>) -> Result<TensorOf<T, O::Rank>> {
-        let taps = Tensor::from_vec_on(delays.device(), [self.b.len()], self.b.iter().map(|&b| T::Real::of(b)).collect())?;
+    fn feed_forward<T: Sample, O: Op<Item = T>>(
+        &self,
+        x: Signals<O>,
+        delays: &Delays<T, O::Rank>,
+    ) -> Result<TensorOf<T, O::Rank>> {
+        let taps = Tensor::from_vec_on(
+            delays.device(),
+            [self.b.len()],
+            self.b.iter().map(|&b| T::Real::of(b)).collect(),
+        )?;
         let mut sums = convolve::filter(x, Signals::of(&taps)?, false, 0..x.len)?;
         let first = 0..x.len.min(delays.shape()[Signals::<O>::AXIS]);
         let add = |sum: T, delay: T::Wide| (sum.to_sample::<T::Wide>() + delay).to_sample();
@@ -89,14 +117,22 @@ impl Section {
     }
 
     /// Its results, in `f64` from end to end.
-    fn wide<W: Sample<Wide = W>, R: Rank>(&self, x: &TensorOf<W, R>, delays: &TensorOf<W, R>) -> Result<TensorOf<W, R>> {
+    fn wide<W: Sample<Wide = W>, R: Rank>(
+        &self,
+        x: &TensorOf<W, R>,
+        delays: &TensorOf<W, R>,
+    ) -> Result<TensorOf<W, R>> {
         let (x, factors, one) = (Signals::of(x)?, factors(&self.a), [1.0, 0.0, 0.0]);
         let (mut y, rest) = match self.short_numerator() {
             Some(b) => (Self::scan(x, (b, factors[0]), delays)?, &factors[1..]),
             None => (self.feed_forward(x, delays)?, &factors[..]),
         };
         for &poles in rest {
-            y = Self::scan(Signals::of(&y)?, (one, poles), &at_rest::<W, _>(y.device(), x.resized(0))?)?;
+            y = Self::scan(
+                Signals::of(&y)?,
+                (one, poles),
+                &at_rest::<W, _>(y.device(), x.resized(0))?,
+            )?;
         }
         Ok(y)
     }
@@ -107,19 +143,25 @@ impl Section {
         (x, y): (Signals<O>, &TensorOf<T, O::Rank>),
         delays: &Delays<T, O::Rank>,
     ) -> Result<Delays<T, O::Rank>> {
-        let (len, order, at) = (x.len, self.order(), |values: &[f64], k: usize| values.get(k).copied().unwrap_or(0.0));
+        let (len, order, at) =
+            (x.len, self.order(), |values: &[f64], k: usize| values.get(k).copied().unwrap_or(0.0));
         let both = (0..=order).map(|k| [at(&self.b, k), -at(&self.a, k)]).collect();
         let both = Tensor::from_vec_on(y.device(), [order + 1], both)?;
         let inputs = (x.op, y.view(), delays.view(), both.view());
-        let later = gather("delays", inputs, delays.shape(), move |(x, y, delays, both), index: O::Rank| {
-            let (axis, k) = (Signals::<O>::AXIS, index[Signals::<O>::AXIS]);
-            let term = |sum: T::Wide, ago: usize| {
-                let ([b, a], then) = (both.eval([k + ago]), index.with(axis, len - ago));
-                let sum = sum.plus_scaled(x.eval(then).to_sample(), b);
-                if a == 0.0 { sum } else { sum.plus_scaled(y.eval(then).to_sample(), a) }
-            };
-            (1..len.min(order - k) + 1).fold(Signals::padded(delays, index, k + len), term)
-        });
+        let later = gather(
+            "delays",
+            inputs,
+            delays.shape(),
+            move |(x, y, delays, both), index: O::Rank| {
+                let (axis, k) = (Signals::<O>::AXIS, index[Signals::<O>::AXIS]);
+                let term = |sum: T::Wide, ago: usize| {
+                    let ([b, a], then) = (both.eval([k + ago]), index.with(axis, len - ago));
+                    let sum = sum.plus_scaled(x.eval(then).to_sample(), b);
+                    if a == 0.0 { sum } else { sum.plus_scaled(y.eval(then).to_sample(), a) }
+                };
+                (1..len.min(order - k) + 1).fold(Signals::padded(delays, index, k + len), term)
+            },
+        );
         later.to_tensor()
     }
 }
@@ -137,11 +179,18 @@ fn delays<'a, T: Sample, O: Op>(
     let shapes = Vec::from_iter(sections.iter().map(|section| x.resized(section.order())));
     if state.delays.is_empty() {
         let device = x.device()?;
-        *resting = shapes.into_iter().map(|shape| at_rest::<T, _>(&device, shape)).collect::<Result<_>>()?;
+        *resting = shapes
+            .into_iter()
+            .map(|shape| at_rest::<T, _>(&device, shape))
+            .collect::<Result<_>>()?;
         return Ok(resting);
     }
     let found = Vec::from_iter(state.delays.iter().map(TensorOf::shape));
-    ensure!(found == shapes, "the state has delays of the shapes {found:?}, but this filter of {:?} needs {shapes:?}", x.shape);
+    ensure!(
+        found == shapes,
+        "the state has delays of the shapes {found:?}, but this filter of {:?} needs {shapes:?}",
+        x.shape
+    );
     Ok(&state.delays)
 }
 
@@ -151,7 +200,8 @@ fn cascade<T: Sample, O: Op<Item = T>>(
     delays: &[Delays<T, O::Rank>],
     is_carried: bool,
 ) -> Result<(TensorOf<T, O::Rank>, Vec<Delays<T, O::Rank>>)> {
-    let (mut x, mut later) = (apply(T::to_sample::<T::Wide>, Expr(x.op)).to_tensor_on(delays[0].device())?, Vec::new());
+    let (mut x, mut later) =
+        (apply(T::to_sample::<T::Wide>, Expr(x.op)).to_tensor_on(delays[0].device())?, Vec::new());
     for (section, delays) in sections.iter().zip(delays) {
         let y = section.wide(&x, delays)?;
         if is_carried {
@@ -244,12 +294,17 @@ fn sections(rows: &[[f64; 6]]) -> Result<Vec<Section>> {
 ///
 /// # Errors
 /// As there, or if there are none.
-pub fn sosfilt<T: Sample, X: Operand<Item = T>>(sos: &[[f64; 6]], x: X) -> Result<TensorOf<T, X::Shape>> {
+pub fn sosfilt<T: Sample, X: Operand<Item = T>>(
+    sos: &[[f64; 6]],
+    x: X,
+) -> Result<TensorOf<T, X::Shape>> {
     let (x, sections) = (Signals::of(x)?, sections(sos)?);
     let rest = at_rest::<T, _>(&x.device()?, x.resized(0))?;
     let biquad = |Section { b, a }: &Section| ([b[0], b[1], b[2]], [a[1], a[2]]);
     let first = Section::scan(x, biquad(&sections[0]), &rest)?;
-    sections[1..].iter().try_fold(first, |y: TensorOf<T, _>, section| Section::scan(Signals::of(&y)?, biquad(section), &rest))
+    sections[1..].iter().try_fold(first, |y: TensorOf<T, _>, section| {
+        Section::scan(Signals::of(&y)?, biquad(section), &rest)
+    })
 }
 
 /// [`sosfilt`] of the next block of some signals.

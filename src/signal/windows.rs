@@ -45,19 +45,31 @@ fn bessel(square: f64) -> f64 {
 
 impl Window {
     /// Its value at each position, if it has a length of `len`.
-    pub(super) fn function(self, len: usize, is_periodic: bool) -> Result<impl Fn(usize) -> f64 + Copy + Send + Sync> {
+    pub(super) fn function(
+        self,
+        len: usize,
+        is_periodic: bool,
+    ) -> Result<impl Fn(usize) -> f64 + Copy + Send + Sync> {
         let (mut cosines, mut peak) = ([1.0, 0.0, 0.0, 0.0, 0.0], 1.0);
         match self {
             Window::Hann => cosines[..2].fill(0.5),
             Window::Hamming => cosines[..2].copy_from_slice(&[0.54, 0.46]),
             Window::Blackman => cosines[..3].copy_from_slice(&[0.42, 0.5, 0.08]),
-            Window::Flattop => cosines = [0.215_578_95, 0.416_631_58, 0.277_263_158, 0.083_578_947, 0.006_947_368],
+            Window::Flattop => {
+                cosines = [0.215_578_95, 0.416_631_58, 0.277_263_158, 0.083_578_947, 0.006_947_368]
+            }
             Window::Kaiser(beta) => {
-                ensure!((0.0..=700.0).contains(&beta), "a Kaiser window cannot have a beta of {beta}: it is from 0 to 700");
+                ensure!(
+                    (0.0..=700.0).contains(&beta),
+                    "a Kaiser window cannot have a beta of {beta}: it is from 0 to 700"
+                );
                 peak = bessel(beta * beta / 4.0);
             }
             Window::Tukey(part) => {
-                ensure!((0.0..=1.0).contains(&part), "a Tukey window cannot taper {part} of itself: that is from 0 to 1");
+                ensure!(
+                    (0.0..=1.0).contains(&part),
+                    "a Tukey window cannot taper {part} of itself: that is from 0 to 1"
+                );
             }
             Window::Boxcar | Window::Bartlett => {}
         }
@@ -69,11 +81,15 @@ impl Window {
                 _ if len == 1 => 1.0,
                 Window::Bartlett => 1.0 - x,
                 Window::Kaiser(beta) => bessel(beta * beta / 4.0 * (1.0 - x) * (1.0 + x)) / peak,
-                Window::Tukey(part) if 1.0 - x < part => 0.5 - 0.5 * Analytic::cos(PI * (1.0 - x) / part),
+                Window::Tukey(part) if 1.0 - x < part => {
+                    0.5 - 0.5 * Analytic::cos(PI * (1.0 - x) / part)
+                }
                 _ => {
                     // Clenshaw's recurrence.
                     let c = Analytic::cos(PI * x);
-                    let (a, b) = cosines[1..].iter().rfold((0.0, 0.0), |(a, b), weight| (weight + 2.0 * c * a - b, a));
+                    let (a, b) = cosines[1..]
+                        .iter()
+                        .rfold((0.0, 0.0), |(a, b), weight| (weight + 2.0 * c * a - b, a));
                     cosines[0] + c * a - b
                 }
             }
@@ -86,12 +102,20 @@ impl Window {
         static SUMS: Recent<(Window, usize), [f64; 2]> = Recent::new();
         SUMS.get((self, len), 0, || {
             let values = (0..len).map(self.function(len, true)?);
-            Ok((values.fold([0.0; 2], |[sum, squares], value| [sum + value, squares + value * value]), 0))
+            Ok((
+                values
+                    .fold([0.0; 2], |[sum, squares], value| [sum + value, squares + value * value]),
+                0,
+            ))
         })
     }
 
     /// The function as an expression.
-    fn lazy<T: Precision>(self, len: usize, is_periodic: bool) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
+    fn lazy<T: Precision>(
+        self,
+        len: usize,
+        is_periodic: bool,
+    ) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
         let (kind, parameter) = match self {
             Window::Boxcar => (0, 0.0),
             Window::Bartlett => (1, 0.0),
@@ -102,7 +126,10 @@ impl Window {
             Window::Kaiser(beta) => (6, beta),
             Window::Tukey(part) => (7, part),
         };
-        let (name, value) = ([2 * kind + u64::from(is_periodic), parameter.to_bits()], self.function(len, is_periodic)?);
+        let (name, value) = (
+            [2 * kind + u64::from(is_periodic), parameter.to_bits()],
+            self.function(len, is_periodic)?,
+        );
         Ok(tabled(("window", len), name, move |k| T::of(value(k))))
     }
 
@@ -110,7 +137,10 @@ impl Window {
     ///
     /// # Errors
     /// If its parameter is out of range.
-    pub fn symmetric<T: Precision>(self, len: usize) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
+    pub fn symmetric<T: Precision>(
+        self,
+        len: usize,
+    ) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
         self.lazy(len, false)
     }
 }
@@ -130,7 +160,10 @@ type Weights<O> = Expr<Apply<Reals, O>>;
 ///
 /// # Errors
 /// If its parameter is out of range.
-pub fn get_window<T: Precision>(window: Window, len: usize) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
+pub fn get_window<T: Precision>(
+    window: Window,
+    len: usize,
+) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
     window.lazy(len, true)
 }
 
@@ -138,7 +171,10 @@ pub fn get_window<T: Precision>(window: Window, len: usize) -> Result<Weights<im
 ///
 /// # Errors
 /// Unless `beta` is from 0 to 700.
-pub fn kaiser<T: Precision>(len: usize, beta: f64) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
+pub fn kaiser<T: Precision>(
+    len: usize,
+    beta: f64,
+) -> Result<Weights<impl Op<Item = T, Rank = [usize; 1]>>> {
     Window::Kaiser(beta).symmetric(len)
 }
 

@@ -1,5 +1,4 @@
-//! The examples, run as their users run them. `cargo test` builds them, unless it is told to build
-//! only some targets.
+//! The examples, run as their users run them. Build them first, with `cargo matx build --examples`.
 
 mod arrays;
 mod others;

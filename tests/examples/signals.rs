@@ -19,8 +19,16 @@ fn radar_finds_what_was_planted() {
     assert!(folder.succeeds("radar").contains("those are the 4 that were planted"));
     assert_eq!(image::image_dimensions(folder.path("radar.png")).unwrap(), (769, 64));
 
-    let echo = |k: usize| Complex::cis(std::f64::consts::TAU * 5.0 * (k / 100) as f64 / 16.0) * f64::from(k % 100 == 40);
-    save(&folder, "echoes.npy", &[16, 100], (0..1600).map(|k| echo(k) + 1e-3 * (k * k % 97) as f64));
+    let echo = |k: usize| {
+        Complex::cis(std::f64::consts::TAU * 5.0 * (k / 100) as f64 / 16.0)
+            * f64::from(k % 100 == 40)
+    };
+    save(
+        &folder,
+        "echoes.npy",
+        &[16, 100],
+        (0..1600).map(|k| echo(k) + 1e-3 * (k * k % 97) as f64),
+    );
     save(&folder, "pulse.npy", &[1], [Complex::<f32>::I].into_iter());
     assert!(folder.succeeds("radar echoes.npy --pulse pulse.npy").contains("range 40, Doppler 5,"));
     folder.fails("radar echoes.npy -o new.png", &["100 samples", "pulse of 256"]);
@@ -36,11 +44,13 @@ fn spectrogram_draws_a_tone_in_its_row_however_it_was_saved() {
         (picture.dimensions(), (0..picture.height()).max_by_key(|&y| picture[(3, y)].0).unwrap())
     };
     for (channels, bits_per_sample) in [(1, 8), (2, 16), (3, 24), (1, 32)] {
-        let sample_format = if bits_per_sample == 32 { SampleFormat::Float } else { SampleFormat::Int };
+        let sample_format =
+            if bits_per_sample == 32 { SampleFormat::Float } else { SampleFormat::Int };
         let spec = WavSpec { channels, sample_rate: 8000, bits_per_sample, sample_format };
         let mut wav = WavWriter::create(folder.path("TONE.WAV"), spec).unwrap();
         // The channels of a pair cancel, if they are mixed.
-        for sample in (0..640).flat_map(|k| (0..channels).map(move |c| tone(k + 4 * c as usize).re)) {
+        for sample in (0..640).flat_map(|k| (0..channels).map(move |c| tone(k + 4 * c as usize).re))
+        {
             match sample_format {
                 SampleFormat::Float => wav.write_sample(sample).unwrap(),
                 SampleFormat::Int => wav.write_sample((100.0 * sample) as i32).unwrap(),

@@ -18,14 +18,18 @@ pub struct Array<R>(pub R, pub Vec<C64>);
 /// The unscaled transform of some points.
 pub fn transformed<T: FftNum>(mut points: Vec<Complex<T>>, is_inverse: bool) -> Vec<Complex<T>> {
     let (mut planner, len) = (FftPlanner::new(), points.len());
-    if is_inverse { planner.plan_fft_inverse(len) } else { planner.plan_fft_forward(len) }.process(&mut points);
+    if is_inverse { planner.plan_fft_inverse(len) } else { planner.plan_fft_forward(len) }
+        .process(&mut points);
     points
 }
 
 /// Noise that a `T` holds exactly, as a tensor and on the host.
 pub fn noise<T: Sample, R: Rank>(shape: R, seed: usize) -> (TensorOf<T, R>, Array<R>) {
     let part = |k: usize| f64::from(mix([seed, k]) >> 8) / f64::from(1 << 23) - 1.0;
-    let items = Vec::from_iter((0..shape::count(shape).unwrap()).map(|k| T::from_complex(C64::new(part(2 * k), part(2 * k + 1)))));
+    let items = Vec::from_iter(
+        (0..shape::count(shape).unwrap())
+            .map(|k| T::from_complex(C64::new(part(2 * k), part(2 * k + 1)))),
+    );
     let host = Array(shape, wide(&items));
     (TensorOf::from_vec(shape, items).unwrap(), host)
 }
@@ -46,9 +50,14 @@ impl<R: Rank> Array<R> {
     /// `f` of each line along an axis.
     pub fn lines(&self, axis: usize, mut f: impl FnMut(Vec<C64>) -> Vec<C64>) -> Self {
         let outer = self.0.with(axis, 1);
-        let lines = table(outer, |start| f((0..self.0[axis]).map(|k| self.at(start.with(axis, k))).collect()));
+        let lines = table(outer, |start| {
+            f((0..self.0[axis]).map(|k| self.at(start.with(axis, k))).collect())
+        });
         let shape = self.0.with(axis, lines[0].len());
-        Array(shape, table(shape, |index| lines[shape::ravel(index.with(axis, 0), outer)][index[axis]]))
+        Array(
+            shape,
+            table(shape, |index| lines[shape::ravel(index.with(axis, 0), outer)][index[axis]]),
+        )
     }
 
     pub fn fft(&self, axis: usize, len: usize) -> Self {
@@ -84,8 +93,15 @@ pub fn error(found: &[C64], expected: &[C64]) -> f64 {
 
 /// Fails unless a tensor has the shape, and the values to within some roundings of its type.
 #[track_caller]
-pub fn assert_close<T: Sample, R: Rank>(found: &TensorOf<T, R>, expected: &Array<R>, context: impl Debug) {
+pub fn assert_close<T: Sample, R: Rank>(
+    found: &TensorOf<T, R>,
+    expected: &Array<R>,
+    context: impl Debug,
+) {
     assert_eq!(found.shape(), expected.0, "{context:?}");
     let error = error(&wide(&found.to_vec().unwrap()), &expected.1);
-    assert!(error < if size_of::<T::Real>() == 4 { 1e-6 } else { 1e-14 }, "an error of {error:e} for {context:?}");
+    assert!(
+        error < if size_of::<T::Real>() == 4 { 1e-6 } else { 1e-14 },
+        "an error of {error:e} for {context:?}"
+    );
 }

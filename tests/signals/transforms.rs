@@ -4,27 +4,46 @@ use std::f64::consts::PI;
 
 use matx::fft::{self, Norm, Precision, fft, ifft, irfft, rfft};
 use matx::prelude::*;
-use matx::Complex;
+use matx::{Complex, Rank};
 
 use crate::reference::{Array, C32, C64, assert_close, error, noise, transformed, wide};
 use crate::support::{Result, assert_error, row, table};
 
 /// Lengths for each radix, for Bluestein's convolution, and for two launches of either.
-const LENGTHS: [usize; 24] = [
-    1, 2, 3, 8, 13, 17, 22, 34, 49, 81, 120, 143, 256, 360, 1000, 1009, 2018, 4096, 6000, 10007, 16384, 20014, 30030, 78125,
+const LENGTHS: [usize; 25] = [
+    1, 2, 3, 8, 13, 17, 22, 34, 49, 81, 120, 143, 256, 360, 1000, 1009, 2018, 3000, 4096, 6000,
+    10007, 16384, 20014, 30030, 78125,
 ];
 
 #[test]
 fn the_error_is_within_twice_that_of_rustfft() -> Result {
     // An unoptimised CPU would take minutes to show that it is `rustfft`.
-    let (every, longest) = if Device::global()?.is_gpu() { (2048, 1 << 24) } else { (128, 1 << 17) };
-    let spread = [2187, 3125, 4093, 8191, 8192, 12288, 16381, 65536, 65537, 100_000, 531_441, 1 << 20, 1_000_003, 5_000_000, 1 << 24];
+    let (every, longest) =
+        if Device::global()?.is_gpu() { (2048, 1 << 24) } else { (128, 1 << 17) };
+    let spread = [
+        2187,
+        3125,
+        4093,
+        8191,
+        8192,
+        12288,
+        16381,
+        65536,
+        65537,
+        100_000,
+        531_441,
+        1 << 20,
+        1_000_003,
+        5_000_000,
+        1 << 24,
+    ];
     let mut worst = (0.0, 0);
     for len in (1..=every).chain(spread.into_iter().filter(|&len| len <= longest)) {
         let (x, host) = noise::<C32, _>([8192usize.div_ceil(len), len], len);
         let expected = transformed_rows(&host.1, len);
         let theirs = wide(&transformed_rows(&x.to_vec()?, len));
-        let (ours, theirs) = (error(&wide(&fft(&x, 1)?.to_vec()?), &expected), error(&theirs, &expected));
+        let (ours, theirs) =
+            (error(&wide(&fft(&x, 1)?.to_vec()?), &expected), error(&theirs, &expected));
         if ours > worst.0 * theirs {
             worst = (ours / theirs, len);
         }
@@ -51,7 +70,9 @@ fn the_reference_is_the_definition() {
 /// Each transform of each length along each axis, padded and cut too.
 fn each_kind<T: Precision>() -> Result {
     for len in LENGTHS {
-        for (shape, axis) in [([3, len], 1), ([len, 5], 0), ([2, len / 2 + 1], 1), ([len + 3, 2], 0)] {
+        for (shape, axis) in
+            [([3, len], 1), ([len, 5], 0), ([2, len / 2 + 1], 1), ([len + 3, 2], 0)]
+        {
             let context = (len, shape, axis);
             let (z, host) = noise::<Complex<T>, _>(shape, len);
             assert_close(&fft(&z, (axis, len))?.to_tensor()?, &host.fft(axis, len), context);
@@ -80,7 +101,8 @@ fn short_cases() -> Result {
     let plane = |items: Vec<C32>| Tensor::from_vec([1, items.len()], items);
     let one = plane(vec![C32::new(2.0, -3.0)])?;
     assert_eq!(fft(&one, -1)?.to_vec()?, one.to_vec()?);
-    let three = irfft(&plane(vec![C32::new(6.0, 0.0), C32::new(-1.5, 0.8660254)])?, (-1, 3))?.to_tensor()?;
+    let three = irfft(&plane(vec![C32::new(6.0, 0.0), C32::new(-1.5, 0.8660254)])?, (-1, 3))?
+        .to_tensor()?;
     assert_close(&three, &Array([1, 3], wide(&[1.0, 2.0, 3.0])), ());
     let unreal = plane(vec![C32::new(4.0, 9.0), C32::ZERO, C32::new(0.0, 9.0)])?;
     assert_eq!(irfft(&unreal, -1)?.to_vec()?, [1.0; 4]);
@@ -109,8 +131,13 @@ fn a_nan_stays_in_its_own_line() -> Result {
         let (mut x, host) = noise::<f32, _>([5, len], 1);
         x.view_mut().slice(s![2..3, 1..2])?.assign(f32::NAN).run()?;
         let (found, expected) = (wide(&rfft(&x, 1)?.to_vec()?), host.rfft(1, len).1);
-        for (k, (found, expected)) in found.chunks(len / 2 + 1).zip(expected.chunks(len / 2 + 1)).enumerate() {
-            assert!(if k == 2 { found[0].is_nan() } else { error(found, expected) < 1e-6 }, "{len} {k}");
+        for (k, (found, expected)) in
+            found.chunks(len / 2 + 1).zip(expected.chunks(len / 2 + 1)).enumerate()
+        {
+            assert!(
+                if k == 2 { found[0].is_nan() } else { error(found, expected) < 1e-6 },
+                "{len} {k}"
+            );
         }
     }
     Ok(())
@@ -119,9 +146,19 @@ fn a_nan_stays_in_its_own_line() -> Result {
 #[test]
 fn norms_scale_either_direction() -> Result {
     let (z, host) = noise::<C32, _>([4, 9], 1);
-    for (norm, forward) in [(Norm::Backward, 1.0), (Norm::Ortho, 1.0 / 3.0), (Norm::Forward, 1.0 / 9.0)] {
-        assert_close(&fft(&z, 1)?.with_norm(norm).to_tensor()?, &host.fft(1, 9).map(|_, z| z * forward), norm);
-        assert_close(&ifft(&z, 1)?.with_norm(norm).to_tensor()?, &host.ifft(1, 9).map(|_, z| z / forward), norm);
+    for (norm, forward) in
+        [(Norm::Backward, 1.0), (Norm::Ortho, 1.0 / 3.0), (Norm::Forward, 1.0 / 9.0)]
+    {
+        assert_close(
+            &fft(&z, 1)?.with_norm(norm).to_tensor()?,
+            &host.fft(1, 9).map(|_, z| z * forward),
+            norm,
+        );
+        assert_close(
+            &ifft(&z, 1)?.with_norm(norm).to_tensor()?,
+            &host.ifft(1, 9).map(|_, z| z / forward),
+            norm,
+        );
     }
     let expected = host.fft(1, 9).fft(0, 4).map(|_, z| z / 6.0);
     assert_close(&fft::fft2(&z)?.with_norm(Norm::Ortho).to_tensor()?, &expected, ());
@@ -136,10 +173,15 @@ fn strided_views_are_read_and_written_in_place() -> Result {
         let mut out = Tensor::<C32, 2>::zeros([len + 1, 12])?;
         let mut part = out.view_mut().slice(s![1.., ..;2])?.t();
         let assignment = part.assign(fft(z.flip(0)?.t(), 1)?);
-        assert_eq!(assignment.describe()?.matches("temporary").count(), usize::from(len > 16384 && z.device().is_gpu()));
+        assert_eq!(
+            assignment.describe()?.matches("temporary").count(),
+            usize::from(len > 16384 && z.device().is_gpu())
+        );
         assignment.run()?;
         let spectra = turned.fft(1, len);
-        let expected = table(out.shape(), |[i, j]| if i > 0 && j % 2 == 0 { spectra.at([j / 2, i - 1]) } else { C64::ZERO });
+        let expected = table(out.shape(), |[i, j]| {
+            if i > 0 && j % 2 == 0 { spectra.at([j / 2, i - 1]) } else { C64::ZERO }
+        });
         assert_close(&out, &Array(out.shape(), expected), len);
     }
     Ok(())
@@ -147,10 +189,15 @@ fn strided_views_are_read_and_written_in_place() -> Result {
 
 #[test]
 fn some_results_are_kept_and_their_axis_is_moved() -> Result {
-    for (len, range) in [(16, 2..8), (16, 3..9), (35, 0..5), (38, 1..19), (1024, 100..513), (50_000, 7..20_001)] {
+    for (len, range) in
+        [(16, 2..8), (16, 3..9), (35, 0..5), (38, 1..19), (1024, 100..513), (50_000, 7..20_001)]
+    {
         let (x, host) = noise::<f32, _>([3, len], 3);
         let spectra = host.rfft(1, len);
-        let moved = Array([range.len(), 3], table([range.len(), 3], |[k, i]| spectra.at([i, range.start + k])));
+        let moved = Array(
+            [range.len(), 3],
+            table([range.len(), 3], |[k, i]| spectra.at([i, range.start + k])),
+        );
         assert_close(&rfft(&x, 1)?.keep(range.clone())?.move_to(0)?.to_tensor()?, &moved, len);
         let back = irfft(&rfft(&x, 1)?.to_tensor()?, (1, len))?.keep(range.clone())?.to_tensor()?;
         assert_close(&back, &host.lines(1, |line| line[range.clone()].to_vec()), len);
@@ -180,8 +227,11 @@ fn the_dct_is_its_definition_and_the_idct_undoes_it() -> Result {
                 Norm::Ortho => (if k == 0 { 0.25 } else { 0.5 } / len as f64).sqrt(),
                 Norm::Forward => 0.5 / len as f64,
             };
-            let cosine = |j: usize, k: usize| 2.0 * (PI * (k * (2 * j + 1)) as f64 / (2 * len) as f64).cos();
-            let expected = host.lines(axis, |line| table([len], |[k]| (0..len).map(|j| line[j] * cosine(j, k) * scale(k)).sum()));
+            let cosine =
+                |j: usize, k: usize| 2.0 * (PI * (k * (2 * j + 1)) as f64 / (2 * len) as f64).cos();
+            let expected = host.lines(axis, |line| {
+                table([len], |[k]| (0..len).map(|j| line[j] * cosine(j, k) * scale(k)).sum())
+            });
             let cosines = fft::dct(&x, axis, norm)?.to_tensor()?;
             assert_close(&cosines, &expected, (shape, norm));
             assert_close(&fft::idct(&cosines, axis, norm)?.to_tensor()?, &host, (shape, norm));
@@ -194,10 +244,24 @@ fn the_dct_is_its_definition_and_the_idct_undoes_it() -> Result {
 fn frequencies_and_fast_lengths() -> Result {
     assert_eq!(fft::fftfreq::<f64>(5, 0.1)?.to_vec()?, row([0., 2., 4., -4., -2.]).to_vec()?);
     assert_eq!(fft::rfftfreq::<f64>(4, 0.5)?.to_vec()?, [0., 0.5, 1.]);
-    let is_fast = |len: usize| (11..=len).all(|k| !len.is_multiple_of(k) || [2, 3, 5, 7].iter().any(|&p| k.is_multiple_of(p)));
+    let is_fast = |len: usize| {
+        (11..=len)
+            .all(|k| !len.is_multiple_of(k) || [2, 3, 5, 7].iter().any(|&p| k.is_multiple_of(p)))
+    };
     for len in 0..700 {
         assert_eq!(Some(fft::next_fast_len(len)), (len.max(1)..).find(|&len| is_fast(len)));
     }
     assert_eq!(fft::next_fast_len(usize::MAX), usize::MAX);
+    Ok(())
+}
+
+#[test]
+fn blocks_that_prefetch_for_later_ones_stop_at_the_end() -> Result {
+    // The CPU has no such blocks, and would take a while.
+    let points = if Device::global()?.is_gpu() { 5 << 20 } else { 1 << 16 };
+    for (len, axis) in [(16384, 1), (1024, 0), (4096, 0)] {
+        let (z, host) = noise::<C32, _>([points / len + 1; 2].with(axis, len), 6);
+        assert_close(&ifft(&z, axis)?.to_tensor()?, &host.ifft(axis, len), len);
+    }
     Ok(())
 }

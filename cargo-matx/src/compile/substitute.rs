@@ -85,9 +85,12 @@ impl Outliner<'_, '_> {
             names::TWIN | names::HAS_TWIN | names::FORGET | names::ISSUE_LOADS => {
                 &["nounwind", "willreturn", "nomerge"]
             }
-            names::START_COPY | names::FINISH_COPIES | names::AFRESH | names::PREFETCH | names::UNROLL | names::ANY_BLOCK => {
-                &["nounwind", "willreturn", "nomerge"]
-            }
+            names::START_COPY
+            | names::FINISH_COPIES
+            | names::AFRESH
+            | names::PREFETCH
+            | names::UNROLL
+            | names::ANY_BLOCK => &["nounwind", "willreturn", "nomerge"],
             names::COUNT_THREADS | names::MATCH_BYTE => &["nounwind", "convergent", "nomerge"],
             names::HERE
             | names::GLOBAL

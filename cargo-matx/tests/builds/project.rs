@@ -16,12 +16,12 @@ pub struct Project {
 }
 
 /// The one project. Tests take turns with it, so that each way of building compiles the
-/// dependencies once.
+/// dependencies once. Runs of these tests side by side each need their own `MATX_TEST_PROJECT`.
 pub fn project() -> MutexGuard<'static, Project> {
     static PROJECT: LazyLock<Mutex<Project>> = LazyLock::new(|| {
-        Mutex::new(Project {
-            root: Path::new(env!("CARGO_TARGET_TMPDIR")).join("a user's project"),
-        })
+        let name =
+            format!("a user's project{}", std::env::var("MATX_TEST_PROJECT").unwrap_or_default());
+        Mutex::new(Project { root: Path::new(env!("CARGO_TARGET_TMPDIR")).join(name) })
     });
     let project = PROJECT.lock().unwrap_or_else(PoisonError::into_inner);
     project.restore(&checkout().join("cargo-matx/tests/project"), Path::new(""));

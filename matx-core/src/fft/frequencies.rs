@@ -57,7 +57,9 @@ pub fn rfftfreq<T: Precision>(
 /// ```
 pub fn next_fast_len(len: usize) -> usize {
     let multiples = |first: usize, factor: usize| {
-        core::iter::successors(Some(first), move |&last| last.checked_mul(factor).filter(|_| last < len))
+        core::iter::successors(Some(first), move |&last| {
+            last.checked_mul(factor).filter(|_| last < len)
+        })
     };
     let odd = multiples(1, 7).flat_map(|n| multiples(n, 5)).flat_map(|n| multiples(n, 3));
     let doubled = |n: usize| len.div_ceil(n).checked_next_power_of_two()?.checked_mul(n);

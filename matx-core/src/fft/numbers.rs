@@ -43,7 +43,11 @@ pub trait Sample:
     fn plus_product<H: Sample<Real = Self::Real>>(self, x: Self, weight: H) -> Self {
         let (z, weight) = (x.to_complex::<Self::Real>(), weight.to_complex());
         let sum = self.plus_scaled(x, weight.re);
-        if H::IS_REAL { sum } else { sum.plus_scaled(Complex::new(-z.im, z.re).to_sample(), weight.im) }
+        if H::IS_REAL {
+            sum
+        } else {
+            sum.plus_scaled(Complex::new(-z.im, z.re).to_sample(), weight.im)
+        }
     }
 
     /// The same, by a real weight.
@@ -167,6 +171,12 @@ impl Turns {
     pub const fn of(n: usize) -> Turns {
         let unit = (u128::MAX / n as u128).wrapping_add(1);
         Turns { unit: [(unit >> 64) as u64, unit as u64] }
+    }
+
+    /// Those that go the other way.
+    #[must_use]
+    pub const fn conj(self) -> Turns {
+        Turns { unit: [!self.unit[0], !self.unit[1]] }
     }
 
     /// Power `k`. In `f32`, that is below 2^32.

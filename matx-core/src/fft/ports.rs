@@ -67,7 +67,10 @@ impl Position {
     #[inline(always)]
     #[must_use]
     pub fn spread(self, shift: bool, more: usize) -> Self {
-        Position { own: self.own << u32::from(shift), constant: (self.constant << u32::from(shift)).wrapping_add(more) }
+        Position {
+            own: self.own << u32::from(shift),
+            constant: (self.constant << u32::from(shift)).wrapping_add(more),
+        }
     }
 
     /// The same if it `is_inside` the line, and otherwise 0. `is_sure` is a constant that says so too.
@@ -101,7 +104,8 @@ impl<O: Op, R: Rank> Inlet<O, R> {
         O: Op<Rank = R>,
     {
         let binder = Binder { reads_tables: true, ..Binder::fusing(op.shape(), fusion) };
-        Source::bind(op, binder, R::N).map(|(source, reads)| (Inlet::of(source, reads, axis), reads))
+        Source::bind(op, binder, R::N)
+            .map(|(source, reads)| (Inlet::of(source, reads, axis), reads))
     }
 
     fn of(source: Source<O, R>, reads: Reads, axis: usize) -> Self {
@@ -131,7 +135,12 @@ impl<O: Op, R: Rank> Inlet<O, R> {
     #[inline(always)]
     fn cursor<M: Mode<Team = Alone>>(&self, start: R, position: Position) -> Cursor<R, M> {
         let axis = if M::PACKET > 1 { R::N.wrapping_sub(1) } else { fixed(self.axis) };
-        Cursor::grouped(start.with(axis, position.own), R::ZERO.with(axis, position.constant), 1, usize::MAX)
+        Cursor::grouped(
+            start.with(axis, position.own),
+            R::ZERO.with(axis, position.constant),
+            1,
+            usize::MAX,
+        )
     }
 
     /// The address of a position of the line that has this `start`, if the tree is memory.
@@ -140,7 +149,8 @@ impl<O: Op, R: Rank> Inlet<O, R> {
         let Layout { origin: [origin], strides, .. } = self.source.memory()?.layout;
         let (strides, axis) = (R::from_fn(|k| strides[k][0]), fixed(self.axis));
         let first = start.with(axis, position.own);
-        let first = (0..R::N).fold(origin, |sum, k| sum.wrapping_add(first[k].wrapping_mul(strides[k])));
+        let first =
+            (0..R::N).fold(origin, |sum, k| sum.wrapping_add(first[k].wrapping_mul(strides[k])));
         Some(first.wrapping_add(position.constant.wrapping_mul(strides.on(axis))))
     }
 
@@ -183,7 +193,8 @@ impl<D: Sink, O: Op<Item = D::Item>> Outlet<D, O> {
         let mut tree = Inlet::of(source, Reads::default(), axis);
         sink.each_part(&mut |_, layout, _| {
             let distance = |k: usize| (layout.strides[k][0] as isize).unsigned_abs();
-            let nearest = (0..D::Rank::N).filter(|&k| layout.shape[k] > 1).min_by_key(|&k| distance(k));
+            let nearest =
+                (0..D::Rank::N).filter(|&k| layout.shape[k] > 1).min_by_key(|&k| distance(k));
             tree.is_across = nearest != Some(axis);
         });
         Outlet { tree, sink, words: words[0] | words[1] }
@@ -194,7 +205,12 @@ impl<D: Sink, O: Op<Item = D::Item>> Outlet<D, O> {
     /// # Safety
     /// As there, and no other thread uses those elements.
     #[inline(always)]
-    pub unsafe fn put<const N: usize>(&self, start: D::Rank, position: Position, values: [D::Item; N]) {
+    pub unsafe fn put<const N: usize>(
+        &self,
+        start: D::Rank,
+        position: Position,
+        values: [D::Item; N],
+    ) {
         // SAFETY: words are used only if the sink takes them, and the caller promises the rest.
         unsafe {
             if fixed(self.words) >> N & 1 == 1 {
@@ -246,7 +262,10 @@ impl<U: crate::Element> Op for Given<U> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = U> {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = U> {
         #[inline(always)]
         // SAFETY: whoever made it has promised that it is fed.
         move |lane| unsafe { cursor.fed(lane) }

@@ -56,7 +56,10 @@ impl<O: Op<Item: Sample>, K: Kind> Transformed<O, K> {
         let (measured, axis, name) =
             (Measured::whole(input)?, shape::axis(axis, O::Rank::N)?, K::NAME);
         let (from, is_halved) = (measured.shape(), <K::Form as Form>::Out::IS_REAL);
-        ensure!(from[axis] > 0, "`{name}` cannot take axis {axis} of shape {from:?}: its length is 0");
+        ensure!(
+            from[axis] > 0,
+            "`{name}` cannot take axis {axis} of shape {from:?}: its length is 0"
+        );
         let len = len.unwrap_or(if is_halved { 2 * (from[axis] - 1) } else { from[axis] });
         ensure!(
             (1..=LONGEST).contains(&len),

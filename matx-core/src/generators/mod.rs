@@ -9,6 +9,6 @@ mod windows;
 pub use full::{Full, eye, from_fn, full, ones, zeros};
 pub use random::{Random, normal, uniform};
 pub use ranges::{Steps, arange, linspace, logspace};
+pub use windows::{bartlett, blackman, hamming, hann};
 #[doc(hidden)]
 pub use {crate::mixing::Reals, tabled::tabled};
-pub use windows::{bartlett, blackman, hamming, hann};

@@ -60,10 +60,15 @@ impl<O: Op<Item: Element, Rank = [usize; 1]>> Op for Tabled<O> {
         if self.is_due && !binder.is_on_host { Ok(()) } else { self.function.bind(binder) }
     }
 
-    fn prepare<P: Planner>(&mut self, planner: &mut P, _: Check) -> core::result::Result<(), P::Error> {
+    fn prepare<P: Planner>(
+        &mut self,
+        planner: &mut P,
+        _: Check,
+    ) -> core::result::Result<(), P::Error> {
         let ([len], [first, second]) = (self.size(), self.parameters);
         if self.is_due
-            && let Some(address) = planner.table(self.function, Table::of::<O>([len as u64, first, second]))?
+            && let Some(address) =
+                planner.table(self.function, Table::of::<O>([len as u64, first, second]))?
         {
             self.table.raw.layout.origin = [address];
         }
@@ -76,12 +81,16 @@ impl<O: Op<Item: Element, Rank = [usize; 1]>> Op for Tabled<O> {
     }
 
     #[inline(always)]
-    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(&self, cursor: Cursor<R, M>) -> impl ByLane<Item = O::Item> {
+    unsafe fn lanes<R: Rank, M: Mode, Left: Depth>(
+        &self,
+        cursor: Cursor<R, M>,
+    ) -> impl ByLane<Item = O::Item> {
         // SAFETY: if it is read, it was bound to the table and has been given that. The caller
         // promises the rest.
         unsafe {
             let (mut read, mut computed) = (None, None);
-            let reads = M::READS_TABLES || const { matches!(M::ACCESS, Access::Host) } && self.is_due;
+            let reads =
+                M::READS_TABLES || const { matches!(M::ACCESS, Access::Host) } && self.is_due;
             if reads {
                 read = Some(self.table.lanes::<R, M, Left>(cursor));
             } else {

@@ -4,8 +4,8 @@ use core::f64::consts::PI;
 
 use num_traits::Num;
 
-use crate::math::{Cast, Real};
 use super::tabled;
+use crate::math::{Cast, Real};
 use crate::mixing::Reals;
 use crate::nodes::Apply;
 use crate::{Expr, Op};

@@ -25,7 +25,9 @@ pub use pair::{First, Half, Halves, Pair, Second};
 #[cfg(feature = "std")]
 pub use planner::SCOPE;
 pub(crate) use planner::prepare_operands;
-pub use planner::{Algorithms, Place, Planner, RowAlgorithms, Table, TransformAlgorithms, WindowAlgorithms};
+pub use planner::{
+    Algorithms, Place, Planner, RowAlgorithms, Table, TransformAlgorithms, WindowAlgorithms,
+};
 pub use ragged::{RowLengths, reduce_rows};
 pub use reduction::{Reduced, Reduction};
 pub use scan::{Scan, Scanned};

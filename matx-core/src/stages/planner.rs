@@ -51,7 +51,9 @@ impl Table {
 }
 
 /// The ways to compute each kind of stage. Each writes packed results to a place that it knows.
-pub trait Algorithms: WindowAlgorithms + TransformAlgorithms<<Self as WindowAlgorithms>::Error> {
+pub trait Algorithms:
+    WindowAlgorithms + TransformAlgorithms<<Self as WindowAlgorithms>::Error>
+{
     /// The values of `input`.
     ///
     /// # Safety

@@ -2,7 +2,9 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Algorithms, Place, Planner, RowAlgorithms, Siblings, TransformAlgorithms, WindowAlgorithms};
+use super::{
+    Algorithms, Place, Planner, RowAlgorithms, Siblings, TransformAlgorithms, WindowAlgorithms,
+};
 use crate::engine::{
     Binder, ByLane, Check, Cursor, Depth, Fusion, Hints, Home, Lanes, Measured, Mode, Sizing,
     Strided, Twins, fixed, on_gpu, twins,
@@ -427,8 +429,7 @@ impl<S: Stage> Op for Staged<S> {
     fn bind<R: Rank>(&mut self, binder: &mut Binder<R>) -> Result<()> {
         let mut input = self.measured_input()?.op;
         self.results.bind_at(None, binder)?;
-        let has_room =
-            !binder.fusion.feeds() || binder.fused.iter().all(|&id| id == self.id);
+        let has_room = !binder.fusion.feeds() || binder.fused.iter().all(|&id| id == self.id);
         if has_room && self.stage.fuse(self.from, binder)? {
             self.first_copy = binder.fused.iter().take_while(|&&id| id != self.id).count();
             binder.fused.push(self.id);

@@ -58,10 +58,20 @@ impl<'a, T: Sample, H: Sample<Real = T::Real>> Fir<'a, T, H> {
         width: usize,
     ) -> Result<Stencil<O, T, Plain<Self>>> {
         let is_packed = weights.strided().is_contiguous() && weights.address().is_multiple_of(16);
-        ensure!(is_packed && placing.taps > 0 && weights.shape() == [placing.stored()], "the weights are misplaced");
+        ensure!(
+            is_packed && placing.taps > 0 && weights.shape() == [placing.stored()],
+            "the weights are misplaced"
+        );
         let window = Plain(Fir { weights, placing, samples: PhantomData });
         // SAFETY: the window takes whole items, and gives whole results.
-        unsafe { Windowed::along_rows(input, Border::Constant(T::default()), window, [placing.before, width]) }
+        unsafe {
+            Windowed::along_rows(
+                input,
+                Border::Constant(T::default()),
+                window,
+                [placing.before, width],
+            )
+        }
     }
 }
 
@@ -69,7 +79,12 @@ impl<T: Sample, H: Sample<Real = T::Real>> Neighbourhood for Fir<'_, T, H> {
     type In = T;
     type Out = T;
     const NAME: &'static str = "convolve";
-    const FORM: Form = Form { axes: 1, slides: true, groups: if size_of::<T>() > 4 { 2 } else { 4 }, ..Form::SIZED };
+    const FORM: Form = Form {
+        axes: 1,
+        slides: true,
+        groups: if size_of::<T>() > 4 { 2 } else { 4 },
+        ..Form::SIZED
+    };
 
     /// The last step loads a packet of which it uses all but one.
     #[inline(always)]
@@ -83,38 +98,71 @@ impl<T: Sample, H: Sample<Real = T::Real>> Neighbourhood for Fir<'_, T, H> {
         // Indexing checks that the weights are here, and have not failed.
         let _ = self.weights[[0]];
         let weights = self.weights.strided().locator()([0]);
-        let mut sums = Lanes::<T, M>::from_fn(#[inline(always)] |_| T::default());
+        let mut sums = Lanes::<T, M>::from_fn(
+            #[inline(always)]
+            |_| T::default(),
+        );
         // SAFETY: each tap is within the window, and each weight among those that are stored. A GPU's packets
         // are aligned, as the window starts on one.
         unsafe {
             if const { matches!(M::ACCESS, Access::Host) || M::PACKET != STEP } {
-                super::sweep([1, len as usize], #[inline(always)] |_, k| {
-                    let at = k.wrapping_add(lead as usize);
-                    let weight = weights.wrapping_add(at).read();
-                    sums.update(#[inline(always)] |lane, sum| sum.plus_product(taps.get(lane, [0, 0, at]), weight));
-                });
+                super::sweep(
+                    [1, len as usize],
+                    #[inline(always)]
+                    |_, k| {
+                        let at = k.wrapping_add(lead as usize);
+                        let weight = weights.wrapping_add(at).read();
+                        sums.update(
+                            #[inline(always)]
+                            |lane, sum| sum.plus_product(taps.get(lane, [0, 0, at]), weight),
+                        );
+                    },
+                );
                 return sums;
             }
-            let packets = inlined(#[inline(always)] |first: u32| {
-                let planes = taps.planes.along(taps.skew.wrapping_add(first as usize), STEP);
-                Lanes::<T, M>::from_fn(#[inline(always)] |lane| Taps { planes, skew: 0, ..taps }.get(lane, [0; 3]))
-            });
+            let packets = inlined(
+                #[inline(always)]
+                |first: u32| {
+                    let planes = taps.planes.along(taps.skew.wrapping_add(first as usize), STEP);
+                    Lanes::<T, M>::from_fn(
+                        #[inline(always)]
+                        |lane| Taps { planes, skew: 0, ..taps }.get(lane, [0; 3]),
+                    )
+                },
+            );
             let mut now = packets(0);
             // An unused weight is skipped, since a product with 0 would spread a NaN.
-            let mut step = inlined(#[inline(always)] |first: u32, is_whole: bool| {
-                let next = packets(first.wrapping_add(STEP as u32));
-                let Weights(weights) = weights.wrapping_add(first as usize).cast::<Weights<H>>().read();
-                repeat!(STEP, |k| {
-                    let is_used = is_whole | (first.wrapping_add(k as u32).wrapping_sub(lead) < len);
-                    sums.update(#[inline(always)] |lane, sum| {
-                        let at = lane.wrapping_add(k);
-                        let tap = if at / STEP == lane / STEP { now.get(at) } else { next.get(at.wrapping_sub(STEP)) };
-                        select_unpredictable(is_used, sum.plus_product(tap, weights[k]), sum)
+            let mut step = inlined(
+                #[inline(always)]
+                |first: u32, is_whole: bool| {
+                    let next = packets(first.wrapping_add(STEP as u32));
+                    let Weights(weights) =
+                        weights.wrapping_add(first as usize).cast::<Weights<H>>().read();
+                    repeat!(STEP, |k| {
+                        let is_used =
+                            is_whole | (first.wrapping_add(k as u32).wrapping_sub(lead) < len);
+                        sums.update(
+                            #[inline(always)]
+                            |lane, sum| {
+                                let at = lane.wrapping_add(k);
+                                let tap = if at / STEP == lane / STEP {
+                                    now.get(at)
+                                } else {
+                                    next.get(at.wrapping_sub(STEP))
+                                };
+                                select_unpredictable(
+                                    is_used,
+                                    sum.plus_product(tap, weights[k]),
+                                    sum,
+                                )
+                            },
+                        );
                     });
-                });
-                now = next;
-            });
-            let (mut first, last) = (STEP as u32, lead.wrapping_add(len).wrapping_sub(1) & !(STEP as u32 - 1));
+                    now = next;
+                },
+            );
+            let (mut first, last) =
+                (STEP as u32, lead.wrapping_add(len).wrapping_sub(1) & !(STEP as u32 - 1));
             step(0, false);
             // With several steps to a round, no packet is moved from one register to another.
             while first.wrapping_add(3 * STEP as u32) < last {

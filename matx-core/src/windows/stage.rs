@@ -106,7 +106,10 @@ impl<O: Op<Item: WindowItem>, U: Element, W: Windows> Windowed<O, U, W> {
         let all = unsafe { Self::over(input, border, windows)? }.anchor([before])?;
         let stage = all.0.stage();
         let len = stage.edges.lens[2];
-        ensure!(len > 0 && width <= len + before, "{width} windows do not all reach a row of {len}");
+        ensure!(
+            len > 0 && width <= len + before,
+            "{width} windows do not all reach a row of {len}"
+        );
         Ok(Expr(Staged::measured(Windowed { width, ..stage }, Measured::whole(input)?).op()))
     }
 }

@@ -25,8 +25,15 @@ pub struct Form {
 
 impl Form {
     /// Of one of the library's windows over two axes, whose size only a run knows.
-    pub(crate) const SIZED: Form =
-        Form { axes: 2, size: None, step: 1, is_separable: false, slides: false, is_total: true, groups: 4 };
+    pub(crate) const SIZED: Form = Form {
+        axes: 2,
+        size: None,
+        step: 1,
+        is_separable: false,
+        slides: false,
+        is_total: true,
+        groups: 4,
+    };
 
     /// Of a window of this size, with elements of so many bytes.
     pub(crate) const fn fixed(axes: usize, size: [usize; 3], element_bytes: usize) -> Form {

@@ -75,7 +75,7 @@ fn odd<T: Precision, const N: usize>(x: [Complex<T>; N]) -> [Complex<T>; N] {
     repeat!(N / 2, |k| {
         let (low, high) = pair(k);
         (folded[low], folded[high]) = (x[low] + x[high], quarter(x[low] - x[high]));
-        y[0] = y[0] + folded[low];
+        y[0] += folded[low];
     });
     repeat!(N / 2, |k| {
         let (mut even, mut odd) = (x[0], x[0]);
@@ -104,13 +104,15 @@ where
     Radix<B>: Butterfly<B>,
 {
     let are_coprime = const { !A.is_multiple_of(B) };
-    let at = |a: usize, b: usize, step: usize| a.wrapping_mul(B).wrapping_add(b.wrapping_mul(step)) % N;
+    let at =
+        |a: usize, b: usize, step: usize| a.wrapping_mul(B).wrapping_add(b.wrapping_mul(step)) % N;
     let (mut rows, mut y) = ([[x[0]; B]; A], x);
     repeat!(B, |b| {
         let mut column = [x[0]; A];
         repeat!(A, |a| column[a] = x[at(a, b, if are_coprime { A } else { 1 })]);
         let column = Radix::<A>::of(column);
-        repeat!(A, |a| rows[a][b] = turned::<T, N>(column[a], if are_coprime { 0 } else { a.wrapping_mul(b) }));
+        repeat!(A, |a| rows[a][b] =
+            turned::<T, N>(column[a], if are_coprime { 0 } else { a.wrapping_mul(b) }));
     });
     repeat!(A, |a| rows[a] = Radix::<B>::of(rows[a]));
     repeat!(N, |k| y[k] = rows[k % A][if are_coprime { k % B } else { k / A }]);

@@ -42,13 +42,19 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
     /// # Safety
     /// As for [`Inlet::get`], but that they need only be within what the transform takes.
     #[inline(always)]
-    unsafe fn items<T: Precision, const N: usize>(&self, start: R, position: Position) -> [Complex<T>; N] {
+    unsafe fn items<T: Precision, const N: usize>(
+        &self,
+        start: R,
+        position: Position,
+    ) -> [Complex<T>; N] {
         let is_sure = decided(fixed(self.is_short) == 0);
         let is_inside = is_sure | (position.get() < self.inlet.line_len() as u32);
         // SAFETY: promised by the caller.
-        let items = unsafe { self.inlet.get(start, position.or_first(is_sure, is_inside), [(); N]) };
+        let items =
+            unsafe { self.inlet.get(start, position.or_first(is_sure, is_inside), [(); N]) };
         let mut points = [Complex::default(); N];
-        matx_core::repeat!(N, |k| points[k] = if is_inside { items[k].to_complex() } else { Complex::default() });
+        matx_core::repeat!(N, |k| points[k] =
+            if is_inside { items[k].to_complex() } else { Complex::default() });
         points
     }
 
@@ -67,7 +73,12 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
     /// # Safety
     /// As for [`items`](Self::items).
     #[inline(always)]
-    pub unsafe fn real_point<T: Precision>(&self, start: R, position: Position, is_halved: bool) -> Complex<T> {
+    pub unsafe fn real_point<T: Precision>(
+        &self,
+        start: R,
+        position: Position,
+        is_halved: bool,
+    ) -> Complex<T> {
         // SAFETY: promised by the caller.
         unsafe {
             if is_halved & (fixed(self.has_pairs) != 0) {
@@ -75,7 +86,14 @@ impl<O: Op<Item: Sample>, R: Rank> Padded<O, R> {
                 return Complex::new(even.re, odd.re);
             }
             let even = self.item::<T>(start, position.spread(is_halved, 0));
-            Complex::new(even.re, if is_halved { self.item::<T>(start, position.spread(true, 1)).re } else { T::default() })
+            Complex::new(
+                even.re,
+                if is_halved {
+                    self.item::<T>(start, position.spread(true, 1)).re
+                } else {
+                    T::default()
+                },
+            )
         }
     }
 }
@@ -135,7 +153,10 @@ impl<D: Sink, O: Op<Item = D::Item>> Kept<D, O> {
     #[inline(always)]
     fn place(&self, position: Position) -> Option<Position> {
         let is_cut = decided(fixed(self.is_cut) != 0);
-        let place = Position { own: position.own.wrapping_sub(if is_cut { self.first } else { 0 }), ..position };
+        let place = Position {
+            own: position.own.wrapping_sub(if is_cut { self.first } else { 0 }),
+            ..position
+        };
         (!is_cut | (place.get() < self.outlet.tree.line_len() as u32)).then_some(place)
     }
 
@@ -162,7 +183,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Kept<D, O> {
                 }
                 return;
             }
-            matx_core::repeat!(1 + (F::In::IS_REAL || F::Out::IS_REAL) as usize, |k| {
+            matx_core::repeat!([1, 2][(F::In::IS_REAL || F::Out::IS_REAL) as usize], |k| {
                 let one = both.cast::<[D::Item; 1]>().wrapping_add(k);
                 match self.place(positions[k]).filter(|_| k == 0 || is_halved) {
                     Some(place) if STORES => outlet.put(start, place, one.read()),
@@ -188,7 +209,12 @@ pub trait Between: Copy + Sync {
     ///
     /// # Safety
     /// As for [`Inlet::get`].
-    unsafe fn apply<T: Precision>(&self, start: Self::Start, position: Position, z: Complex<T>) -> Complex<T>;
+    unsafe fn apply<T: Precision>(
+        &self,
+        start: Self::Start,
+        position: Position,
+        z: Complex<T>,
+    ) -> Complex<T>;
 }
 
 impl Between for () {
@@ -212,7 +238,12 @@ impl<O: Op<Item: Sample>, R: Rank> Between for Inlet<O, R> {
     }
 
     #[inline(always)]
-    unsafe fn apply<T: Precision>(&self, start: R, position: Position, z: Complex<T>) -> Complex<T> {
+    unsafe fn apply<T: Precision>(
+        &self,
+        start: R,
+        position: Position,
+        z: Complex<T>,
+    ) -> Complex<T> {
         // SAFETY: promised by the caller.
         unsafe { self.get(start, position, [z])[0].to_complex() }
     }

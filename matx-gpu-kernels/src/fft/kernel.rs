@@ -5,72 +5,18 @@ use core::marker::PhantomData;
 use core::num::Wrapping;
 
 use matx_core::engine::{Sink, fixed};
-use matx_core::fft::{Form, Position, Precision, Sample, Turns, product};
-use matx_core::{Complex, Op};
+use matx_core::fft::{Form, Position, Precision, Sample, product};
+use matx_core::{Complex, Float, Op};
 
 use super::butterflies::{Points, SLOTS, butterflies};
 use super::ends::{Between, Kept, Padded, Pending, from_half};
-use super::pass::{Aligned, Pass, Radices, Slot, Small, ZERO, decided, entry, past, small, sum};
-use super::real::{twiddle, unpick};
-use super::seats::{Seat, Seats, Spread, Stretch, Temporary};
+use super::pass::{Aligned, Pass, Slot, Small, ZERO, decided, entry, small, sum};
+use super::program::{Program, step};
+use super::real::unpick;
+use super::state::State;
 use crate::Kernel;
 use crate::entry::Block;
 use crate::intrinsics::{Thread, prefetch, unroll};
-use crate::tailored::shared;
-
-/// The steps that a launch may take, as bits, in their order.
-pub(super) mod step {
-    /// It loads from a temporary, and not from the input.
-    pub const FROM_TEMPORARY: usize = 1;
-    /// Each point stands for two real ones.
-    pub const HALVED: usize = 1 << 1;
-    /// It conjugates the points, as an inverse does at both ends.
-    pub const CONJUGATE_FIRST: usize = 1 << 2;
-    /// It multiplies their conjugates by a table.
-    pub const WEIGH_FIRST: usize = 1 << 3;
-    /// It multiplies them by the twiddles between two launches.
-    pub const TWIST: usize = 1 << 4;
-    /// It transforms them twice, and multiplies their conjugates by a table in between.
-    pub const CONVOLVE: usize = 1 << 5;
-    /// It multiplies the conjugates of the results by a table.
-    pub const WEIGH_LAST: usize = 1 << 6;
-    /// It conjugates them.
-    pub const CONJUGATE_LAST: usize = 1 << 7;
-    /// It scales what it stores.
-    pub const SCALE: usize = 1 << 8;
-    /// It scales the results of the forward transform of a pair.
-    pub const SCALE_BETWEEN: usize = 1 << 9;
-    /// It stores to a temporary, and not to the destination.
-    pub const TO_TEMPORARY: usize = 1 << 10;
-    /// A team has positions past the line's end, which hold zeros.
-    pub const PADDED: usize = 1 << 11;
-}
-
-/// All of a launch but its trees. Tables are given by their addresses.
-#[derive(Clone, Copy)]
-pub(super) struct Program<T> {
-    pub steps: usize,
-    pub seats: Seats,
-    /// The points of a part.
-    pub len: usize,
-    /// Those of a line, as far as this launch loads, weighs or stores them.
-    pub line_len: usize,
-    /// For the odd transforms that it does, and for the even ones, which go back through them.
-    pub radices: [Radices; 2],
-    pub twiddles: [usize; 2],
-    /// Where it loads, and where it stores.
-    pub spreads: [Spread; 2],
-    pub temporaries: [Temporary; 2],
-    /// For the first step that weighs, the convolution, and the last.
-    pub weights: [usize; 3],
-    pub twist: Turns,
-    /// What unpicks real points: a table, or if that is 0, the turns.
-    pub real: (usize, Turns),
-    /// For `SCALE_BETWEEN` and `SCALE`.
-    pub scales: [T; 2],
-    pub registers: usize,
-    pub names: [&'static str; 2],
-}
 
 /// A transform from the form `F` to the form `G`, which differ only for a pair of real ones.
 pub(super) struct Fourier<F: Form, G, I: Op, B, D: Sink, O> {
@@ -79,119 +25,6 @@ pub(super) struct Fourier<F: Form, G, I: Op, B, D: Sink, O> {
     pub between: B,
     pub output: Kept<D, O>,
     pub last: PhantomData<G>,
-}
-
-impl<T: Precision> Program<T> {
-    #[inline(always)]
-    fn has(&self, step: usize) -> bool {
-        decided(fixed(self.steps) & step != 0)
-    }
-
-    /// A slot's position on the line, and whether it is within that, unless it is past the end in all threads.
-    /// Past the end, the position is 0.
-    #[inline(always)]
-    fn locate(&self, stretch: &Stretch, slot: &Slot) -> Option<(Position, bool)> {
-        let (position, len, is_padded) = (stretch.position(slot), small(self.line_len).0, self.has(step::PADDED));
-        let is_sure = decided(!is_padded | (stretch.end(slot) <= len));
-        let is_inside = is_sure | (position.get() < len);
-        decided(!is_padded | (stretch.least(slot) < len)).then_some((position.or_first(is_sure, is_inside), is_inside))
-    }
-
-    /// Replaces each point by `f` of its position on the line and itself, or past the end, by 0.
-    #[inline(always)]
-    fn map(
-        &self,
-        (pass, seat, stretch): (&Pass, &Seat, &Stretch),
-        points: &mut Points<T>,
-        f: impl Fn(Position, Complex<T>) -> Complex<T>,
-    ) {
-        pass.each(seat.member, points, |slot, point| {
-            *point = match self.locate(stretch, &slot) {
-                Some((position, is_inside)) => {
-                    let value = f(position, *point);
-                    if is_inside { value } else { Complex::default() }
-                }
-                None => Complex::default(),
-            };
-        });
-    }
-
-    /// Multiplies the conjugate of each point by one of the tables.
-    ///
-    /// # Safety
-    /// That has an entry for each position of the line.
-    #[inline(always)]
-    unsafe fn weigh(&self, table: usize, at: (&Pass, &Seat, &Stretch), points: &mut Points<T>) {
-        // SAFETY: promised by the caller.
-        self.map(at, points, |position, z| product(z.conj(), unsafe { Aligned::read(entry(table, position)) }));
-    }
-
-    /// What unpicks a position of real points.
-    ///
-    /// # Safety
-    /// The transform is halved, and has that position.
-    #[inline(always)]
-    unsafe fn real_twiddle(&self, position: Position, may_be_long: bool) -> Complex<T> {
-        match may_be_long && self.has(step::TO_TEMPORARY) {
-            true => twiddle(self.real.1, position.get()),
-            // SAFETY: the table of a transform in one launch has each position.
-            false => unsafe { Aligned::read(entry(self.real.0, position)) },
-        }
-    }
-}
-
-/// A thread's points, and where they stand.
-struct State<T, H> {
-    thread: H,
-    points: Points<T>,
-    pass: Pass,
-    seat: Seat,
-    has_used_room: bool,
-}
-
-impl<T: Precision, H: Thread> State<T, H> {
-    #[inline(always)]
-    fn room(&self) -> *mut Aligned<T> {
-        shared(self.thread).cast::<Aligned<T>>().wrapping_add(self.seat.room.0 as usize)
-    }
-
-    /// Has every thread `write` shared memory. Returns false if one has panicked, and so has left a gap.
-    #[inline(always)]
-    fn trade(&mut self, seats: &Seats, write: impl FnOnce(&Self)) -> bool {
-        if core::mem::replace(&mut self.has_used_room, true) {
-            self.thread.sync_threads();
-        }
-        write(self);
-        self.thread.sync_threads_count() == seats.threads()
-    }
-
-    /// Lets [`mirror`](Self::mirror) read the points of a line of `len`: all, or only those of its upper half.
-    #[inline(always)]
-    fn show(&mut self, seats: &Seats, len: usize, is_half: bool) -> bool {
-        let (len, least) = (Wrapping(len as u32), if is_half { len.wrapping_add(1) >> 1 } else { 0 });
-        self.trade(seats, |state| {
-            state.pass.each(state.seat.member, &mut { state.points }, |slot, point| {
-                if decided((slot.bounds[1].0 as usize >= least) & (slot.bounds[0] < len)) & slot.is_own {
-                    let place = past(state.room(), slot.butterfly, slot.offset);
-                    // SAFETY: the room has a place for each position.
-                    unsafe { Aligned::write(place, *point) };
-                }
-            });
-        })
-    }
-
-    /// The point as far from the end of a line of `len` as a slot, whose point is `own`, is from its start.
-    ///
-    /// # Safety
-    /// That has been shown.
-    #[inline(always)]
-    unsafe fn mirror(&self, len: usize, slot: &Slot, own: Complex<T>) -> Complex<T> {
-        if decided(slot.bounds[0] == ZERO) & (slot.butterfly == ZERO) {
-            return own;
-        }
-        // SAFETY: promised by the caller.
-        unsafe { Aligned::read(past(self.room(), -slot.butterfly, Wrapping(len as u32) - slot.offset)) }
-    }
 }
 
 impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D::Item>>
@@ -209,7 +42,8 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         unsafe {
             if !B::EXISTS && program.has(step::FROM_TEMPORARY) {
                 pass.each(seat.member, points, |slot, point| {
-                    *point = Aligned::read(program.temporaries[0].point(seat, stretch.position(&slot)));
+                    *point =
+                        Aligned::read(program.temporaries[0].point(seat, stretch.position(&slot)));
                 });
             } else {
                 let start = input.start(seat.line);
@@ -218,7 +52,18 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         input.real_point(start, position, is_halved)
                     } else if const { F::Out::IS_REAL } {
                         let at = (position, fixed(program.line_len), is_halved);
-                        from_half(at, |k, _| input.item(start, k), || program.real_twiddle(position, true))
+                        from_half(
+                            at,
+                            |k, _| input.item(start, k),
+                            || program.real_twiddle(position, true),
+                        )
+                    } else if !B::EXISTS && program.has(step::FOLD) {
+                        let later = Position {
+                            constant: position.constant.wrapping_add(fixed(program.len)),
+                            ..position
+                        };
+                        let sign = F::Real::of(if seat.part == ZERO { 1.0 } else { -1.0 });
+                        input.item(start, position).plus_scaled(input.item(start, later), sign)
                     } else {
                         input.item(start, position)
                     }
@@ -227,15 +72,21 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         }
         if !B::EXISTS && program.has(step::TWIST) {
             // A butterfly's points are evenly spaced, so each four share a turn, and differ by the same three.
-            let turn = |position: Small| program.twist.power::<F::Real>((stretch.phase * position).0.into());
+            let turn = |position: Small| {
+                program.twist.power::<F::Real>((stretch.phase * position).0.into())
+            };
             let (mut shared, mut steps) = (Complex::default(), [Complex::default(); 3]);
             pass.each(seat.member, points, |slot, point| {
+                if program.has(step::FOLD) && stretch.phase == ZERO {
+                    return;
+                }
                 if decided(slot.rank.0 % 4 == 0) {
                     shared = turn(slot.position());
                     *point = product(*point, shared);
                 } else {
                     let step = if decided(slot.rank.0 < 4) { turn(slot.offset) } else { steps[0] };
-                    (*point, steps) = (product(*point, product(shared, step)), [steps[1], steps[2], step]);
+                    (*point, steps) =
+                        (product(*point, product(shared, step)), [steps[1], steps[2], step]);
                 }
             });
         }
@@ -249,7 +100,11 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         let Some(seat) = program.seats.next(*thread) else { return };
         let (stretch, start) = (program.spreads[0].of(&seat), input.start(seat.line));
         pass.each(seat.member, &mut [(); SLOTS], |slot, ()| {
-            let position = stretch.position(&slot);
+            let mut position = stretch.position(&slot);
+            if program.has(step::FOLD) {
+                position.own =
+                    position.own.wrapping_add((seat.part * small(program.len)).0 as usize);
+            }
             if program.has(step::FROM_TEMPORARY) {
                 prefetch(program.temporaries[0].point::<Complex<F::Real>>(&seat, position).addr());
             } else if let Some(address) = input.address(start, position) {
@@ -286,7 +141,8 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                     let mut both = ([if is_mirrored { point.conj() } else { *point }; 2], *point);
                     if is_halved {
                         let twiddle = program.real_twiddle(position, false);
-                        both = (unpick([*point, state.mirror(len, &slot, *point)], twiddle), twiddle);
+                        both =
+                            (unpick([*point, state.mirror(len, &slot, *point)], twiddle), twiddle);
                     }
                     let frequency = |k, is_mirror| apply(k, both.0[usize::from(is_mirror)]);
                     from_half((position, len, is_halved), frequency, || both.1)
@@ -322,12 +178,16 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         if unpicks && !state.show(&program.seats, len, true) || !state.seat.is_own {
             return;
         }
-        let (line, mut slots) = ((self.output.start(state.seat.line), is_halved), [(state.points[0], Pending::uninit()); SLOTS]);
+        let (line, mut slots) = (
+            (self.output.start(state.seat.line), is_halved),
+            [(state.points[0], Pending::uninit()); SLOTS],
+        );
         matx_core::repeat!(SLOTS, |k| slots[k].0 = state.points[k]);
         let positions = |slot: &Slot| {
             let (position, is_inside) = program.locate(&stretch, slot)?;
             let ([least, most], middle) = (slot.bounds, Wrapping(len as u32) >> 1);
-            let is_lower = decided(least <= middle) & (decided(most <= middle) | (position.get() <= middle.0));
+            let is_lower =
+                decided(least <= middle) & (decided(most <= middle) | (position.get() <= middle.0));
             (slot.is_own & is_inside & (!unpicks | is_lower)).then_some(match unpicks {
                 true => [position, position.mirrored(len)],
                 false => [position.spread(is_halved, 0), position.spread(true, 1)],
@@ -335,16 +195,22 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         };
         // SAFETY: the upper half has been shown if it is read, and each result is one thread's.
         unsafe {
-            state.pass.each(state.seat.member, &mut slots, |slot, &mut (point, ref mut pending)| {
-                let Some(positions) = positions(&slot) else { return };
-                let mut results = [point, Complex::from(point.im)];
-                if unpicks {
-                    let mirror = state.mirror(len, &slot, point);
-                    results = unpick([point, mirror], program.real_twiddle(positions[0], false));
-                }
-                let results = [G::Out::from_complex(results[0]), G::Out::from_complex(results[1])];
-                self.output.step::<G, false>(line, (positions, results), pending);
-            });
+            state.pass.each(
+                state.seat.member,
+                &mut slots,
+                |slot, &mut (point, ref mut pending)| {
+                    let Some(positions) = positions(&slot) else { return };
+                    let mut results = [point, Complex::from(point.im)];
+                    if unpicks {
+                        let mirror = state.mirror(len, &slot, point);
+                        results =
+                            unpick([point, mirror], program.real_twiddle(positions[0], false));
+                    }
+                    let results =
+                        [G::Out::from_complex(results[0]), G::Out::from_complex(results[1])];
+                    self.output.step::<G, false>(line, (positions, results), pending);
+                },
+            );
             state.pass.each(state.seat.member, &mut slots, |slot, (_, pending)| {
                 let Some(positions) = positions(&slot) else { return };
                 self.output.step::<G, true>(line, (positions, Default::default()), pending);
@@ -367,7 +233,10 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         let and = if B::EXISTS { " and " } else { "" };
         let how = if self.program.has(step::PADDED) { "Bluestein's convolution, " } else { "" };
         write!(f, "{first}{and}{second} kernel: {how}{len} points as")?;
-        radices[0].iter().enumerate().try_for_each(|(k, radix)| write!(f, "{}{radix}", if k == 0 { " " } else { "×" }))
+        radices[0]
+            .iter()
+            .enumerate()
+            .try_for_each(|(k, radix)| write!(f, "{}{radix}", if k == 0 { " " } else { "×" }))
     }
 
     fn block(&self) -> Option<Block> {
@@ -386,7 +255,8 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
             Pass::first(small(program.len), if is_back { radices[1] } else { radices[0] })
         };
         let (points, seat) = ([Complex::default(); SLOTS], program.seats.take(thread, true));
-        let mut state = State { thread, points, pass: first_pass(false), seat, has_used_room: false };
+        let mut state =
+            State { thread, points, pass: first_pass(false), seat, has_used_room: false };
         let later_seat = program.seats.take(thread, false);
         let (mut is_inverse_of_pair, mut is_back) = (false, false);
         // SAFETY: the tables and the room have what the program says, and a barrier parts each write of the
@@ -399,14 +269,20 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                 }
                 if program.has(step::WEIGH_FIRST) {
                     let stretch = program.spreads[0].of(&state.seat);
-                    program.weigh(program.weights[0], (&state.pass, &state.seat, &stretch), &mut state.points);
+                    program.weigh(
+                        program.weights[0],
+                        (&state.pass, &state.seat, &stretch),
+                        &mut state.points,
+                    );
                 }
                 let mut is_convolved = !program.has(step::CONVOLVE);
                 loop {
                     unroll();
                     butterflies(state.pass.radix.0, &mut state.points);
                     if !state.pass.is_last() {
-                        let write = |state: &State<_, _>| state.pass.write(state.seat.member, state.room(), state.points);
+                        let write = |state: &State<_, _>| {
+                            state.pass.write(state.seat.member, state.room(), state.points)
+                        };
                         let is_first = !state.has_used_room;
                         if !state.trade(&program.seats, write) {
                             return;
@@ -414,7 +290,10 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         if const { !B::EXISTS && !F::In::IS_REAL && !F::Out::IS_REAL } && is_first {
                             self.prefetch(&state);
                         }
-                        let (before, twiddles) = (state.pass, if is_back { program.twiddles[1] } else { program.twiddles[0] });
+                        let (before, twiddles) = (
+                            state.pass,
+                            if is_back { program.twiddles[1] } else { program.twiddles[0] },
+                        );
                         (state.pass, state.seat) = (before.next(), later_seat);
                         let tables = (state.room(), twiddles);
                         state.pass.read((&before, state.seat.member), tables, &mut state.points);
@@ -425,14 +304,21 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         break;
                     }
                     state.pass.each(state.seat.member, &mut state.points, |slot, point| {
-                        let weight = Aligned::read(entry(program.weights[1], sum(slot.butterfly, slot.offset)));
+                        let weight = Aligned::read(entry(
+                            program.weights[1],
+                            sum(slot.butterfly, slot.offset),
+                        ));
                         *point = product(point.conj(), weight);
                     });
                     state.pass = first_pass(is_back);
                 }
                 if program.has(step::WEIGH_LAST) {
                     let stretch = program.spreads[1].of(&state.seat);
-                    program.weigh(program.weights[2], (&state.pass, &state.seat, &stretch), &mut state.points);
+                    program.weigh(
+                        program.weights[2],
+                        (&state.pass, &state.seat, &stretch),
+                        &mut state.points,
+                    );
                 }
                 if !B::EXISTS || core::mem::replace(&mut is_inverse_of_pair, true) {
                     break;

@@ -9,11 +9,12 @@ use matx_core::stages::Table;
 use matx_core::{Complex, Op, ShapeError};
 
 use super::ends::{Between, Kept, Padded, Pending};
-use super::kernel::{Fourier, Program, step};
+use super::kernel::Fourier;
 use super::pass::{Aligned, Radices};
+use super::program::{Program, step};
 use super::real::{twiddle, unpick};
 use super::route::{Leg, Need, Route, SECTOR_BYTES};
-use super::seats::{Seats, Spread, Temporary, tune};
+use super::seats::{Seats, Spread, Temporary};
 use super::{Fill, Supplies};
 use crate::each::each;
 use crate::grid::{Grid, element};
@@ -35,11 +36,22 @@ impl Lines {
         let is_halved = (F::In::IS_REAL || F::Out::IS_REAL) && job.len.is_multiple_of(2);
         let inner: usize = shape[job.axis + 1..].iter().product();
         let count = inner * shape[..job.axis].iter().product::<usize>();
-        let (point_bytes, is_across) = (size_of::<Complex<F::Real>>(), is_across.map(|is| is && count > 1));
+        let (point_bytes, is_across) =
+            (size_of::<Complex<F::Real>>(), is_across.map(|is| is && count > 1));
         let neighbours = if inner > 1 { inner } else { count };
-        let abreast = if is_across.contains(&true) { (SECTOR_BYTES / point_bytes).min(neighbours) } else { 1 };
+        let abreast = if is_across.contains(&true) {
+            (SECTOR_BYTES / point_bytes).min(neighbours)
+        } else {
+            1
+        };
         let (len, most_shared_bytes) = (job.len >> u32::from(is_halved), grid.most_shared_bytes());
-        Lines { need: Need { len, point_bytes, abreast, most_shared_bytes }, count, inner, is_across, is_halved }
+        Lines {
+            need: Need { len, point_bytes, abreast, most_shared_bytes },
+            count,
+            inner,
+            is_across,
+            is_halved,
+        }
     }
 }
 
@@ -113,7 +125,10 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
 
     /// A launch that transforms whole lines, with no other step.
     fn program(&mut self, leg: &Leg, seats: Seats) -> Result<Program<T>, G::Error> {
-        let ((first, second), seats) = (self.jobs, seats.prefetching(self.grid.multiprocessors(), self.lines.need.point_bytes));
+        let ((first, second), seats) = (
+            self.jobs,
+            seats.prefetching(self.grid.multiprocessors(), self.lines.need.point_bytes),
+        );
         Ok(Program {
             steps: 0,
             seats,
@@ -127,7 +142,7 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
             twist: Turns::default(),
             real: (0, Turns::of(first.len)),
             scales: [T::of(first.scale), T::of(self.scale())],
-            registers: tune(3, 64) * size_of::<T>() / 4,
+            registers: 16 * size_of::<T>(),
             names: [first.name, second.map_or("", |job| job.name)],
         })
     }
@@ -154,14 +169,42 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
             let circle = (0..leg.len).map(|k| chirp(k, lens, turns));
             let mut chirp = circle.clone().take(need.len).map(Sample::to_complex);
             let chirp = self.table::<Leg>([need.len, 0], Fill::Entries(&mut chirp))?;
-            let filter = self.table::<Leg>(lens, Fill::Spectrum(&mut circle.map(|z| z / leg.len as f64)))?;
+            let filter =
+                self.table::<Leg>(lens, Fill::Spectrum(&mut circle.map(|z| z / leg.len as f64)))?;
             program.weights = [chirp, filter, chirp];
             program.steps |= step::CONVOLVE;
         }
         (self.launch)(program, None)
     }
 
-    fn temporary(&mut self, [count, inner]: [usize; 2], purpose: &'static str) -> Result<(Temporary, Range<usize>), G::Error> {
+    /// The leg for half of the length, if columns are so long that a block would move single sectors.
+    fn half(&mut self, leg: &Leg) -> Option<Leg> {
+        let Lines { need, is_across, .. } = self.lines;
+        let is_narrow = is_across[1] && need.abreast > 1 && need.most_lines(leg) < 2 * need.abreast;
+        let suits =
+            is_narrow && self.jobs.1.is_none() && !self.is_padded() && need.len.is_multiple_of(2);
+        suits.then(|| self.supplies.route(Need { len: need.len / 2, ..need }).legs()[0])
+    }
+
+    /// Complex lines in one launch, with a block for their even results and another for the odd ones.
+    fn folded(&mut self, half: &Leg) -> Result<(), G::Error> {
+        let (Lines { need, count, is_across, .. }, [first, last]) =
+            (self.lines, self.outer_steps());
+        let mut seats = Seats::new(&need, half, [count, 1, 1], is_across);
+        seats.is_folded = 1;
+        let mut program = self.program(half, seats)?;
+        program.steps = first | last | step::FOLD | step::TWIST;
+        program.spreads = [Spread { run: 2, apart: 0, within: 0, step: 1 }, Spread::in_place(2, 0)];
+        program.twist =
+            if self.jobs.0.is_inverse { Turns::of(need.len).conj() } else { Turns::of(need.len) };
+        (self.launch)(program, None)
+    }
+
+    fn temporary(
+        &mut self,
+        [count, inner]: [usize; 2],
+        purpose: &'static str,
+    ) -> Result<(Temporary, Range<usize>), G::Error> {
         let (len, has_rows) = (self.route.len, usize::from(inner == 1));
         let bytes = count.saturating_mul(len).saturating_mul(size_of::<Complex<T>>());
         let address = self.supplies.temporary(bytes, purpose)?;
@@ -221,13 +264,16 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         let address = circle.address;
         // SAFETY: each point of the temporary is one thread's.
         unsafe {
-            let work = move |k| Aligned::<T>::write(element(address, k), chirp(k, lens, turns).to_complex());
+            let work = move |k| {
+                Aligned::<T>::write(element(address, k), chirp(k, lens, turns).to_complex())
+            };
             each(self.grid, ("chirp", lens[1]), work, bytes)?;
         }
         let (from, to) = (step::FROM_TEMPORARY, step::TO_TEMPORARY);
         let scale = |program: &mut Program<T>| program.scales[1] = T::of(1.0 / lens[1] as f64);
         let filter = self.in_legs((circle, [1, 1]), [from, to | step::SCALE], scale)?;
-        let weigh = |table: usize| move |program: &mut Program<T>| program.weights = [table, 0, address];
+        let weigh =
+            |table: usize| move |program: &mut Program<T>| program.weights = [table, 0, address];
         let spectra = self.in_legs((Temporary::default(), lines), [first, to], weigh(address))?;
         self.in_legs((spectra, lines), [from | step::WEIGH_FIRST, last], weigh(filter.address))
     }
@@ -242,7 +288,15 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
 ///
 /// # Errors
 /// If memory runs out, or a kernel cannot be started.
-pub unsafe fn transform<F: Form, G: Form, I, B: Between, D: Sink, O: Op<Item = D::Item>, E: From<ShapeError>>(
+pub unsafe fn transform<
+    F: Form,
+    G: Form,
+    I,
+    B: Between,
+    D: Sink,
+    O: Op<Item = D::Item>,
+    E: From<ShapeError>,
+>(
     (grid, supplies): (&impl Grid<Error = E>, &mut impl Supplies<Error = E>),
     jobs: (&Job, Option<&Job>),
     (inlet, between): (Inlet<I, I::Rank>, B),
@@ -255,18 +309,30 @@ where
     let is_across = [inlet.is_across, outlet.tree.is_across];
     let lines = Lines::new::<F>(grid, inlet.source.shape.as_ref(), job, is_across);
     let computed = if lines.is_halved { G::given(job.len) } else { job.len };
-    let (input, output) = (Padded::new(inlet, F::taken(job.len)), Kept::new(outlet, last.first, computed));
+    let (input, output) =
+        (Padded::new(inlet, F::taken(job.len)), Kept::new(outlet, last.first, computed));
     let launch = &mut |program: Program<F::Real>, own_fills: Option<Range<usize>>| {
-        let kernel = Fourier::<F, G, I, B, D, O> { program, input, between, output, last: PhantomData };
+        let kernel =
+            Fourier::<F, G, I, B, D, O> { program, input, between, output, last: PhantomData };
         // SAFETY: the program is for these lines, and the caller promises the rest.
         unsafe { grid.launch(&kernel, program.seats.blocks(), own_fills.unwrap_or(fills.clone())) }
     };
     let (route, gives_reals) = (supplies.route(lines.need), G::Out::IS_REAL);
     let mut builder = Builder { grid, supplies, launch, lines, route, jobs, gives_reals };
     if let [leg] = route.legs() {
-        return builder.in_block(leg);
+        let half = if F::In::IS_REAL || F::Out::IS_REAL { None } else { builder.half(leg) };
+        return match half {
+            Some(half) => builder.folded(&half),
+            None => builder.in_block(leg),
+        };
     }
-    let unpick = const { if G::In::IS_REAL { Some(unpick_long::<G, _, D, O> as unsafe fn(_, _, _, _) -> _) } else { None } };
+    let unpick = const {
+        if G::In::IS_REAL {
+            Some(unpick_long::<G, _, D, O> as unsafe fn(_, _, _, _) -> _)
+        } else {
+            None
+        }
+    };
     let unpick = unpick.filter(|_| lines.is_halved);
     // SAFETY: promised by the caller.
     unsafe {
@@ -285,14 +351,18 @@ unsafe fn unpick_long<F: Form, G: Grid, D: Sink, O: Op<Item = D::Item>>(
     output: Kept<D, O>,
     fills: Range<usize>,
 ) -> Result<(), G::Error> {
-    let (turns, lower, inner) = (Turns::of(2 * len), Divisor::new(len / 2 + 1), Divisor::new(inner));
+    let (turns, lower, inner) =
+        (Turns::of(2 * len), Divisor::new(len / 2 + 1), Divisor::new(inner));
     // SAFETY: each pair of results is one thread's, and the caller promises the rest.
     let work = move |item: usize| unsafe {
         let (rest, within) = inner.div_rem(item);
         let (outer, k) = lower.div_rem(rest);
         let positions = [k, len.wrapping_sub(k)].map(Position::at);
         let point = |position| Aligned::<F::Real>::read(results.at((outer, within), position));
-        let [low, high] = unpick([point(positions[0]), point(positions[usize::from(k > 0)])], twiddle(turns, k as u32));
+        let [low, high] = unpick(
+            [point(positions[0]), point(positions[usize::from(k > 0)])],
+            twiddle(turns, k as u32),
+        );
         let both = (positions, [F::Out::from_complex(low), F::Out::from_complex(high)]);
         let line = (output.start(outer.wrapping_mul(inner.get()).wrapping_add(within)), true);
         let mut pending = Pending::uninit();

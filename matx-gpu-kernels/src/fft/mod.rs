@@ -9,9 +9,11 @@ mod ends;
 mod kernel;
 mod launches;
 mod pass;
+mod program;
 mod real;
 mod route;
 mod seats;
+mod state;
 
 use matx_core::Complex;
 use matx_core::fft::Precision;
@@ -20,9 +22,6 @@ use matx_core::stages::Table;
 pub use ends::Between;
 pub use launches::{fits_block, transform};
 pub use route::{Need, Route};
-
-/// X
-pub static TUNE: [core::sync::atomic::AtomicUsize; 8] = [const { core::sync::atomic::AtomicUsize::new(0) }; 8];
 
 /// What a transform needs from the run that it is part of.
 ///
@@ -39,7 +38,8 @@ pub unsafe trait Supplies {
     ///
     /// # Errors
     /// If memory runs out.
-    fn table<T: Precision>(&mut self, name: Table, fill: Fill<'_, T>) -> Result<usize, Self::Error>;
+    fn table<T: Precision>(&mut self, name: Table, fill: Fill<'_, T>)
+    -> Result<usize, Self::Error>;
 
     /// That of so many bytes, for nothing else.
     ///

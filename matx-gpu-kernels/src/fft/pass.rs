@@ -44,7 +44,8 @@ pub(super) fn decided(condition: bool) -> bool {
 /// Point `own + constant` of shared memory, in a form that leaves the constant to the instruction.
 #[inline(always)]
 pub(super) fn past<T>(room: *mut T, own: Small, constant: Small) -> *mut T {
-    let bytes = |points: Small| afresh(points.0.wrapping_mul(size_of::<T>() as u32)) as i32 as isize;
+    let bytes =
+        |points: Small| afresh(points.0.wrapping_mul(size_of::<T>() as u32)) as i32 as isize;
     room.wrapping_byte_offset(bytes(own)).wrapping_byte_offset(bytes(constant))
 }
 
@@ -92,11 +93,13 @@ impl Radices {
 
     /// What the passes after the first multiply their points by.
     pub fn twiddles<T: Precision>(self) -> impl Iterator<Item = Complex<T>> {
-        self.passes().skip(1).flat_map(|Pass { radix: Wrapping(radix), span: Wrapping(span), .. }| {
-            let turns = Turns::of((span * radix) as usize);
-            let row = move |r: u32| (0..span).map(move |k| turns.power::<f64>((r * k).into()));
-            (1..radix).flat_map(row).map(matx_core::fft::Sample::to_complex)
-        })
+        self.passes().skip(1).flat_map(
+            |Pass { radix: Wrapping(radix), span: Wrapping(span), .. }| {
+                let turns = Turns::of((span * radix) as usize);
+                let row = move |r: u32| (0..span).map(move |k| turns.power::<f64>((r * k).into()));
+                (1..radix).flat_map(row).map(matx_core::fft::Sample::to_complex)
+            },
+        )
     }
 }
 
@@ -179,7 +182,12 @@ impl Pass {
     /// Registers cannot be indexed, so each round takes the first and then turns them all by one. Once the loop is
     /// written out, that costs nothing.
     #[inline(always)]
-    pub fn each<U: Copy>(&self, Member { number, team }: Member, items: &mut [U; SLOTS], mut visit: impl FnMut(Slot, &mut U)) {
+    pub fn each<U: Copy>(
+        &self,
+        Member { number, team }: Member,
+        items: &mut [U; SLOTS],
+        mut visit: impl FnMut(Slot, &mut U),
+    ) {
         let (count, mut k) = (div_rem(self.len, self.radix).0, ZERO);
         while decided(k.0 < SLOTS as u32) {
             unroll();
@@ -201,7 +209,12 @@ impl Pass {
     /// # Safety
     /// That has [`Radices::room`], and no thread is reading it.
     #[inline(always)]
-    pub unsafe fn write<T: Precision>(&self, member: Member, room: *mut Aligned<T>, mut points: Points<T>) {
+    pub unsafe fn write<T: Precision>(
+        &self,
+        member: Member,
+        room: *mut Aligned<T>,
+        mut points: Points<T>,
+    ) {
         self.each(member, &mut points, |slot, point| {
             let (transform, k) = div_rem(slot.butterfly, self.span);
             if slot.is_own {

@@ -14,7 +14,10 @@ pub(super) fn twiddle<T: Precision>(turns: Turns, k: u32) -> Complex<T> {
 ///
 /// With the twiddle's conjugate it goes the other way, to half of what an unscaled inverse needs.
 #[inline(always)]
-pub(super) fn unpick<T: Precision>([own, mirror]: [Complex<T>; 2], twiddle: Complex<T>) -> [Complex<T>; 2] {
+pub(super) fn unpick<T: Precision>(
+    [own, mirror]: [Complex<T>; 2],
+    twiddle: Complex<T>,
+) -> [Complex<T>; 2] {
     let (sum, odd) = (own + mirror.conj(), product(own - mirror.conj(), twiddle));
     [odd.plus_scaled(sum, T::of(0.5)), (-odd).plus_scaled(sum, T::of(0.5)).conj()]
 }

@@ -42,7 +42,13 @@ pub struct Route {
 pub(super) const SECTOR_BYTES: usize = 32;
 
 /// Calls `visit` with each way to make `len` of at most so many radices, from the greatest down.
-fn each_split(len: usize, passes: usize, chosen: &mut [usize], depth: usize, visit: &mut impl FnMut(&[usize])) {
+fn each_split(
+    len: usize,
+    passes: usize,
+    chosen: &mut [usize],
+    depth: usize,
+    visit: &mut impl FnMut(&[usize]),
+) {
     if len == 1 {
         return visit(&chosen[..depth]);
     }
@@ -73,7 +79,8 @@ impl Need {
         let pass = |radix: usize| slots(radix) * (50 + 3 * radix.pow(4).ilog2() as usize);
         // The first pass reads, and the last writes, runs of as many points as it has butterflies.
         let run_bytes = |radix: usize| (len / radix).min(team) * abreast * self.point_bytes;
-        let waste = |radix: usize| 50 * len * (2 * SECTOR_BYTES / run_bytes(radix)).saturating_sub(1);
+        let waste =
+            |radix: usize| 50 * len * (2 * SECTOR_BYTES / run_bytes(radix)).saturating_sub(1);
         let ends = [radices.iter().next(), radices.iter().next_back()];
         radices.iter().map(pass).chain(ends.into_iter().flatten().map(waste)).sum()
     }
@@ -92,8 +99,10 @@ impl Need {
             let room = radices.room().max(radices.reversed().room()).max(len);
             let fewest = radices.iter().map(|radix| (len / radix).div_ceil(SLOTS / radix)).max();
             for team in [1, 2, 4].map(|times| times * fewest.unwrap_or(1)) {
-                let leg = Leg { len, radices, team, room, cost: self.cost(len, radices, team, abreast) };
-                if self.most_lines(&leg) >= abreast && best.is_none_or(|best| leg.cost < best.cost) {
+                let leg =
+                    Leg { len, radices, team, room, cost: self.cost(len, radices, team, abreast) };
+                if self.most_lines(&leg) >= abreast && best.is_none_or(|best| leg.cost < best.cost)
+                {
                     best = Some(leg);
                 }
             }
@@ -106,13 +115,15 @@ impl Need {
         let leg = |len: usize| {
             let leg = self.leg(len, SECTOR_BYTES / self.point_bytes)?;
             // Blocks so large that a multiprocessor holds one cannot load while others compute.
-            let crowding = leg.team * 2 * SECTOR_BYTES / self.point_bytes * 100 / self.most_threads();
+            let crowding =
+                leg.team * 2 * SECTOR_BYTES / self.point_bytes * 100 / self.most_threads();
             Some((leg.cost / len + crowding + 600 / len, leg))
         };
         if launches == 1 {
             return leg(len).map(|(cost, leg)| (cost, [leg, Leg::default(), Leg::default()]));
         }
-        let firsts = (2..=len.min(self.most_threads() * 4)).filter(|&first| len.is_multiple_of(first));
+        let firsts =
+            (2..=len.min(self.most_threads() * 4)).filter(|&first| len.is_multiple_of(first));
         let with_rest = |first: usize| {
             let (cost, first) = leg(first)?;
             let (more, [second, third, _]) = self.legs(len / first.len, launches - 1)?;
@@ -137,11 +148,20 @@ impl Need {
     pub fn route(&self) -> Route {
         // A short convolution has more room, over which its rounding errors spread.
         let least = if self.len < 128 { 4 * self.len } else { 2 * self.len - 1 };
-        let longer = core::iter::successors(Some(next_fast_len(least)), |len| Some(next_fast_len(len + 1)));
+        let longer =
+            core::iter::successors(Some(next_fast_len(least)), |len| Some(next_fast_len(len + 1)));
         let padded = |launches: u32| {
             let lens = longer.clone().take_while(|&len| len < least.next_power_of_two()).take(24);
-            let routes = lens.chain([least.next_power_of_two()]).filter_map(|len| self.direct(len, launches));
-            routes.min_by_key(|route| route.legs().iter().map(|leg| (leg.cost + 50 * leg.len) * (route.len / leg.len)).sum::<usize>())
+            let routes = lens
+                .chain([least.next_power_of_two()])
+                .filter_map(|len| self.direct(len, launches));
+            routes.min_by_key(|route| {
+                route
+                    .legs()
+                    .iter()
+                    .map(|leg| (leg.cost + 50 * leg.len) * (route.len / leg.len))
+                    .sum::<usize>()
+            })
         };
         let direct = (1..=3).find_map(|launches| self.direct(self.len, launches));
         direct.or_else(|| (1..=3).find_map(padded)).expect("three launches reach twice the longest")

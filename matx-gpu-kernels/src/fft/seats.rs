@@ -11,6 +11,10 @@ use super::route::{Leg, Need, SECTOR_BYTES};
 use crate::entry::Block;
 use crate::intrinsics::{Thread, WARP_THREADS};
 
+/// The threads of a block of short lines, if neighbours take neighbouring lines, and if they take neighbouring points.
+const ACROSS_THREADS: usize = 256;
+const ALONG_THREADS: usize = 128;
+
 /// How a launch's lines are dealt to its threads. A line of a long transform is dealt as many short ones, its parts.
 #[derive(Clone, Copy)]
 pub(super) struct Seats {
@@ -24,6 +28,8 @@ pub(super) struct Seats {
     is_across: [usize; 2],
     /// How many blocks later the one is that each prefetches for, or 0 for none.
     lead: usize,
+    /// 1 if two blocks share their lines, each of which gives half of the results.
+    pub is_folded: usize,
     /// The parts of all lines.
     count: usize,
     /// Those of each.
@@ -50,26 +56,45 @@ pub(super) struct Seat {
 
 impl Seats {
     /// Deals so many lines, each in so many parts, with `inner` of them side by side.
-    pub fn new(need: &Need, leg: &Leg, [lines, parts, inner]: [usize; 3], is_across: [bool; 2]) -> Seats {
+    pub fn new(
+        need: &Need,
+        leg: &Leg,
+        [lines, parts, inner]: [usize; 3],
+        is_across: [bool; 2],
+    ) -> Seats {
         // Nothing lets a thread change its seat but a trade of points.
         let is_across = [is_across[0], is_across[usize::from(leg.radices.iter().len() > 1)]];
         let (count, team) = (lines * parts, leg.team);
         let most = need.most_lines(leg).min(count);
-        let sectors = |sectors: usize| sectors * SECTOR_BYTES / need.point_bytes;
         let abreast = if is_across.contains(&true) {
-            let wanted = (tune(0, 256) / team).max(sectors(tune(1, 2)));
+            let wanted = (ACROSS_THREADS / team).max(2 * SECTOR_BYTES / need.point_bytes);
             1 << wanted.min(most).ilog2()
         } else {
-            let idle = |lines: usize| 16 - 16 * lines * team / (lines * team).next_multiple_of(WARP_THREADS);
-            let fewest = (tune(2, 128) / team).clamp(1, most);
-            (fewest..=(320 / team).clamp(fewest, most)).min_by_key(|&lines| idle(lines).max(1)).unwrap_or(1)
+            let idle = |lines: usize| {
+                16 - 16 * lines * team / (lines * team).next_multiple_of(WARP_THREADS)
+            };
+            let fewest = (ALONG_THREADS / team).clamp(1, most);
+            (fewest..=(320 / team).clamp(fewest, most))
+                .min_by_key(|&lines| idle(lines).max(1))
+                .unwrap_or(1)
         };
         // Sixteen neighbouring threads are then in different banks.
         let skew = if is_across.contains(&true) { (16 / abreast).max(1) } else { team };
         let pitch = leg.room + skew.wrapping_sub(leg.room) % 16;
         let (is_across, is_long) = (is_across.map(usize::from), usize::from(parts > 1));
         let (parts, inner) = (Divisor::new(parts), Divisor::new(inner));
-        Seats { team, abreast, pitch, is_across, lead: 0, count, parts, is_long, inner }
+        Seats {
+            team,
+            abreast,
+            pitch,
+            is_across,
+            lead: 0,
+            is_folded: 0,
+            count,
+            parts,
+            is_long,
+            inner,
+        }
     }
 
     /// The same, with prefetching if a multiprocessor holds only one or two blocks. That does not pay for single
@@ -77,12 +102,12 @@ impl Seats {
     pub fn prefetching(self, multiprocessors: usize, point_bytes: usize) -> Seats {
         let resident = MOST_BLOCK_THREADS * 8 / point_bytes / (self.team * self.abreast);
         let is_wide = self.is_across[0] == 0 || self.abreast * point_bytes > SECTOR_BYTES;
-        let pays = resident <= 2 && is_wide && self.blocks() > multiprocessors * resident && tune(6, 1) == 1;
+        let pays = resident <= 2 && is_wide && self.blocks() > multiprocessors * resident;
         Seats { lead: if pays { multiprocessors * resident / 2 } else { 0 }, ..self }
     }
 
     pub fn blocks(&self) -> usize {
-        self.count.div_ceil(self.abreast)
+        self.count.div_ceil(self.abreast) << self.is_folded
     }
 
     /// The points of a block's shared memory.
@@ -120,8 +145,11 @@ impl Seats {
 
     #[inline(always)]
     fn in_block(&self, thread: impl Thread, block: usize, is_loading: bool) -> Seat {
-        let (own, team, abreast) =
-            (Wrapping(thread.thread_idx_in_any_block() as u32), small(self.team), small(self.abreast));
+        let (own, team, abreast) = (
+            Wrapping(thread.thread_idx_in_any_block() as u32),
+            small(self.team),
+            small(self.abreast),
+        );
         let (part, number) = if fixed(self.is_across[usize::from(!is_loading)]) != 0 {
             let (number, part) = div_rem(own, abreast);
             (part, number)
@@ -130,11 +158,20 @@ impl Seats {
         } else {
             div_rem(own, team)
         };
+        let (block, half) =
+            if decided(fixed(self.is_folded) != 0) { (block >> 1, block & 1) } else { (block, 0) };
         let first = block.wrapping_mul(abreast.0 as usize);
         let (room, part) = (part * small(self.pitch), first.wrapping_add(part.0 as usize));
         let is_own = decided(abreast == ONE) | (part < self.count);
         let line = if is_own { part } else { self.count.wrapping_sub(1) };
-        let seat = Seat { member: Member { number, team }, room, is_own, line, part: ZERO, nest: (line, 0) };
+        let seat = Seat {
+            member: Member { number, team },
+            room,
+            is_own,
+            line,
+            part: Wrapping(half as u32),
+            nest: (line, 0),
+        };
         if fixed(self.is_long) == 0 {
             return seat;
         }
@@ -143,10 +180,6 @@ impl Seats {
         let line = outer.wrapping_mul(self.inner.get()).wrapping_add(inner);
         Seat { line, part: Wrapping(part as u32), nest: (outer, inner), ..seat }
     }
-}
-
-pub(super) fn tune(k: usize, usual: usize) -> usize {
-    match super::TUNE[k].load(core::sync::atomic::Ordering::Relaxed) { 0 => usual, n => n }
 }
 
 /// Where on their line the points of each part are: at `part / run * apart + part % run * within + position * step`.
@@ -176,7 +209,11 @@ impl Spread {
     #[inline(always)]
     pub fn of(&self, seat: &Seat) -> Stretch {
         let (runs, phase) = div_rem(seat.part, small(self.run));
-        Stretch { first: runs * small(self.apart) + phase * small(self.within), step: small(self.step), phase }
+        Stretch {
+            first: runs * small(self.apart) + phase * small(self.within),
+            step: small(self.step),
+            phase,
+        }
     }
 }
 

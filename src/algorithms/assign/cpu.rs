@@ -77,7 +77,9 @@ pub(crate) unsafe fn assign_fed<D: Sink, O: Op<Item = D::Item>, U>(
     results: &[U],
 ) {
     // Pointing cannot fail.
-    let _ = assignment.source.prepare(&mut Pointer(results.as_ptr().wrapping_sub(position).expose_provenance()));
+    let _ = assignment
+        .source
+        .prepare(&mut Pointer(results.as_ptr().wrapping_sub(position).expose_provenance()));
     // SAFETY: promised by the caller.
     unsafe { assign_part(&assignment, position..position + results.len()) }
 }

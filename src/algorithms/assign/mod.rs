@@ -11,9 +11,9 @@ pub(super) use cpu::assign_fed;
 pub use destination::{Destination, ItemOf};
 pub use display::Printed;
 pub use evaluate::Evaluate;
-pub(crate) use evaluate::{NoAxes, item};
 #[cfg(feature = "fft")]
 pub(crate) use evaluate::device_of;
+pub(crate) use evaluate::{NoAxes, item};
 pub(super) use schedule::{Bound, compute};
 pub use together::Together;
 
@@ -82,9 +82,7 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
     /// # Errors
     /// If the shapes or devices do not fit, or the expression has no GPU kernel.
     pub fn ptx(&self) -> Result<&'static str> {
-        Ok(self
-            .list(Some(Capacity::of(self.device).unwrap_or(Capacity::USUAL)))?
-            .ptx())
+        Ok(self.list(Some(Capacity::of(self.device).unwrap_or(Capacity::USUAL)))?.ptx())
     }
 
     fn list(&self, gpu: Option<Capacity>) -> Result<Listing> {

@@ -78,7 +78,8 @@ pub(crate) unsafe fn compute<'a, D: Sink, O: Op<Item = D::Item>>(
     unsafe { schedule(plan, runner, bound, fills) }
 }
 
-type Schedule<D, O> = for<'a> unsafe fn(&mut Plan<'a>, Runner<'a, '_>, Bound<D, O>, Range<usize>) -> Result<()>;
+type Schedule<D, O> =
+    for<'a> unsafe fn(&mut Plan<'a>, Runner<'a, '_>, Bound<D, O>, Range<usize>) -> Result<()>;
 
 const fn without_transform<D: Sink, O: Op<Item = D::Item>>() -> Schedule<D, O> {
     if rows::could_fuse::<O>() {
@@ -227,8 +228,7 @@ unsafe fn stages_alone<'a, D: Sink, O: Op<Item = D::Item>>(
         is_packed &= layout.is_packed(element_bytes);
     });
     let takes_strides = O::HINTS.windows + O::HINTS.transforms == 1 && addresses.len() == 1;
-    let strides =
-        strides.filter(|_| takes_strides && op.shape().as_ref() == sink.shape().as_ref());
+    let strides = strides.filter(|_| takes_strides && op.shape().as_ref() == sink.shape().as_ref());
     let (mut source, len) = (op.unbound(), shape::count(sink.shape())?);
     // SAFETY: each stage has the items of its part of the sink, and the caller promises the rest.
     unsafe {

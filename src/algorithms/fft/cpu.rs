@@ -37,11 +37,12 @@ impl<F: Form> Algorithm<F> {
             _ if is_inverse => Direction::Inverse,
             _ => Direction::Forward,
         };
-        let Ok(plan) = PLANS.get((len, direction, TypeId::of::<F::Real>()), MOST_PLAN_BYTES, || {
-            let plan = Plan::new::<F::Real>(len, direction);
-            let bytes = plan.bytes();
-            Ok::<_, Infallible>((plan, bytes))
-        });
+        let Ok(plan) =
+            PLANS.get((len, direction, TypeId::of::<F::Real>()), MOST_PLAN_BYTES, || {
+                let plan = Plan::new::<F::Real>(len, direction);
+                let bytes = plan.bytes();
+                Ok::<_, Infallible>((plan, bytes))
+            });
         Algorithm(plan, PhantomData)
     }
 
@@ -67,7 +68,10 @@ impl<U: Sample> Target<'_, U> {
         let layout = sink.layout;
         match sink.is_contiguous() {
             true => Target::Packed(layout.origin[0]),
-            false => Target::Strided(layout.origin[0], (0..R::N).map(|k| [layout.shape[k], layout.strides[k][0]]).collect()),
+            false => Target::Strided(
+                layout.origin[0],
+                (0..R::N).map(|k| [layout.shape[k], layout.strides[k][0]]).collect(),
+            ),
         }
     }
 
@@ -78,15 +82,21 @@ impl<U: Sample> Target<'_, U> {
         // SAFETY: promised by the caller.
         unsafe {
             match self {
-                Target::Packed(address) => at(*address).add(position).copy_from_nonoverlapping(results.as_ptr(), results.len()),
+                Target::Packed(address) => at(*address)
+                    .add(position)
+                    .copy_from_nonoverlapping(results.as_ptr(), results.len()),
                 Target::Tree(assign) => assign(position, results),
                 Target::Strided(origin, axes) => {
                     let [width, step] = axes[axes.len() - 1];
                     while !results.is_empty() {
-                        let (_, first) = axes.iter().rfold((position, *origin), |(rest, address), [len, stride]| {
-                            (rest / len, address.wrapping_add(stride.wrapping_mul(rest % len)))
-                        });
-                        let (row, rest) = results.split_at(results.len().min(width - position % width));
+                        let (_, first) = axes.iter().rfold(
+                            (position, *origin),
+                            |(rest, address), [len, stride]| {
+                                (rest / len, address.wrapping_add(stride.wrapping_mul(rest % len)))
+                            },
+                        );
+                        let (row, rest) =
+                            results.split_at(results.len().min(width - position % width));
                         for (k, &result) in row.iter().enumerate() {
                             at(first.wrapping_add(k.wrapping_mul(step))).write(result);
                         }
@@ -101,10 +111,16 @@ impl<U: Sample> Target<'_, U> {
 /// Cuts a strip of lines into bands of neighbours, and calls `visit` with each run of neighbouring positions
 /// among the first `len` of those. It is given the run, its first line and its first place on that line, and
 /// the lines that it goes across.
-fn each_run(lines: &Lines, strip: Range<usize>, len: usize, mut visit: impl FnMut(Range<usize>, [usize; 2], usize)) {
+fn each_run(
+    lines: &Lines,
+    strip: Range<usize>,
+    len: usize,
+    mut visit: impl FnMut(Range<usize>, [usize; 2], usize),
+) {
     let (inner, mut line) = (lines.step(), strip.start);
     while line < strip.end {
-        let (width, first) = ((inner - line % inner).min(strip.end - line), lines.position(line, 0));
+        let (width, first) =
+            ((inner - line % inner).min(strip.end - line), lines.position(line, 0));
         if width == inner {
             visit(first..first + len * width, [line - strip.start, 0], width);
         } else {
@@ -141,13 +157,15 @@ impl<F: Form, T> Default for Buffers<F, T> {
 
 impl<'a, F: Form, T: Sample> Transform<'a, F, T> {
     fn new(shape: &[usize], job: &Job, read: Positions<'a, T>) -> Self {
-        let (algorithm, lines) = (Algorithm::new(job.len, job.is_inverse), Lines::along(shape, job.axis..job.axis + 1));
+        let (algorithm, lines) =
+            (Algorithm::new(job.len, job.is_inverse), Lines::along(shape, job.axis..job.axis + 1));
         Transform { algorithm, job: *job, lines, read, packed: None }
     }
 
     /// One that may read the memory of a source where it is.
     fn of<O: Op<Item = T>>(source: &Source<O, O::Rank>, job: &Job, read: Positions<'a, T>) -> Self {
-        let packed = source.memory().filter(Strided::is_contiguous).map(|memory| memory.layout.origin[0]);
+        let packed =
+            source.memory().filter(Strided::is_contiguous).map(|memory| memory.layout.origin[0]);
         Transform { packed, ..Self::new(source.shape.as_ref(), job, read) }
     }
 
@@ -155,16 +173,25 @@ impl<'a, F: Form, T: Sample> Transform<'a, F, T> {
     ///
     /// # Safety
     /// The strip is among the lines, and `packed` is as it says.
-    unsafe fn strip(&self, strip: Range<usize>, results: &mut [F::Out], buffers: &mut Buffers<F, T>) {
+    unsafe fn strip(
+        &self,
+        strip: Range<usize>,
+        results: &mut [F::Out],
+        buffers: &mut Buffers<F, T>,
+    ) {
         let (Buffers { items, input, scratch }, taken) = (buffers, F::taken(self.job.len));
-        let (whole, is_as_taken) = (strip.start * taken..strip.end * taken, self.lines.are_rows() && self.lines.len == taken);
+        let (whole, is_as_taken) = (
+            strip.start * taken..strip.end * taken,
+            self.lines.are_rows() && self.lines.len == taken,
+        );
         // SAFETY: the items are of the type that it takes, and the caller promises the rest.
         let input = unsafe {
             let is_same = TypeId::of::<T>() == TypeId::of::<F::In>();
             match self.packed {
-                Some(address) if is_as_taken && is_same => {
-                    std::slice::from_raw_parts(std::ptr::with_exposed_provenance::<F::In>(address).add(whole.start), whole.len())
-                }
+                Some(address) if is_as_taken && is_same => std::slice::from_raw_parts(
+                    std::ptr::with_exposed_provenance::<F::In>(address).add(whole.start),
+                    whole.len(),
+                ),
                 _ if is_as_taken && is_same => {
                     (self.read)(whole, items);
                     items.align_to().1
@@ -172,17 +199,27 @@ impl<'a, F: Form, T: Sample> Transform<'a, F, T> {
                 _ => {
                     // The padding stays zero from one strip to the next.
                     input.resize(whole.len(), F::In::default());
-                    each_run(&self.lines, strip, self.lines.len.min(taken), |run, [line, k], width| {
-                        (self.read)(run, items);
-                        let input = &mut input[line * taken + k..];
-                        if width == 1 {
-                            input.iter_mut().zip(&*items).for_each(|(to, item)| *to = item.to_sample());
-                            return;
-                        }
-                        for (k, row) in items.chunks(width).enumerate() {
-                            row.iter().enumerate().for_each(|(line, item)| input[line * taken + k] = item.to_sample());
-                        }
-                    });
+                    each_run(
+                        &self.lines,
+                        strip,
+                        self.lines.len.min(taken),
+                        |run, [line, k], width| {
+                            (self.read)(run, items);
+                            let input = &mut input[line * taken + k..];
+                            if width == 1 {
+                                input
+                                    .iter_mut()
+                                    .zip(&*items)
+                                    .for_each(|(to, item)| *to = item.to_sample());
+                                return;
+                            }
+                            for (k, row) in items.chunks(width).enumerate() {
+                                row.iter().enumerate().for_each(|(line, item)| {
+                                    input[line * taken + k] = item.to_sample()
+                                });
+                            }
+                        },
+                    );
                     input
                 }
             }
@@ -210,7 +247,8 @@ impl<'a, F: Form, T: Sample> Transform<'a, F, T> {
             // SAFETY: each strip is one thread's, and the caller promises the rest.
             threads::pieces(part, height).for_each(|strip| unsafe {
                 if let (Target::Packed(address), true) = (target, is_as_given) {
-                    let first = std::ptr::with_exposed_provenance_mut::<F::Out>(*address).add(strip.start * given);
+                    let first = std::ptr::with_exposed_provenance_mut::<F::Out>(*address)
+                        .add(strip.start * given);
                     let results = std::slice::from_raw_parts_mut(first, strip.len() * given);
                     return self.strip(strip, results, &mut buffers);
                 }
@@ -250,7 +288,10 @@ pub(super) unsafe fn transform<F: Form, O: Op<Item: Sample>>(
     target: &Target<'_, F::Out>,
 ) -> Result<()> {
     // SAFETY: promised by the caller.
-    unsafe { Transform::<F, _>::of(source, job, &positions(source)).run(result_lines(source.shape, job), target) }
+    unsafe {
+        Transform::<F, _>::of(source, job, &positions(source))
+            .run(result_lines(source.shape, job), target)
+    }
 }
 
 /// Runs a job along rows, and the one that undoes it, which reads it through the tree `between`.
@@ -269,12 +310,18 @@ pub(super) unsafe fn pair<F: Form, G: Form, O: Op<Item: Sample>, B: Op<Item: Sam
         let read = |positions: Range<usize>, items: &mut Vec<B::Item>| {
             let (mut between, mut results) = (*between, vec![F::Out::default(); positions.len()]);
             let rows = positions.start / first.kept..positions.end.div_ceil(first.kept);
-            assert!(positions.end <= shape::count(between.shape).unwrap_or(0) && rows.len() * first.kept == results.len());
+            assert!(
+                positions.end <= shape::count(between.shape).unwrap_or(0)
+                    && rows.len() * first.kept == results.len()
+            );
             forward.strip(rows, &mut results, &mut Buffers::default());
             // Pointing cannot fail.
-            let _ = between.prepare(&mut Pointer(results.as_ptr().wrapping_sub(positions.start).expose_provenance()));
+            let _ = between.prepare(&mut Pointer(
+                results.as_ptr().wrapping_sub(positions.start).expose_provenance(),
+            ));
             between.read(Rank::ZERO, between.shape, positions, items);
         };
-        Transform::<G, _>::new(between.shape.as_ref(), second, &read).run(result_lines(between.shape, second), target)
+        Transform::<G, _>::new(between.shape.as_ref(), second, &read)
+            .run(result_lines(between.shape, second), target)
     }
 }

@@ -24,14 +24,19 @@ use supplies::Supplies;
 type Out<K> = <<K as Kind>::Form as Form>::Out;
 
 impl TransformAlgorithms<Error> for Pass<'_, '_, '_> {
-    unsafe fn transform<I: Op<Item: Sample>, K: Kind>(self, input: Measured<I>, job: Job) -> Result<()> {
+    unsafe fn transform<I: Op<Item: Sample>, K: Kind>(
+        self,
+        input: Measured<I>,
+        job: Job,
+    ) -> Result<()> {
         let sink = self.sink::<Out<K>, _>(job.results(input.shape()));
         let Pass { plan, runner, fills, .. } = self;
         // SAFETY: the tree is fed with the results, and the caller promises the rest.
         unsafe {
             let outlet = Outlet::new(Given::into(sink)?, job.to_axis);
             let target = Target::memory(&sink);
-            Last::<K, _, _> { supplies: Supplies { plan, runner }, job, outlet, target, fills }.of(input)
+            Last::<K, _, _> { supplies: Supplies { plan, runner }, job, outlet, target, fills }
+                .of(input)
         }
     }
 }
@@ -75,17 +80,28 @@ struct Reader<'p, 'a, 'run, D: Sink, O> {
 }
 
 impl<D: Sink, O: Op<Item = D::Item>> TransformAlgorithms<Error> for Reader<'_, '_, '_, D, O> {
-    unsafe fn transform<I: Op<Item: Sample>, K: Kind>(self, input: Measured<I>, job: Job) -> Result<()> {
+    unsafe fn transform<I: Op<Item: Sample>, K: Kind>(
+        self,
+        input: Measured<I>,
+        job: Job,
+    ) -> Result<()> {
         let Reader { supplies, mut assignment, fills } = self;
         let outlet = Outlet::new(assignment, job.to_axis);
         if !supplies.plan.is_gpu() {
             vectors::share(&mut assignment.source);
         }
         // One of another rank is never fused.
-        let of = const { if I::Rank::N == D::Rank::N { Some(Last::<K, D, O>::of::<I> as unsafe fn(_, _) -> _) } else { None } };
+        let of = const {
+            if I::Rank::N == D::Rank::N {
+                Some(Last::<K, D, O>::of::<I> as unsafe fn(_, _) -> _)
+            } else {
+                None
+            }
+        };
         // SAFETY: the assignment reads these results, and on the CPU only those that it is given.
         unsafe {
-            let target = Target::Tree(&|position, results| assign_fed(assignment, position, results));
+            let target =
+                Target::Tree(&|position, results| assign_fed(assignment, position, results));
             of.map_or(Ok(()), |of| of(Last { supplies, job, outlet, target, fills }, input))
         }
     }
@@ -141,7 +157,8 @@ impl<K: Kind, D: Sink, O: Op<Item = D::Item>> Last<'_, '_, '_, '_, K, D, O> {
     /// As there.
     unsafe fn of_pair<I: Op<Item: Sample>>(&mut self, input: Measured<I>) -> Result<bool> {
         let plan = &mut *self.supplies.plan;
-        let (mut between, reads) = Inlet::bind(input, self.job.axis, (Fusion::Transform, !plan.is_gpu()))?;
+        let (mut between, reads) =
+            Inlet::bind(input, self.job.axis, (Fusion::Transform, !plan.is_gpu()))?;
         if !reads.fused || !plan.allows(Fusion::Transform, &between.source) {
             return Ok(false);
         }
@@ -161,29 +178,46 @@ struct Pair<'l, L, I: Op> {
 impl<K: Kind, D: Sink, O: Op<Item = D::Item>, B: Op<Item: Sample>> TransformAlgorithms<Error>
     for Pair<'_, Last<'_, '_, '_, '_, K, D, O>, B>
 {
-    unsafe fn transform<I: Op<Item: Sample>, J: Kind>(self, input: Measured<I>, job: Job) -> Result<()> {
+    unsafe fn transform<I: Op<Item: Sample>, J: Kind>(
+        self,
+        input: Measured<I>,
+        job: Job,
+    ) -> Result<()> {
         let run = const {
             let is_undone = !J::IS_INVERSE
                 && <J::Form as Form>::In::IS_REAL == Out::<K>::IS_REAL
                 && size_of::<Out<J>>() == size_of::<<K::Form as Form>::In>();
-            if is_undone && I::Rank::N == B::Rank::N { Some(Self::run::<I, J::Form> as unsafe fn(_, _, _) -> _) } else { None }
+            if is_undone && I::Rank::N == B::Rank::N {
+                Some(Self::run::<I, J::Form> as unsafe fn(_, _, _) -> _)
+            } else {
+                None
+            }
         };
         // SAFETY: promised by the caller.
-        run.filter(|_| self.last.job.undoes::<K::Form>(&job)).map_or(Ok(()), |run| unsafe { run(self, input, job) })
+        run.filter(|_| self.last.job.undoes::<K::Form>(&job))
+            .map_or(Ok(()), |run| unsafe { run(self, input, job) })
     }
 }
 
-impl<K: Kind, D: Sink, O: Op<Item = D::Item>, B: Op<Item: Sample>> Pair<'_, Last<'_, '_, '_, '_, K, D, O>, B> {
+impl<K: Kind, D: Sink, O: Op<Item = D::Item>, B: Op<Item: Sample>>
+    Pair<'_, Last<'_, '_, '_, '_, K, D, O>, B>
+{
     /// Runs both in one pass, unless their lines are too long for that, or on the CPU are not rows.
     ///
     /// # Safety
     /// As for [`Last::of`], and the inverse undoes this job.
-    unsafe fn run<I: Op<Item: Sample>, F: Form>(self, input: Measured<I>, first: Job) -> Result<()> {
-        let Pair { last: Last { supplies, job, outlet, target, fills }, mut between, has_run } = self;
+    unsafe fn run<I: Op<Item: Sample>, F: Form>(
+        self,
+        input: Measured<I>,
+        first: Job,
+    ) -> Result<()> {
+        let Pair { last: Last { supplies, job, outlet, target, fills }, mut between, has_run } =
+            self;
         // SAFETY: the trees are prepared first, and the caller promises the rest.
         unsafe {
             let inlet = supplies.inlet(input, &first)?;
-            let (lines, is_across) = ((inlet.source.shape.as_ref(), &first), [inlet.is_across, outlet.tree.is_across]);
+            let (lines, is_across) =
+                ((inlet.source.shape.as_ref(), &first), [inlet.is_across, outlet.tree.is_across]);
             *has_run = match supplies.runner {
                 Runner::Gpu(grid) => kernels::fits_block::<F>((&grid, supplies), lines, is_across),
                 Runner::Cpu(_) => inlet.has_rows(),
@@ -202,7 +236,13 @@ impl<K: Kind, D: Sink, O: Op<Item = D::Item>, B: Op<Item: Sample>> Pair<'_, Last
                 ),
                 Runner::Cpu(host) => host.perform(
                     || format!("{} and {} loop", first.name, job.name),
-                    || cpu::pair::<F, K::Form, _, _>((&inlet.source, &first), (&between.source, job), target),
+                    || {
+                        cpu::pair::<F, K::Form, _, _>(
+                            (&inlet.source, &first),
+                            (&between.source, job),
+                            target,
+                        )
+                    },
                 ),
             }
         }

@@ -1,12 +1,11 @@
 //! The routes, tables and temporaries that a run gives a transform.
 
-use std::alloc::Layout;
 use std::convert::Infallible;
 
 use matx_core::engine::{Fusion, Measured};
 use matx_core::fft::{Inlet, Job, Precision, Sample, Whole};
 use matx_core::stages::{Planner, Stage, Staged, Table};
-use matx_core::{Complex, Element, Op, ShapeError};
+use matx_core::{Complex, Element, Op};
 use matx_gpu_kernels::fft::{self as kernels, Fill, Need, Route};
 use matx_gpu_kernels::grid::{element, filled};
 
@@ -31,7 +30,11 @@ impl Supplies<'_, '_, '_> {
     ///
     /// # Safety
     /// As for [`prepare`].
-    pub unsafe fn inlet<I: Op>(&mut self, input: Measured<I>, job: &Job) -> Result<Inlet<I, I::Rank>> {
+    pub unsafe fn inlet<I: Op>(
+        &mut self,
+        input: Measured<I>,
+        job: &Job,
+    ) -> Result<Inlet<I, I::Rank>> {
         let is_on_host = !self.plan.is_gpu();
         let (mut inlet, _) = Inlet::bind(input, job.axis, (Fusion::None, is_on_host))?;
         // SAFETY: promised by the caller.
@@ -52,12 +55,23 @@ impl Planner for Supplies<'_, '_, '_> {
         Ok(())
     }
 
-    fn table<O: Op<Item: Element, Rank = [usize; 1]>>(&mut self, function: O, name: Table) -> Result<Option<usize>> {
+    fn table<O: Op<Item: Element, Rank = [usize; 1]>>(
+        &mut self,
+        function: O,
+        name: Table,
+    ) -> Result<Option<usize>> {
         let [len] = function.size();
         if len <= LONGEST_KEPT && O::Item::PLAIN && self.plan.is_gpu() {
-            return self.plan.constant(name, || (0..len).map(|k| function.eval([k])).collect()).map(Some);
+            return self
+                .plan
+                .constant(name, || (0..len).map(|k| function.eval([k])).collect())
+                .map(Some);
         }
-        let address = kernels::Supplies::temporary(self, layout_of::<O::Item>(len)?.size(), "a window function")?;
+        let address = kernels::Supplies::temporary(
+            self,
+            layout_of::<O::Item>(len)?.size(),
+            "a window function",
+        )?;
         // SAFETY: each element of the temporary is one thread's.
         unsafe {
             let work = move |k| element::<O::Item>(address, k).write(function.eval([k]));
@@ -83,15 +97,17 @@ unsafe impl kernels::Supplies for Supplies<'_, '_, '_> {
             Fill::Spectrum(points) => {
                 let points: Vec<Complex<f64>> = points.collect();
                 let mut spectrum = points.clone();
-                cpu::Algorithm::<Whole<f64>>::new(points.len(), false).run(&points, &mut spectrum, &mut Vec::new());
+                cpu::Algorithm::<Whole<f64>>::new(points.len(), false).run(
+                    &points,
+                    &mut spectrum,
+                    &mut Vec::new(),
+                );
                 spectrum.into_iter().map(Sample::to_complex).collect()
             }
         })
     }
 
     fn temporary(&mut self, bytes: usize, purpose: &'static str) -> Result<usize> {
-        let layout = Layout::from_size_align(bytes, 128)
-            .map_err(|_| ShapeError::new(format_args!("a temporary of {bytes} bytes is too large")))?;
-        Ok(self.plan.temporary(layout, true, &|| purpose.into())?.address)
+        self.plan.bytes(bytes, true, &|| purpose.into())
     }
 }

@@ -49,7 +49,9 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
             let start = vec![self.reducer.identity(); lines.len()];
             // Pieces would read an exact reducer's items twice, for no less work on each.
             let enough = if F::IS_EXACT { threads::count()?.div_ceil(2).min(9) } else { 9 };
-            if table.outputs > (enough - 1) * table.strip || lines.len() * table.items < 8 * table.grain {
+            if table.outputs > (enough - 1) * table.strip
+                || lines.len() * table.items < 8 * table.grain
+            {
                 self.tree(&lines, 0..table.items, Some(&start), &mut Vec::new());
                 return Ok(());
             }
@@ -81,32 +83,58 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
     }
 
     /// [`tree`](Self::tree) of one line, for a reducer that needs none. Given a carry, it gives no total.
-    fn straight(&self, line: usize, items: Range<usize>, carry: Option<F::Partial>, buffer: &mut Vec<T>) -> F::Partial {
+    fn straight(
+        &self,
+        line: usize,
+        items: Range<usize>,
+        carry: Option<F::Partial>,
+        buffer: &mut Vec<T>,
+    ) -> F::Partial {
         let (reducer, stride, first) = (self.reducer, self.stride, self.first_place(line));
-        let (results, mut running) = (ptr::with_exposed_provenance_mut::<F::Output>(self.address), reducer.identity());
+        let (results, mut running) =
+            (ptr::with_exposed_provenance_mut::<F::Output>(self.address), reducer.identity());
         let (start, mut carried) = (if carry.is_some() { 0 } else { items.start }, carry);
         for piece in threads::pieces(items, 1024) {
             self.table.read_along(line, piece.clone(), buffer);
-            let add = std::convert::identity(#[inline(always)] move |all: F::Partial, item: usize, value: T| match item == start {
-                true => reducer.lift(value, item),
-                false => reducer.append((all, item - start), value, item),
-            });
+            let add = std::convert::identity(
+                #[inline(always)]
+                move |all: F::Partial, item: usize, value: T| match item == start {
+                    true => reducer.lift(value, item),
+                    false => reducer.append((all, item - start), value, item),
+                },
+            );
             let values = piece.zip(buffer.iter().copied());
             match &mut carried {
-                Some(all) => *all = vectors::fused(*all, #[inline(always)] move |mut all| {
-                    for (item, value) in values {
-                        all = add(all, item, value);
-                        // SAFETY: `scan` was promised the room, and each element belongs to one piece.
-                        unsafe { results.add(first + item * stride).write(reducer.finish(all, item + 1)) };
-                    }
-                    all
-                }),
-                None => running = vectors::fused(running, #[inline(always)] move |mut all| {
-                    for (item, value) in values {
-                        all = add(all, item, value);
-                    }
-                    all
-                }),
+                Some(all) => {
+                    *all = vectors::fused(
+                        *all,
+                        #[inline(always)]
+                        move |mut all| {
+                            for (item, value) in values {
+                                all = add(all, item, value);
+                                // SAFETY: `scan` was promised the room, and each element belongs to one piece.
+                                unsafe {
+                                    results
+                                        .add(first + item * stride)
+                                        .write(reducer.finish(all, item + 1))
+                                };
+                            }
+                            all
+                        },
+                    )
+                }
+                None => {
+                    running = vectors::fused(
+                        running,
+                        #[inline(always)]
+                        move |mut all| {
+                            for (item, value) in values {
+                                all = add(all, item, value);
+                            }
+                            all
+                        },
+                    )
+                }
             }
         }
         running
@@ -121,7 +149,8 @@ impl<T: Copy, R: Rank, F: Reducer<T>> Lines<'_, T, R, F> {
         buffer: &mut Vec<T>,
     ) -> Vec<F::Partial> {
         if F::IS_EXACT && self.table.along {
-            let total = |(k, line)| self.straight(line, items.clone(), carry.map(|carry| carry[k]), buffer);
+            let total =
+                |(k, line)| self.straight(line, items.clone(), carry.map(|carry| carry[k]), buffer);
             return lines.clone().enumerate().map(total).collect();
         }
         if let Some([left, right]) = halves(&items, 128) {

@@ -70,7 +70,8 @@ impl<D: Sink, O: Op<Item = D::Item>> WindowAlgorithms for Fused<'_, '_, '_, D, O
             if !plan.is_gpu() {
                 vectors::share(&mut assignment.source);
             }
-            let consume = |position: usize, results: &[U]| assign::assign_fed(assignment, position, results);
+            let consume =
+                |position: usize, results: &[U]| assign::assign_fed(assignment, position, results);
             super::apply(plan, runner, input, job, (sink, fills), Target::Consumer(&consume))
         }
     }

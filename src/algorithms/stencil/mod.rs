@@ -3,13 +3,12 @@
 mod cpu;
 pub(super) mod fused;
 
-use std::alloc::Layout;
 use std::ops::Range;
 
 use matx_core::engine::{Measured, Sink, Source};
 use matx_core::stages::WindowAlgorithms;
 use matx_core::windows::{Job, Window, WindowItem};
-use matx_core::{Element, Op, ShapeError};
+use matx_core::{Element, Op};
 
 use super::pass::Pass;
 use super::stages::prepare;
@@ -55,7 +54,9 @@ unsafe fn apply<O: Op<Item: WindowItem>, W: Window, D: Sink<Rank = O::Rank, Item
         match runner {
             Runner::Gpu(grid) => {
                 let is_plain = W::FORM.is_separable || O::Item::IS_PLAIN;
-                let allocate = &mut |bytes| temporary(plan, bytes, is_plain, W::NAME);
+                let allocate = &mut |bytes| {
+                    plan.bytes(bytes, is_plain, &|| format!("what the windows of {} read", W::NAME))
+                };
                 matx_gpu_kernels::windows::stencil(
                     &grid,
                     (source, reads),
@@ -75,10 +76,4 @@ unsafe fn apply<O: Op<Item: WindowItem>, W: Window, D: Sink<Rank = O::Rank, Item
             }
         }
     }
-}
-
-fn temporary(plan: &mut Plan<'_>, bytes: usize, is_plain: bool, name: &str) -> Result<usize> {
-    let layout = Layout::from_size_align(bytes, 128)
-        .map_err(|_| ShapeError::new(format_args!("a temporary of {bytes} bytes is too large")))?;
-    Ok(plan.temporary(layout, is_plain, &|| format!("what the windows of {name} read"))?.address)
 }

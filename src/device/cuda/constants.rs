@@ -22,7 +22,11 @@ pub(crate) struct Constant {
 
 impl Constant {
     fn release(&self, gpu: &Gpu) {
-        gpu.release(Release { words: self.address..=self.address + self.bytes - 1, key: 0, what: Resource::Memory });
+        gpu.release(Release {
+            words: self.address..=self.address + self.bytes - 1,
+            key: 0,
+            what: Resource::Memory,
+        });
     }
 }
 
@@ -35,11 +39,16 @@ impl Drop for Constant {
 
 impl Gpu {
     /// The table of this name. If it is not kept, `make` gives its bytes, of which there is at least one.
-    pub fn constant(&self, name: Table, make: &mut dyn FnMut() -> Vec<u8>) -> Result<Arc<Constant>> {
+    pub fn constant(
+        &self,
+        name: Table,
+        make: &mut dyn FnMut() -> Vec<u8>,
+    ) -> Result<Arc<Constant>> {
         self.constants.get(name, MOST_BYTES, || {
             let (contents, _current) = (make(), self.enter()?);
             let bytes = contents.len();
-            let address = self.take_memory_now(bytes, &contents).map_err(|error| self.sized(error, bytes))?;
+            let address =
+                self.take_memory_now(bytes, &contents).map_err(|error| self.sized(error, bytes))?;
             Ok((Arc::new(Constant { address, bytes, gpu: self.this.clone() }), bytes))
         })
     }

@@ -54,7 +54,6 @@ impl<'a> Launch<'a> {
     /// The PTX that would run, before it is tailored.
     pub fn ptx(&self) -> Result<&'static str> {
         let entry = table::find(self.key)?;
-        if let Ok(f) = std::env::var("DUMP") { let mut b = Bytes::new(); let p = self.copy_into(&mut b); let ptx = entry.kernel.variants[variant(entry, p)].ptx; if let Some(pat) = Pattern::of(&entry.kernel, (self.blocks, self.block), |o| word(p, o)) { std::fs::write(f, &*for_gpu(&pat.apply(&entry.kernel, ptx), 9)).unwrap(); } } // DUMP
         Ok(entry.kernel.variants[variant(entry, self.copy_into(&mut Bytes::new()))].ptx)
     }
 
@@ -138,7 +137,9 @@ impl Gpu {
             launch.blocks
         );
         let current = self.enter()?;
-        let pattern = Pattern::of(&entry.kernel, (launch.blocks, launch.block), |offset| word(parameter, offset));
+        let pattern = Pattern::of(&entry.kernel, (launch.blocks, launch.block), |offset| {
+            word(parameter, offset)
+        });
         let Function { handle: function, may_start_early } =
             self.function(entry, variant, pattern)?;
         let (name, can_panic) = (entry.kernel.name, !entry.kernel.sites.is_empty());

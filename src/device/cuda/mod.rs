@@ -4,6 +4,7 @@ mod allocator;
 pub(crate) mod api;
 mod batch;
 mod capture;
+#[cfg_attr(not(feature = "fft"), allow(dead_code, reason = "only transforms use it"))]
 mod constants;
 pub(crate) mod driver;
 mod event;

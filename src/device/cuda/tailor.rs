@@ -28,7 +28,11 @@ pub(super) struct Pattern {
 
 impl Pattern {
     /// That of a launch whose parameter has these words, unless the plain kernel is as good.
-    pub fn of(kernel: &Kernel<'_>, (blocks, block): (usize, Option<Block>), word: impl Fn(u64) -> u64) -> Option<Pattern> {
+    pub fn of(
+        kernel: &Kernel<'_>,
+        (blocks, block): (usize, Option<Block>),
+        word: impl Fn(u64) -> u64,
+    ) -> Option<Pattern> {
         if kernel.fixed.is_empty() && kernel.twins.iter().all(|&offset| word(offset) == 0) {
             return None;
         }
@@ -42,7 +46,12 @@ impl Pattern {
         // A kernel that chooses its blocks is several times as slow in its plain form, at any size.
         let most_forms = match (block, blocks >= FEWEST_BLOCKS) {
             (Some(_), true) => 512,
-            (None, is_large) if (!is_large || kernel.fixed.is_empty()) && classes.iter().all(|&class| class == 0) => return None,
+            (None, is_large)
+                if (!is_large || kernel.fixed.is_empty())
+                    && classes.iter().all(|&class| class == 0) =>
+            {
+                return None;
+            }
             _ => 32,
         };
         words.push(block.map_or(0, |block| block.registers as u32));
@@ -153,8 +162,9 @@ mod tests {
 
     #[test]
     fn only_equal_nodes_or_a_large_grid_are_worth_a_form() {
-        let of =
-            |blocks, words: [u64; 4]| Pattern::of(&kernel(), (blocks, None), |at| words[at as usize / 8]);
+        let of = |blocks, words: [u64; 4]| {
+            Pattern::of(&kernel(), (blocks, None), |at| words[at as usize / 8])
+        };
         assert!(of(FEWEST_BLOCKS - 1, [7, 1, 2, 0]).is_none());
         assert!(of(1, [7, 1, 2, 1]).is_some());
         assert!(of(FEWEST_BLOCKS, [7, 1, 2, 0]) == of(FEWEST_BLOCKS, [7, 0, 0, 3]));
@@ -167,7 +177,8 @@ mod tests {
             ".entry k()\n{{\nmov.b32 %r1, %r0; // {FIXED} 0 0\nmov.b32 %r3, %r2; // {TWIN} 8 5\n\
              mov.b32 %r5, %r4; // {TWIN} 16 5\nmov.b32 %r6, 0; // {HAS_TWIN} 24 5\n// {FORGET}\n}}"
         );
-        let pattern = Pattern::of(&kernel(), (1, None), |at| [7, 1, 2, 1][at as usize / 8]).unwrap();
+        let pattern =
+            Pattern::of(&kernel(), (1, None), |at| [7, 1, 2, 1][at as usize / 8]).unwrap();
         let text = pattern.apply(&kernel(), &ptx);
         for line in ["%r1, 7;", "%r3, %twin1_5;", "%r5, %r4;", "%r6, 1, 0, %has1_5;"] {
             assert!(text.contains(line), "no `{line}` in\n{text}");

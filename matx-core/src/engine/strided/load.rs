@@ -205,7 +205,10 @@ impl<T: Element, R: Rank> Strided<T, R> {
     fn has_margins<Q: Rank, M: Mode>(&self, cursor: Cursor<Q, M>) -> bool {
         let (last, width) = (Q::N.wrapping_sub(1), self.layout.shape.on(R::N.wrapping_sub(1)));
         let column = |lane: usize| {
-            cursor.start.on(last).wrapping_add(cursor.steps(lane).wrapping_mul(cursor.step.on(last)))
+            cursor
+                .start
+                .on(last)
+                .wrapping_add(cursor.steps(lane).wrapping_mul(cursor.step.on(last)))
         };
         (column(0) >= 4) & (column(M::LANES - 1).wrapping_add(M::PACKET + 4) <= width)
     }

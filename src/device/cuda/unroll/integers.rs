@@ -27,7 +27,9 @@ impl<'a> Instruction<'a> {
 
     pub fn is_taken(&self, known: &Known<'_>) -> Option<bool> {
         let Some(guard) = self.guard.strip_prefix('@') else { return Some(true) };
-        known.value(guard.trim_start_matches('!')).map(|value| (value != 0) != guard.starts_with('!'))
+        known
+            .value(guard.trim_start_matches('!'))
+            .map(|value| (value != 0) != guard.starts_with('!'))
     }
 }
 
@@ -40,8 +42,10 @@ struct Type {
 
 impl Type {
     fn parse(name: &str) -> Option<Type> {
-        let bits = if name == "pred" { 1 } else { name.strip_prefix(['b', 'u', 's'])?.parse().ok()? };
-        (bits == 1 || (16..=64).contains(&bits)).then_some(Type { bits, is_signed: name.starts_with('s') })
+        let bits =
+            if name == "pred" { 1 } else { name.strip_prefix(['b', 'u', 's'])?.parse().ok()? };
+        (bits == 1 || (16..=64).contains(&bits))
+            .then_some(Type { bits, is_signed: name.starts_with('s') })
     }
 
     /// What the low bits of a number stand for.
@@ -52,13 +56,16 @@ impl Type {
 }
 
 fn registers(line: &str) -> impl Iterator<Item = &str> {
-    line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"%_".contains(letter)).filter(|word| word.starts_with('%'))
+    line.split(|letter: char| !letter.is_ascii_alphanumeric() && !"%_".contains(letter))
+        .filter(|word| word.starts_with('%'))
 }
 
 /// The registers that several blocks name. What is known of the others need not leave their block.
 pub(super) fn lasting<'a>(blocks: &[Vec<&'a str>]) -> HashSet<&'a str> {
     let mut homes = HashMap::new();
-    let uses = blocks.iter().enumerate().flat_map(|(k, block)| block.iter().flat_map(|line| registers(line)).map(move |name| (name, k)));
+    let uses = blocks.iter().enumerate().flat_map(|(k, block)| {
+        block.iter().flat_map(|line| registers(line)).map(move |name| (name, k))
+    });
     uses.filter(|&(name, k)| *homes.entry(name).or_insert(k) != k).map(|(name, _)| name).collect()
 }
 
@@ -79,7 +86,13 @@ pub(super) struct Known<'a>(BTreeMap<&'a str, u64>);
 
 impl<'a> Known<'a> {
     pub fn only(&self, is_kept: impl Fn(&str) -> bool) -> Self {
-        Known(self.0.iter().map(|(&name, &value)| (name, value)).filter(|own| is_kept(own.0)).collect())
+        Known(
+            self.0
+                .iter()
+                .map(|(&name, &value)| (name, value))
+                .filter(|own| is_kept(own.0))
+                .collect(),
+        )
     }
 
     /// Forgets what another way does not agree on, and returns whether there was any.
@@ -91,12 +104,16 @@ impl<'a> Known<'a> {
 
     fn value(&self, operand: &str) -> Option<i128> {
         // A leading 0 would mean another base.
-        let literal = || operand.parse().ok().filter(|_| operand == "0" || !operand.starts_with('0'));
+        let literal =
+            || operand.parse().ok().filter(|_| operand == "0" || !operand.starts_with('0'));
         self.0.get(operand).map(|&value| value.into()).or_else(literal)
     }
 
     /// The type of an instruction's result, and its value if that is known, if it is one of those that are followed.
-    fn result(&self, Instruction { name, operands, .. }: &Instruction<'_>) -> Option<(Type, Option<i128>)> {
+    fn result(
+        &self,
+        Instruction { name, operands, .. }: &Instruction<'_>,
+    ) -> Option<(Type, Option<i128>)> {
         let parts: SmallVec<[&str; 4]> = name.split('.').collect();
         let (last, operation) = parts.split_last()?;
         let (from, predicate) = (Type::parse(last)?, Type::parse("pred")?);
@@ -121,9 +138,9 @@ impl<'a> Known<'a> {
             ["xor"] => both(|a, b| Some(a ^ b)),
             ["shl"] => a.zip(shift).map(|(a, by)| a << by),
             ["shr"] => a.zip(shift).map(|(a, by)| a >> by),
-            ["bfe"] if !from.is_signed => {
-                both(|a, at| Some(a >> (at & 255).min(64))).zip(c).map(|(a, len)| a & !(-1 << (len & 255).min(64)))
-            }
+            ["bfe"] if !from.is_signed => both(|a, at| Some(a >> (at & 255).min(64)))
+                .zip(c)
+                .map(|(a, len)| a & !(-1 << (len & 255).min(64))),
             ["mul", "lo"] => product,
             ["mad", "lo"] => product.zip(c).map(|(product, c)| product.wrapping_add(c)),
             ["mul", "wide"] => return Some((Type { bits: 2 * from.bits, ..from }, product)),
@@ -148,14 +165,20 @@ impl<'a> Known<'a> {
     }
 
     /// Takes a line into account, and writes it with what is known put in.
-    pub fn run(&mut self, line: &'a str, instruction: Option<Instruction<'a>>, write: &mut impl FnMut(Arguments<'_>)) {
+    pub fn run(
+        &mut self,
+        line: &'a str,
+        instruction: Option<Instruction<'a>>,
+        write: &mut impl FnMut(Arguments<'_>),
+    ) {
         let is_simple = |own: &Instruction<'_>| own.guard.is_empty() && !line.contains(['{', '|']);
         let Some(instruction) = instruction.filter(is_simple) else {
             // It may write any register that it names.
             registers(line).for_each(|name| _ = self.0.remove(name));
             return write(format_args!("{line}\n"));
         };
-        let (Instruction { name, operands, .. }, result) = (&instruction, self.result(&instruction));
+        let (Instruction { name, operands, .. }, result) =
+            (&instruction, self.result(&instruction));
         let target = operands[0];
         let choice = name.strip_prefix("selp").zip(operands.get(3).and_then(|own| self.value(own)));
         match (result, choice) {
@@ -168,9 +191,14 @@ impl<'a> Known<'a> {
                 };
             }
             (_, Some((ty, picks))) => {
-                write(format_args!("mov{ty} {target}, {};\n", operands[if picks != 0 { 1 } else { 2 }]));
+                write(format_args!(
+                    "mov{ty} {target}, {};\n",
+                    operands[if picks != 0 { 1 } else { 2 }]
+                ));
             }
-            _ if *name == "div.u32" && self.value(operands[2]).is_some_and(|divisor| divisor > 0) => {
+            _ if *name == "div.u32"
+                && self.value(operands[2]).is_some_and(|divisor| divisor > 0) =>
+            {
                 divide([target, operands[1]], self.value(operands[2]).unwrap_or(1) as u64, write);
             }
             (Some(_), _) if !name.starts_with("cvt") => {
@@ -220,6 +248,9 @@ mod tests {
             let target = registers(line).find(|&name| name != "%unknown").unwrap();
             assert_eq!(known.0.get(target).copied(), expected, "{line}");
         }
-        assert!(!known.0.contains_key("%a") && text.contains("div.u32 %c, 4294967294, 0;"), "{text}");
+        assert!(
+            !known.0.contains_key("%a") && text.contains("div.u32 %c, 4294967294, 0;"),
+            "{text}"
+        );
     }
 }

@@ -34,8 +34,12 @@ struct Body<'a> {
 impl<'a> Body<'a> {
     fn new(text: &'a str) -> Self {
         let (mut blocks, mut labels) = (vec![Vec::new()], HashMap::new());
-        for line in text.lines().map(str::trim).filter(|line| !line.starts_with("//") || is_mark(line)) {
-            if let Some(label) = line.strip_suffix(':').filter(|label| label.starts_with(BLOCK_LABEL)) {
+        for line in
+            text.lines().map(str::trim).filter(|line| !line.starts_with("//") || is_mark(line))
+        {
+            if let Some(label) =
+                line.strip_suffix(':').filter(|label| label.starts_with(BLOCK_LABEL))
+            {
                 labels.insert(label, blocks.len());
                 blocks.push(Vec::new());
                 continue;
@@ -58,11 +62,13 @@ impl<'a> Body<'a> {
     ) {
         let mut next = Some((round, block + 1)).filter(|next| next.1 < self.blocks.len());
         for &line in &self.blocks[block] {
-            let targets = line.split([' ', '\t', ',', ';']).filter_map(|word| self.labels.get(word));
+            let targets =
+                line.split([' ', '\t', ',', ';']).filter_map(|word| self.labels.get(word));
             match (targets.copied().next(), Instruction::parse(line)) {
                 _ if is_mark(line) => next = Some((round + 1, block + 1)),
                 _ if line == "ret;" => return write(format_args!("ret;\n")),
-                (Some(target), Some(branch)) if branch.is_branch() => match branch.is_taken(&known) {
+                (Some(target), Some(branch)) if branch.is_branch() => match branch.is_taken(&known)
+                {
                     Some(true) => next = Some((round, target)),
                     Some(false) => {}
                     None => {
@@ -75,7 +81,9 @@ impl<'a> Body<'a> {
                     reach((round, target), &known);
                     write(format_args!("{LABEL}{round}_{target}{}\n", &line[line.len() - 1..]));
                 }
-                _ if line.contains(LABEL) => write(format_args!("{}\n", line.replace(LABEL, &format!("{LABEL}{round}")))),
+                _ if line.contains(LABEL) => {
+                    write(format_args!("{}\n", line.replace(LABEL, &format!("{LABEL}{round}"))))
+                }
                 (None, instruction) => known.run(line, instruction, write),
             }
         }
@@ -88,15 +96,17 @@ impl<'a> Body<'a> {
     /// What is known at the start of each version that can be reached, unless those are too many.
     fn starts(&self) -> Option<BTreeMap<Version, Known<'a>>> {
         let (lasting, mut lines_left) = (integers::lasting(&self.blocks), MOST_LINES);
-        let (mut starts, mut due) = (BTreeMap::from([((0, 0), Known::default())]), BTreeSet::from([(0, 0)]));
+        let (mut starts, mut due) =
+            (BTreeMap::from([((0, 0), Known::default())]), BTreeSet::from([(0, 0)]));
         while let Some(copy) = due.pop_first() {
             lines_left = lines_left.checked_sub(self.blocks[copy.1].len() + 1)?;
             let known = starts[&copy].clone();
             let mut reach = |next: Version, known: &Known<'a>| {
-                let is_news = starts.get_mut(&next).map(|start| start.meet(known)).unwrap_or_else(|| {
-                    starts.insert(next, known.only(|register| lasting.contains(register)));
-                    true
-                });
+                let is_news =
+                    starts.get_mut(&next).map(|start| start.meet(known)).unwrap_or_else(|| {
+                        starts.insert(next, known.only(|register| lasting.contains(register)));
+                        true
+                    });
                 due.extend(is_news.then_some(next));
             };
             self.follow(copy, known, &mut reach, &mut |_| ());
