@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use matx_core::engine::Unravel;
+use matx_core::engine::{Measured, Unravel};
 use matx_core::fft::{Forward, Inverse, Sample, next_fast_len, product, transform};
 use matx_core::nodes::gather;
 use matx_core::windows::{Fir, Placing};
-use matx_core::{Expr, Op, Operand, Rank, Views, apply, shape};
+use matx_core::{Op, Operand, Rank, Views, apply, shape};
+use matx_gpu_kernels::grid::filled;
 
 use super::Signals;
-use crate::algorithms::assign::{Destination, Evaluate};
+use crate::algorithms::assign::{self, Evaluate};
 use crate::device::Device;
 use crate::error::Result;
 use crate::tensor::TensorOf;
@@ -127,7 +128,7 @@ fn by_frames<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
     let response = transform::<Forward<T::Spectrum>, _>(taps, (0, len))?.to_tensor()?;
     let (mut out, starts) =
         (TensorOf::unfilled(taps.device(), x.resized(width))?, Unravel::new(x.resized(1)));
-    let whole = width / hop * hop;
+    let (whole, fills) = (width / hop * hop, filled::<T>(out.view().address(), out.len()));
     for columns in
         [0..whole, whole..width].into_iter().filter(|columns| rows > 0 && !columns.is_empty())
     {
@@ -150,10 +151,12 @@ fn by_frames<T: Sample, H: Sample<Real = T::Real>, O: Op<Item = T>>(
         );
         let spectra = transform::<Forward<T::Spectrum>, _>(frames, -1)?;
         let products = apply(|(z, h)| product(z, h), (spectra, &response));
-        let filtered: Expr<_> = transform::<Inverse<T::Signal>, _>(products, (-1, len))?
+        let filtered = transform::<Inverse<T::Signal>, _>(products, (-1, len))?
             .keep(overlap..overlap + kept)?;
         let to = out.view_mut().reshape([rows, width])?.narrow(1, columns)?;
-        to.reshape([rows, count, kept])?.assign(filtered).run()?;
+        let to = to.reshape([rows, count, kept])?;
+        // SAFETY: the view is borrowed mutably, and its tensor is new.
+        unsafe { assign::run(to.device, to.raw, Measured::whole(filtered.0)?, fills.clone())? };
     }
     Ok(out)
 }

@@ -1,7 +1,8 @@
 //! Filters and spectra of signals, with SciPy's names and results.
 //!
 //! A signal runs along the last axis of any expression of [samples](crate::fft::Sample), and the other axes are a
-//! batch. Filters give tensors. The other functions are lazy, and fuse with what reads them.
+//! batch. Filters give tensors. The other functions are lazy, and fuse with what reads them. Only [`firwin`] waits for
+//! the device.
 //!
 //! ```
 //! use matx::prelude::*;
@@ -26,11 +27,12 @@ mod windows;
 
 use matx_core::engine::Measured;
 use matx_core::nodes::{gather, sized};
-use matx_core::{Expr, Op, Operand, Rank, ensure};
+use matx_core::{Element, Expr, Op, Operand, Rank, Views, ensure};
 
-use crate::algorithms::assign::device_of;
+use crate::algorithms::assign::{Destination, device_of};
 use crate::device::Device;
 use crate::error::Result;
+use crate::tensor::Tensor;
 pub use convolve::{Mode, convolve, correlate};
 pub use design::{Band, firwin};
 pub use phase::{Sweep, chirp, hilbert, unwrap};
@@ -43,6 +45,9 @@ macro_rules! lazy {
     ($item:ty, $rank:ty) => { matx_core::Expr<impl matx_core::Op<Item = $item, Rank = $rank>> };
 }
 use lazy;
+
+/// The coefficients that one kernel carries.
+const CARRIED: usize = 256;
 
 /// A batch of signals.
 #[derive(Clone, Copy)]
@@ -122,6 +127,18 @@ impl<O: Op> Signals<O> {
 }
 
 type Framed<O> = matx_core::rank::Larger<<O as Op>::Rank>;
+
+/// Some coefficients as a tensor. They travel in the parameters of kernels, since a copy would wait for the device.
+fn coefficients<T: Element + Default>(device: &Device, values: &[T]) -> Result<Tensor<T, 1>> {
+    let mut tensor = Tensor::unfilled(device, [values.len()])?;
+    for (first, some) in (0..).step_by(CARRIED).zip(values.chunks(CARRIED)) {
+        let carried: [T; CARRIED] =
+            std::array::from_fn(|k| some.get(k).copied().unwrap_or_default());
+        let values = gather("coefficients", (), [some.len()], move |(), [k]| carried[k % CARRIED]);
+        tensor.view_mut().narrow(0, first..first + some.len())?.assign(values).run()?;
+    }
+    Ok(tensor)
+}
 
 /// Checks a rate of sampling.
 fn check_rate(rate: f64) -> Result<()> {

@@ -1,5 +1,7 @@
 //! Filters that compute only the results that they keep.
 
+use std::sync::Arc;
+
 use matx_core::engine::Divisor;
 use matx_core::fft::{Norm, Sample, ifft};
 use matx_core::nodes::gather;
@@ -7,13 +9,30 @@ use matx_core::rank::Larger;
 use matx_core::{Complex, Expr, Float, Op, Operand, Rank, ensure, shape};
 
 use super::design::{MOST_TAPS, design};
-use super::{Band, Signals, Window, lazy};
+use super::{Band, Signals, Window, coefficients, lazy};
 use crate::algorithms::assign::Evaluate;
+use crate::device::recent::Recent;
 use crate::error::Result;
-use crate::tensor::{Tensor, TensorOf};
+use crate::tensor::TensorOf;
 
 /// The zeros of the resampling filter on each side of its peak.
 const ZEROS: usize = 10;
+
+/// The bytes of the filters that are remembered, since designing one takes longer than a block of samples does.
+const REMEMBERED_BYTES: usize = 8 << 20;
+
+/// The resampling filter, as a row of `up` weights for each step of a sum. So neighbouring results read neighbours.
+fn phases(up: usize, down: usize) -> Result<Arc<[f64]>> {
+    static FILTERS: Recent<[usize; 2], Arc<[f64]>> = Recent::new();
+    FILTERS.get([up, down], REMEMBERED_BYTES, || {
+        let (half, cutoff) = (ZEROS * up.max(down), 1.0 / up.max(down) as f64);
+        let taps = design(2 * half + 1, Band::Lowpass(cutoff), Window::Kaiser(5.0), 2.0)?;
+        let tap = |k: usize| {
+            taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64)
+        };
+        Ok(((0..taps.len().next_multiple_of(up)).map(tap).collect(), size_of_val(&*taps)))
+    })
+}
 
 /// Resamples `n` samples to `n * up / down`, rounded up, through a low-pass filter with a Kaiser window of beta 5.
 /// The first sample keeps its time, and beyond the signal are zeros.
@@ -47,22 +66,14 @@ pub fn resample_poly<T: Sample, X: Operand<Item = T>>(
     if up == down || x.len == 0 {
         return Expr(x.op).to_tensor();
     }
-    let (half, len) = (
-        ZEROS * up.max(down),
-        shape::saturated((x.len as u128 * up as u128).div_ceil(down as u128)),
-    );
-    let taps =
-        design(2 * half + 1, Band::Lowpass(1.0 / up.max(down) as f64), Window::Kaiser(5.0), 2.0)?;
-    // A row for each step of a sum, so that neighbouring results read neighbouring weights.
-    let (device, steps) = (x.device()?, taps.len().div_ceil(up));
-    let tap = |k: usize| {
-        taps.get(k / up * up + (half + k % up * down) % up).map_or(0.0, |tap| tap * up as f64)
-    };
-    let weights = Tensor::from_vec_on(
+    let (half, device) = (ZEROS * up.max(down), x.device()?);
+    let len = shape::saturated((x.len as u128 * up as u128).div_ceil(down as u128));
+    shape::count(x.resized(len))?;
+    let weights = coefficients(
         &device,
-        [steps, up],
-        (0..steps * up).map(|k| T::Real::of(tap(k))).collect(),
+        &Vec::from_iter(phases(up, down)?.iter().map(|&tap| T::Real::of(tap))),
     )?;
+    let (steps, weights) = (weights.len() / up, weights.reshape([weights.len() / up, up])?);
     let phases = Divisor::new(up);
     let padded = gather(
         "pad",
@@ -75,7 +86,7 @@ pub fn resample_poly<T: Sample, X: Operand<Item = T>>(
     );
     let sums = gather(
         "resample",
-        (padded.cached().0, weights.view()),
+        (padded.cached().0, weights),
         x.resized(len),
         #[inline(always)]
         move |(x, weights), index: X::Shape| {

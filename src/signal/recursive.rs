@@ -8,11 +8,11 @@ use matx_core::stages::Scanned;
 use matx_core::{Expr, Float, Op, Operand, Rank, Views, apply, ensure};
 
 use super::poles::{Poles, factors};
-use super::{Signals, convolve};
+use super::{Signals, coefficients, convolve};
 use crate::algorithms::assign::{Destination, Evaluate};
 use crate::device::Device;
 use crate::error::Result;
-use crate::tensor::{Tensor, TensorOf};
+use crate::tensor::TensorOf;
 
 /// The most poles of [`lfilter`].
 const MOST_POLES: usize = 64;
@@ -52,12 +52,10 @@ impl Section {
             "a filter cannot have {} poles: it has at most {MOST_POLES}",
             a.len() - 1
         );
-        if let Some(bad) =
-            b.iter().chain(&a).find(|&value| !value.is_finite() || !(value / a[0]).is_finite())
-        {
+        for value in b.iter().chain(&a) {
             ensure!(
-                false,
-                "a filter cannot have the coefficient {bad}, with a leading denominator of {}",
+                (value / a[0]).is_finite(),
+                "a filter cannot have the coefficient {value}, with a leading denominator of {}",
                 a[0]
             );
         }
@@ -69,7 +67,7 @@ impl Section {
         self.b.len().max(self.a.len()) - 1
     }
 
-    /// Its results, with `b` for its numerator, of two poles. With no `delays`, it starts at rest.
+    /// The results of a short numerator and two poles. With an order of 0 for the `delays`, it starts at rest.
     fn scan<T: Sample, O: Op<Item: Sample<Wide = T::Wide>>>(
         x: Signals<O>,
         (b, poles): ([f64; 3], [f64; 2]),
@@ -104,11 +102,8 @@ impl Section {
         x: Signals<O>,
         delays: &Delays<T, O::Rank>,
     ) -> Result<TensorOf<T, O::Rank>> {
-        let taps = Tensor::from_vec_on(
-            delays.device(),
-            [self.b.len()],
-            self.b.iter().map(|&b| T::Real::of(b)).collect(),
-        )?;
+        let taps = Vec::from_iter(self.b.iter().map(|&b| T::Real::of(b)));
+        let taps = coefficients(delays.device(), &taps)?;
         let mut sums = convolve::filter(x, Signals::of(&taps)?, false, 0..x.len)?;
         let first = 0..x.len.min(delays.shape()[Signals::<O>::AXIS]);
         let add = |sum: T, delay: T::Wide| (sum.to_sample::<T::Wide>() + delay).to_sample();
@@ -145,9 +140,9 @@ impl Section {
     ) -> Result<Delays<T, O::Rank>> {
         let (len, order, at) =
             (x.len, self.order(), |values: &[f64], k: usize| values.get(k).copied().unwrap_or(0.0));
-        let both = (0..=order).map(|k| [at(&self.b, k), -at(&self.a, k)]).collect();
-        let both = Tensor::from_vec_on(y.device(), [order + 1], both)?;
-        let inputs = (x.op, y.view(), delays.view(), both.view());
+        let both = Vec::from_iter((0..=order).flat_map(|k| [at(&self.b, k), -at(&self.a, k)]));
+        let both = coefficients(y.device(), &both)?;
+        let inputs = (x.op, y.view(), delays.view(), both.reshape([order + 1, 2])?);
         let later = gather(
             "delays",
             inputs,
@@ -155,7 +150,10 @@ impl Section {
             move |(x, y, delays, both), index: O::Rank| {
                 let (axis, k) = (Signals::<O>::AXIS, index[Signals::<O>::AXIS]);
                 let term = |sum: T::Wide, ago: usize| {
-                    let ([b, a], then) = (both.eval([k + ago]), index.with(axis, len - ago));
+                    let ([b, a], then) = (
+                        [0, 1].map(|side| both.eval([k + ago, side])),
+                        index.with(axis, len - ago),
+                    );
                     let sum = sum.plus_scaled(x.eval(then).to_sample(), b);
                     if a == 0.0 { sum } else { sum.plus_scaled(y.eval(then).to_sample(), a) }
                 };
@@ -194,7 +192,7 @@ fn delays<'a, T: Sample, O: Op>(
     Ok(&state.delays)
 }
 
-/// Runs sections in turn, in `f64` from end to end, and gives their later delays if those are `wanted`.
+/// Runs sections in turn, in `f64` from end to end, and gives their later delays if the state `is_carried`.
 fn cascade<T: Sample, O: Op<Item = T>>(
     (x, sections): (Signals<O>, &[Section]),
     delays: &[Delays<T, O::Rank>],

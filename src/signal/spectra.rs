@@ -83,7 +83,10 @@ impl Segments {
             (1..=LONGEST).contains(&len),
             "a segment cannot have a length of {len}: it is from 1 to {LONGEST}"
         );
-        ensure!(hop > 0, "segments cannot have a hop of 0");
+        ensure!(
+            (1..=LONGEST).contains(&hop),
+            "segments cannot have a hop of {hop}: it is from 1 to {LONGEST}"
+        );
         ensure!(fft_len >= len, "a segment of {len} cannot be padded to a length of {fft_len}");
         check_rate(rate)?;
         let [sum, squares] = self.window.sums(len)?;

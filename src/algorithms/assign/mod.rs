@@ -103,7 +103,8 @@ impl<D: Sink, O: Op<Item = D::Item>> Assign<'_, D, O> {
 /// [`Assign::run`]. If a GPU panics, it zeroes `fills`.
 ///
 /// # Safety
-/// Nothing else uses the sink, which is on `device` if it says so, and `fills` lies within it.
+/// Nothing else uses the sink, which is on `device` if it says so, and `fills` lies within it, or within
+/// a new tensor that it is part of.
 pub(crate) unsafe fn run<D: Sink, O: Op<Item = D::Item>>(
     device: &Device,
     sink: D,
