@@ -76,7 +76,9 @@ fn the_power_of_windowed_frames_is_one_pass() -> Result {
         let (signal, host) = noise::<f32, _>([samples], 1);
         let power = rfft(signal.windows(0, len, hop)? * matx::hann::<f32>(len), -1)?.norm_sqr();
         if len <= 1024 {
-            assert_eq!(passes(&power.describe()?), [1, 0]);
+            // The CPU keeps no tables, and so makes the window's for each run.
+            let tables = usize::from(!signal.device().is_gpu());
+            assert_eq!(passes(&power.describe()?), [1 + tables, tables]);
         }
         let shape = [(samples - len) / hop + 1, len];
         let hann = |j: usize| 0.5 - 0.5 * (TAU * j as f64 / (len - 1) as f64).cos();
