@@ -180,14 +180,11 @@ fn a_launch_that_panics_fails_what_it_writes_and_the_next_mends_that() -> Result
 fn a_transforms_tables_and_a_filters_coefficients_need_no_copy() -> Result {
     on_a_stream(|stream, device| {
         let (x, mut made) = (Tensor::from_vec_on(&device, [1, 101], vec![2.0f32; 101])?, None);
-        let graph = capture(stream, || {
-            let faster = matx::signal::resample_poly(&x, 20, 1)?;
-            made = Some(matx::fft::rfft(&faster, 1)?.to_tensor()?);
-            Ok(())
-        })?;
+        let spectra = || matx::fft::rfft(&matx::signal::resample_poly(&x, 20, 1)?, 1)?.to_tensor();
+        let graph = capture(stream, || Ok(spectra().map(|spectra| made = Some(spectra))?))?;
         graph.launch()?;
-        let sum = made.unwrap().to_vec()?[0].re;
-        assert!((sum - 4040.0).abs() < 10.0, "{sum}");
+        let found = made.unwrap().to_vec()?;
+        assert!(found[0].re > 4000.0 && found == spectra()?.to_vec()?);
         Ok(())
     })
 }

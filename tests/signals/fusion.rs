@@ -19,7 +19,7 @@ fn passes(description: &str) -> [usize; 2] {
 
 #[test]
 fn a_transform_a_product_and_an_inverse_are_one_pass() -> Result {
-    for len in [1, 5, 64, 101, 360, 4096, 20_000] {
+    for len in [1, 5, 19, 64, 101, 360, 4096, 20_000] {
         let ((x, host), (window, weights)) =
             (noise::<C32, _>([5, len], 1), noise::<f32, _>([len], 2));
         let (filter, response) = noise::<C32, _>([len], 3);

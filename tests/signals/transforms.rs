@@ -9,9 +9,9 @@ use matx::{Complex, Rank};
 use crate::reference::{Array, C32, C64, assert_close, error, noise, transformed, wide};
 use crate::support::{Result, assert_error, row, table};
 
-/// Lengths for each radix, for Bluestein's convolution, and for two launches of either.
-const LENGTHS: [usize; 25] = [
-    1, 2, 3, 8, 13, 17, 22, 34, 49, 81, 120, 143, 256, 360, 1000, 1009, 2018, 3000, 4096, 6000,
+/// Lengths for each radix, for sums, for Bluestein's convolution, and for two launches of either.
+const LENGTHS: [usize; 26] = [
+    1, 2, 3, 8, 13, 17, 22, 34, 49, 59, 81, 120, 143, 256, 360, 1000, 1009, 2018, 3000, 4096, 6000,
     10007, 16384, 20014, 30030, 78125,
 ];
 
@@ -263,5 +263,20 @@ fn blocks_that_prefetch_for_later_ones_stop_at_the_end() -> Result {
         let (z, host) = noise::<C32, _>([points / len + 1; 2].with(axis, len), 6);
         assert_close(&ifft(&z, axis)?.to_tensor()?, &host.ifft(axis, len), len);
     }
+    Ok(())
+}
+
+#[test]
+#[cfg_attr(not(matx_device_code), ignore = "needs `cargo matx`")]
+fn a_kernel_keeps_its_points_in_registers() -> Result {
+    fn ptx<T: Precision>() -> Result<&'static str> {
+        let z = Tensor::<Complex<T>, 2>::zeros([2, 64])?;
+        Ok(Tensor::zeros([2, 64])?.assign(fft(&z, 1)?).ptx()?)
+    }
+    assert!(
+        [ptx::<f32>()?, ptx::<f64>()?]
+            .iter()
+            .all(|ptx| ptx.contains("barrier") && !ptx.contains(".local"))
+    );
     Ok(())
 }

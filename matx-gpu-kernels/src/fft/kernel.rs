@@ -233,6 +233,9 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
         let and = if B::EXISTS { " and " } else { "" };
         let how = if self.program.has(step::PADDED) { "Bluestein's convolution, " } else { "" };
         write!(f, "{first}{and}{second} kernel: {how}{len} points as")?;
+        if self.program.has(step::SUM) {
+            return f.write_str(" sums");
+        }
         radices[0]
             .iter()
             .enumerate()
@@ -274,6 +277,12 @@ impl<F: Form, G: Form, I: Op<Item: Sample>, B: Between, D: Sink, O: Op<Item = D:
                         (&state.pass, &state.seat, &stretch),
                         &mut state.points,
                     );
+                }
+                if program.has(step::SUM) {
+                    if !state.show(&program.seats, fixed(program.len), false) {
+                        return;
+                    }
+                    state.sum(program.weights[1]);
                 }
                 let mut is_convolved = !program.has(step::CONVOLVE);
                 loop {

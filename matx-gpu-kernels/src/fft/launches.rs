@@ -15,6 +15,7 @@ use super::program::{Program, step};
 use super::real::{twiddle, unpick};
 use super::route::{Leg, Need, Route, SECTOR_BYTES};
 use super::seats::{Seats, Spread, Temporary};
+use super::state::terms;
 use super::{Fill, Supplies};
 use crate::each::each;
 use crate::grid::{Grid, element};
@@ -158,6 +159,11 @@ impl<T: Precision, G: Grid, S: Supplies<Error = G::Error>> Builder<'_, T, G, S> 
         }
         if self.jobs.1.is_some() || self.is_padded() {
             program.twiddles[1] = self.twiddles(leg.radices.reversed())?;
+        }
+        if leg.is_summed() {
+            program.weights[1] =
+                self.table::<Need>([leg.len, 0], Fill::Entries(&mut terms(leg.len)))?;
+            program.steps |= step::SUM;
         }
         if is_halved {
             let turns = program.real.1;

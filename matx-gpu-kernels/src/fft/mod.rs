@@ -2,7 +2,7 @@
 //!
 //! A team of threads holds a line in its registers, 16 points each, so a line that fits a block is read once and
 //! written once. A longer one takes two or three launches of the same kernel, through one temporary. A length
-//! with a prime factor above 13 becomes a convolution of a longer one, by Bluestein's method.
+//! with a prime factor above 13 becomes a convolution of a longer one, by Bluestein's method, unless it is short.
 
 mod butterflies;
 mod ends;

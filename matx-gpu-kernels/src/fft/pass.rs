@@ -6,6 +6,7 @@
 //!
 //! A tailored kernel has a copy of each slot of each pass, in which all is a constant but the thread's own number.
 
+use core::mem::MaybeUninit;
 use core::num::{NonZero, Wrapping};
 
 use matx_core::fft::{Position, Precision, Turns, product};
@@ -59,6 +60,25 @@ pub(super) fn entry<T>(table: usize, Position { own, constant }: Position) -> *m
 #[inline(always)]
 pub(super) fn sum(own: Small, constant: Small) -> Position {
     Position { own: own.0 as usize, constant: constant.0 as usize }
+}
+
+/// A copy that is made a word at a time. What is only ever copied whole would stay in memory.
+#[inline(always)]
+fn by_words<U: Copy>(value: &U) -> U {
+    #[inline(always)]
+    fn copy<U: Copy, Word: Copy>(value: &U) -> U {
+        let (from, mut copy) =
+            (core::ptr::from_ref(value).cast::<MaybeUninit<Word>>(), MaybeUninit::new(*value));
+        // SAFETY: each word lies within both, and goes to its own place.
+        unsafe {
+            repeat!(size_of::<U>() / size_of::<Word>(), |k| {
+                let to = copy.as_mut_ptr().cast::<MaybeUninit<Word>>().wrapping_add(k);
+                to.write_unaligned(from.wrapping_add(k).read_unaligned());
+            });
+            copy.assume_init()
+        }
+    }
+    if const { align_of::<U>() >= 8 } { copy::<U, u64>(value) } else { copy::<U, u32>(value) }
 }
 
 /// The radices of a transform's passes, in order. Each is a digit of four bits, less one.
@@ -191,7 +211,7 @@ impl Pass {
         let (count, mut k) = (div_rem(self.len, self.radix).0, ZERO);
         while decided(k.0 < SLOTS as u32) {
             unroll();
-            let ((group, rank), mut item) = (div_rem(k, self.radix), items[0]);
+            let ((group, rank), mut item) = (div_rem(k, self.radix), by_words(&items[0]));
             let (first, offset) = (group * team, rank * count);
             if decided(first < count) {
                 let is_own = decided(first + team <= count) | (first + number < count);
@@ -199,8 +219,8 @@ impl Pass {
                 let bounds = [first + offset, (first + team).min(count) - ONE + offset];
                 visit(Slot { is_own, butterfly, rank, offset, bounds }, &mut item);
             }
-            repeat!(SLOTS - 1, |k| items[k] = items[k.wrapping_add(1)]);
-            (items[SLOTS - 1], k) = (item, k + ONE);
+            repeat!(SLOTS - 1, |k| items[k] = by_words(&items[k.wrapping_add(1)]));
+            (items[SLOTS - 1], k) = (by_words(&item), k + ONE);
         }
     }
 

@@ -37,6 +37,8 @@ pub(super) mod step {
     pub const PADDED: usize = 1 << 11;
     /// It loads the sum of the line's halves for its even results, or their difference for the odd ones.
     pub const FOLD: usize = 1 << 12;
+    /// It has no passes, and sums the definition of each result.
+    pub const SUM: usize = 1 << 13;
 }
 
 /// All of a launch but its trees. Tables are given by their addresses.
@@ -54,7 +56,7 @@ pub(super) struct Program<T> {
     /// Where it loads, and where it stores.
     pub spreads: [Spread; 2],
     pub temporaries: [Temporary; 2],
-    /// For the first step that weighs, the convolution, and the last.
+    /// For the first step that weighs, the convolution or the sums, and the last.
     pub weights: [usize; 3],
     pub twist: Turns,
     /// What unpicks real points: a table, or if that is 0, the turns.

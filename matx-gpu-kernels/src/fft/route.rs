@@ -30,6 +30,16 @@ pub(super) struct Leg {
     cost: usize,
 }
 
+impl Leg {
+    /// Whether it has no passes, and so takes each result's sum.
+    pub fn is_summed(&self) -> bool {
+        self.len > 1 && self.radices == Radices::default()
+    }
+}
+
+/// The longest line whose sums take less time than Bluestein's convolution does.
+const LONGEST_SUMMED: usize = 53;
+
 /// The launches of a transform.
 #[derive(Clone, Copy, Debug)]
 pub struct Route {
@@ -163,7 +173,13 @@ impl Need {
                     .sum::<usize>()
             })
         };
-        let direct = (1..=3).find_map(|launches| self.direct(self.len, launches));
+        let summed = || {
+            let leg =
+                Leg { len: self.len, team: self.len.div_ceil(3), room: self.len, ..Leg::default() };
+            (self.len <= LONGEST_SUMMED)
+                .then_some(Route { len: self.len, legs: [leg, Leg::default(), Leg::default()] })
+        };
+        let direct = (1..=3).find_map(|launches| self.direct(self.len, launches)).or_else(summed);
         direct.or_else(|| (1..=3).find_map(padded)).expect("three launches reach twice the longest")
     }
 }

@@ -97,12 +97,14 @@ impl Seats {
         }
     }
 
-    /// The same, with prefetching if a multiprocessor holds only one or two blocks. That does not pay for single
+    /// The same, with prefetching if its blocks are so large that a multiprocessor holds only one or two. That does not pay for single
     /// sectors, whose requests already fill the cache's time.
     pub fn prefetching(self, multiprocessors: usize, point_bytes: usize) -> Seats {
         let resident = MOST_BLOCK_THREADS * 8 / point_bytes / (self.team * self.abreast);
         let is_wide = self.is_across[0] == 0 || self.abreast * point_bytes > SECTOR_BYTES;
-        let pays = resident <= 2 && is_wide && self.blocks() > multiprocessors * resident;
+        let pays = self.team * self.abreast > MOST_BLOCK_THREADS / 3
+            && is_wide
+            && self.blocks() > multiprocessors * resident;
         Seats { lead: if pays { multiprocessors * resident / 2 } else { 0 }, ..self }
     }
 

@@ -3,10 +3,10 @@
 use core::num::Wrapping;
 
 use matx_core::Complex;
-use matx_core::fft::Precision;
+use matx_core::fft::{Precision, Sample, Turns};
 
 use super::butterflies::Points;
-use super::pass::{Aligned, Pass, Slot, ZERO, decided, past};
+use super::pass::{Aligned, ONE, Pass, Slot, ZERO, decided, entry, past, sum};
 use super::seats::{Seat, Seats};
 use crate::intrinsics::Thread;
 use crate::tailored::shared;
@@ -68,4 +68,36 @@ impl<T: Precision, H: Thread> State<T, H> {
             Aligned::read(past(self.room(), -slot.butterfly, Wrapping(len as u32) - slot.offset))
         }
     }
+
+    /// Replaces each point by the result at its position, from the definition. Each term pairs two points that are
+    /// as far from either end.
+    ///
+    /// # Safety
+    /// The line has been shown, and the table has its [`terms`].
+    #[inline(always)]
+    pub unsafe fn sum(&mut self, table: usize) {
+        let (room, len) = (self.room(), self.pass.len);
+        // SAFETY: promised by the caller.
+        self.pass.each(self.seat.member, &mut self.points, |slot, point| unsafe {
+            let (mut even, mut odd, mut j) = (Aligned::<T>::read(room), Complex::default(), ONE);
+            while j <= len >> 1 {
+                let [low, high] =
+                    [j, len - j].map(|k| Aligned::read(room.wrapping_add(k.0 as usize)));
+                let turn: Complex<T> =
+                    Aligned::read(entry(table, sum(slot.position(), (j - ONE) * len)));
+                (even, odd) =
+                    (even.plus_scaled(low + high, turn.re), odd.plus_scaled(low - high, turn.im));
+                j += ONE;
+            }
+            *point = even + Complex::new(-odd.im, odd.re);
+        });
+    }
+}
+
+/// For each term of [`State::sum`] but the first, its turn for each result. The middle point is paired with itself.
+pub(super) fn terms<T: Precision>(len: usize) -> impl Iterator<Item = Complex<T>> {
+    let term = move |j: usize, k: usize| {
+        Turns::of(len).power::<f64>((j * k) as u64).scaled(if 2 * j == len { 0.5 } else { 1.0 })
+    };
+    (1..=len / 2).flat_map(move |j| (0..len).map(move |k| term(j, k).to_complex()))
 }

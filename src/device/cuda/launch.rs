@@ -105,7 +105,8 @@ pub(super) struct Modules(Box<[Forms]>);
 #[derive(Default)]
 struct Forms {
     plain: OnceLock<Module>,
-    tailored: Mutex<Vec<(Pattern, Module)>>,
+    /// Those, and the launches that have found none.
+    tailored: Mutex<(Vec<(Pattern, Module)>, usize)>,
 }
 
 impl Modules {
@@ -213,10 +214,10 @@ impl Gpu {
             outside_capture(|| self.load(&ptx))
         };
         if let Some(pattern) = pattern {
-            let mut tailored = lock(&forms.tailored);
+            let (tailored, misses) = &mut *lock(&forms.tailored);
             if let Some((_, module)) = tailored.iter().find(|form| form.0.words == pattern.words) {
                 return Ok(module.function);
-            } else if tailored.len() < pattern.most_forms {
+            } else if pattern.is_worth_a_form(tailored.iter().map(|form| &form.0), misses) {
                 let module = load(&pattern.apply(&entry.kernel, ptx))?;
                 let function = module.function;
                 tailored.push((pattern, module));

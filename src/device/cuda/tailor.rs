@@ -16,14 +16,18 @@ use super::unroll;
 
 /// The fewest blocks of a launch that is worth compiling for, unless it has equal nodes.
 const FEWEST_BLOCKS: usize = 64;
+/// The forms that a kernel may have, and that one which needs them may.
+const MOST_FORMS: usize = 32;
+const MOST_NEEDED_FORMS: usize = 512;
 
 /// What a form of a kernel is tailored to.
 #[derive(PartialEq, Eq)]
 pub(super) struct Pattern {
     /// The words that its marks name: the fixed ones, and then the classes. Last come its registers, or 0.
     pub words: SmallVec<[u32; 64]>,
-    /// The forms that a kernel may have, past which this launch takes the plain one.
-    pub most_forms: usize,
+    /// Whether the plain form is several times as slow at any size, as that of a kernel that chooses its blocks is.
+    is_needed: bool,
+    is_large: bool,
 }
 
 impl Pattern {
@@ -43,19 +47,32 @@ impl Pattern {
         for class in classes.iter_mut().filter(|class| members.get(**class as usize) == Some(&1)) {
             *class = 0;
         }
-        // A kernel that chooses its blocks is several times as slow in its plain form, at any size.
-        let most_forms = match (block, blocks >= FEWEST_BLOCKS) {
-            (Some(_), true) => 512,
-            (None, is_large)
-                if (!is_large || kernel.fixed.is_empty())
-                    && classes.iter().all(|&class| class == 0) =>
-            {
-                return None;
-            }
-            _ => 32,
-        };
+        let is_large = blocks >= FEWEST_BLOCKS;
+        let has_twins = classes.iter().any(|&class| class != 0);
+        if block.is_none() && !has_twins && (!is_large || kernel.fixed.is_empty()) {
+            return None;
+        }
         words.push(block.map_or(0, |block| block.registers as u32));
-        Some(Pattern { words, most_forms })
+        Some(Pattern { words, is_needed: block.is_some(), is_large })
+    }
+
+    /// Whether it is worth one more form, beside those that a kernel has. `misses` counts the launches that went without.
+    pub fn is_worth_a_form<'a>(
+        &self,
+        forms: impl ExactSizeIterator<Item = &'a Pattern>,
+        misses: &mut usize,
+    ) -> bool {
+        *misses += 1;
+        match (self.is_needed, forms.len()) {
+            (false, count) => count < MOST_FORMS,
+            (true, MOST_NEEDED_FORMS..) => false,
+            // A sweep through many lengths should not wait for each, but one that keeps coming is soon met.
+            _ => {
+                self.is_large
+                    || misses.is_multiple_of(64)
+                    || forms.filter(|form| !form.is_large).count() < MOST_FORMS
+            }
+        }
     }
 
     /// The PTX of one of the kernel's variants, for launches with this pattern.
