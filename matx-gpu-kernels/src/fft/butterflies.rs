@@ -145,9 +145,8 @@ macro_rules! radices {
         /// The radices that there are, from the least.
         pub(super) const RADICES: &[usize] = &[2, $($n),*];
 
-        /// Transforms each whole group of `radix` points. A radix of 1 leaves them as they are.
         #[inline(always)]
-        pub(super) fn butterflies<T: Precision>(radix: u32, points: &mut Points<T>) {
+        fn of_radix<T: Precision>(radix: u32, points: &mut Points<T>) {
             // The driver folds these tests, as it would not a table of jumps.
             if afresh(radix) == 2 {
                 groups::<T, 2>(points);
@@ -173,4 +172,29 @@ radices! {
     14 = split::<T, 14, 2, 7>,
     15 = split::<T, 15, 3, 5>,
     16 = split::<T, 16, 4, 4>,
+}
+
+/// Transforms each whole group of `radix` points. A radix of 1 leaves them as they are.
+#[inline(always)]
+pub(super) fn butterflies<T: Precision>(radix: u32, points: &mut Points<T>) {
+    // The device compiler inlines everything. These only spare the host's optimiser a copy in each program.
+    #[inline(never)]
+    fn single(radix: u32, points: &mut Points<f32>) {
+        of_radix(radix, points);
+    }
+
+    #[inline(never)]
+    fn double(radix: u32, points: &mut Points<f64>) {
+        of_radix(radix, points);
+    }
+
+    let points = core::ptr::from_mut(points);
+    // SAFETY: a precision is one of these, which its size tells.
+    unsafe {
+        if size_of::<T>() == 4 {
+            single(radix, &mut *points.cast())
+        } else {
+            double(radix, &mut *points.cast())
+        }
+    }
 }

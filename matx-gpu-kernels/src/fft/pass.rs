@@ -65,7 +65,7 @@ pub(super) fn sum(own: Small, constant: Small) -> Position {
 /// A copy that is made a word at a time. What is only ever copied whole would stay in memory.
 #[inline(always)]
 fn by_words<U: Copy>(value: &U) -> U {
-    #[inline(always)]
+    #[inline(never)]
     fn copy<U: Copy, Word: Copy>(value: &U) -> U {
         let (from, mut copy) =
             (core::ptr::from_ref(value).cast::<MaybeUninit<Word>>(), MaybeUninit::new(*value));
@@ -78,7 +78,13 @@ fn by_words<U: Copy>(value: &U) -> U {
             copy.assume_init()
         }
     }
-    if const { align_of::<U>() >= 8 } { copy::<U, u64>(value) } else { copy::<U, u32>(value) }
+    if const { size_of::<U>() <= 8 } {
+        *value
+    } else if const { align_of::<U>() >= 8 } {
+        copy::<U, u64>(value)
+    } else {
+        copy::<U, u32>(value)
+    }
 }
 
 /// The radices of a transform's passes, in order. Each is a digit of four bits, less one.
