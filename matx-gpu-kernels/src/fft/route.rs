@@ -38,7 +38,7 @@ impl Leg {
 }
 
 /// The longest line whose sums take less time than Bluestein's convolution does.
-const LONGEST_SUMMED: usize = 53;
+const LONGEST_SUMMED: usize = 41;
 
 /// The launches of a transform.
 #[derive(Clone, Copy, Debug)]
