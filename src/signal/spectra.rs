@@ -1,7 +1,7 @@
 //! Spectra of overlapping segments.
 
 use matx_core::engine::Divisor;
-use matx_core::fft::{Forward, Inverse, LONGEST, Norm, Sample, Transform, transform};
+use matx_core::fft::{Forward, Inverse, LONGEST, Sample, Transform, transform};
 use matx_core::nodes::gather;
 use matx_core::rank::{Larger, Max, Smaller};
 use matx_core::{Complex, Expr, Float, Op, Operand, Rank, SharedViews, Views, apply, ensure};
@@ -206,8 +206,7 @@ pub fn istft<T: Sample, X: Operand<Item = Complex<T::Real>>>(
             && (0..hop).all(|first| (first..len).step_by(hop).any(|k| weight(k).abs() > 1e-5)),
         "`istft` cannot undo a hop of {hop}: some samples are under no {window:?} window of {len}"
     );
-    let frames = transform::<Inverse<T::Signal>, _>(Expr(spectra.op), (-2, fft_len))?
-        .with_norm(Norm::Backward);
+    let frames = transform::<Inverse<T::Signal>, _>(Expr(spectra.op), (-2, fft_len))?;
     let inputs =
         (frames.keep(0..len)?.move_to(-1)?.0, get_window::<T::Real>(window, len)?.cached().0);
     let samples = (count - 1).saturating_mul(hop).saturating_add(len % 2);
